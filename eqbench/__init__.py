@@ -1,0 +1,1 @@
+"""Check LLM judges of emotional intelligence against human raters."""

@@ -1,0 +1,43 @@
+"""The `eqbench` command."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from eqbench.errors import Refusal
+
+OVERVIEW = """\
+usage: eqbench COMMAND [options]
+
+Check LLM judges against human raters, on the same rubric.
+
+  demo     serve a ready study with simulated raters and judges
+  create   start a study from a rubric
+  load     add transcripts, item details or ratings to a study
+  invite   print private links for raters, or a sign-in for a researcher
+  serve    run the web server
+  report   show agreement among people and the verdict on each judge
+  export   write gold labels or ratings as CSV or JSONL
+
+"eqbench COMMAND --help" explains each. Django's own commands, such as changepassword, work too.
+Data is kept in EQBENCH_HOME, by default in your user data folder."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(OVERVIEW)
+        return
+    if arguments == ["--version"]:
+        print(f"eqbench {version('eqbench')}")
+        return
+
+    from django.core.management import execute_from_command_line
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
+    try:
+        execute_from_command_line(["eqbench", *arguments])
+    except Refusal as refusal:
+        sys.exit(f"eqbench: {refusal}")
+    except KeyboardInterrupt:
+        sys.exit(130)
