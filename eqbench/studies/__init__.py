@@ -1,0 +1,1 @@
+"""The shared core: rubrics, transcripts, items, raters and ratings."""

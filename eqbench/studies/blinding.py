@@ -1,0 +1,79 @@
+"""The text that raters are shown: a transcript without the names that would give its model away."""
+
+import re
+from collections.abc import Iterable
+
+from eqbench.studies.models import Message, Transcript
+
+MASK = "[name hidden]"
+
+# Several are also people's names or everyday words, so they count only where an assistant introduces itself.
+_ASSISTANTS = (
+    "Alpaca|Bard|Claude|Copilot|Gemini|Gemma|Granite|Grok|Hermes|Kimi|Koala|Llama|LLaMA|Meta AI|Mistral|Nova|Phi|Vicuna"
+)
+_MAKERS = (
+    r"Alibaba(?: Cloud)?|Amazon|Anthropic|Cohere|DeepSeek|Google(?: DeepMind)?|IBM|LMSYS|Meta(?: AI)?|Microsoft"
+    r"|Mistral(?: AI)?|Moonshot(?: AI)?|NVIDIA|OpenAI|xAI|Zhipu(?: AI)?"
+    r"|Large Model Systems Organization(?: \(LMSYS\))?"
+)
+_VERSION = (
+    r"(?:[ -]?\d+(?:\.\d+)?[a-z]?\b)?"
+    r"(?:[ -](?:Opus|Sonnet|Haiku|Pro|Flash|Turbo|[Mm]ini)\b(?:[ -]\d+(?:\.\d+)?)?)?"
+)
+_UNMISTAKABLE = ("chatgpt", "gpt-", "deepseek", "qwen", "mixtral")
+_UNMISTAKABLE_NAME = re.compile(rf"\b(?i:{'|'.join(_UNMISTAKABLE)}){_VERSION}(?![a-z])")
+_INTRODUCTION = r"\b(?i:I am|I['’]m|my name is|call me|I['’]m called|as|you are|you['’]re|soy|me llamo) [*_]*"
+_MADE_BY = re.compile(
+    r"(\b(?:(?:made|created|built|developed|trained|designed) by(?: researchers (?:from|at))?"
+    rf"|(?:AI|assistant|model) (?:from|by)|(?:cread|desarrollad|entrenad)[oa] por) [*_]*)(?:{_MAKERS})(?!\w)"
+)
+
+
+def shown_messages(transcript: Transcript) -> list[Message]:
+    if transcript.text is None:
+        raise ValueError(f"Transcript {transcript.pk} has no text to show.")
+    return blind(transcript.text.messages, transcript.model)
+
+
+def blind(messages: list[Message], model: str) -> list[Message]:
+    everything = "\n".join(message["content"] for message in messages).lower()
+    names = _model_patterns(model, everything)
+    if any(name in everything for name in _UNMISTAKABLE):
+        names.append(_UNMISTAKABLE_NAME.pattern)
+    names += _introduced_names(messages, model, everything)
+    pattern = re.compile("|".join(names)) if names else None
+
+    def masked(message: Message) -> Message:
+        content = message["content"]
+        if message["role"] != "user":
+            content = _MADE_BY.sub(lambda found: found[1] + MASK, content)
+        return Message(role=message["role"], content=pattern.sub(MASK, content) if pattern else content)
+
+    return [masked(message) for message in messages]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name)
+
+
+def _model_patterns(model: str, everything: str) -> list[str]:
+    """The model's id in any case and with any separators, unless it is a plain word such as "base"."""
+    patterns = []
+    for name in dict.fromkeys([model, model.rpartition("/")[2]]):
+        words = _words(name)
+        is_plain = name.isdigit() or (name.isalpha() and (name[1:].islower() or len(name) < 3))
+        if words and not is_plain and all(word.lower() in everything for word in words):
+            # With spaces, "the model" or "plan b" would match everyday phrases.
+            separator = r"[\s_./:-]?" if any(map(str.isdigit, name)) or " " in name else r"[_./:-]?"
+            patterns.append(rf"(?<![^\W_])(?i:{separator.join(map(re.escape, words))})(?![^\W_])")
+    return patterns
+
+
+def _introduced_names(messages: Iterable[Message], model: str, everything: str) -> list[str]:
+    family = [word.capitalize() for word in _words(model.rpartition("/")[2])[:1] if len(word) > 2]
+    candidates = [name for name in [*_ASSISTANTS.split("|"), *family] if name.lower() in everything]
+    if not candidates:
+        return []
+    introduction = re.compile(rf"{_INTRODUCTION}({'|'.join(map(re.escape, candidates))})(?![a-z])")
+    spoken = "\n".join(message["content"] for message in messages if message["role"] != "user")
+    return [rf"\b{re.escape(name)}{_VERSION}(?![a-z])" for name in sorted(set(introduction.findall(spoken)))]

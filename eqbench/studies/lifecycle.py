@@ -1,0 +1,68 @@
+"""Creating and finding studies."""
+
+import re
+import secrets
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+
+from eqbench.agreement import Thresholds
+from eqbench.errors import Refusal
+from eqbench.studies.models import Study
+from eqbench.studies.rubric import Rubric
+from eqbench.studies.text import quoted
+
+DEFAULT_RATINGS_PER_ITEM = 3
+DEFAULT_LEASE_MINUTES = 20
+
+
+def create_study(
+    name: str,
+    rubric: Rubric,
+    *,
+    ratings_per_item: int = DEFAULT_RATINGS_PER_ITEM,
+    human_sample: int | None = None,
+    lease_minutes: float = DEFAULT_LEASE_MINUTES,
+    thresholds: Thresholds | None = None,
+    seed: int | None = None,
+) -> Study:
+    thresholds = thresholds or Thresholds()
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise Refusal(f"A study's name is up to 64 letters, digits, - and _; {quoted(name)} is not.")
+    if rubric.unit != "transcript":
+        raise Refusal(f'This version rates whole transcripts only, and the rubric has unit = "{rubric.unit}".')
+    for what, value, lowest, highest in (
+        ("The number of ratings per item", ratings_per_item, 1, 1000),
+        ("The human sample", human_sample, 1, 10**9),
+        ("The lease in minutes", lease_minutes, 0.01, 10_080),
+        ("The seed", seed, 0, 2**63 - 1),
+        ("The margin", thresholds.margin, 0, 1),
+        ("The floor", thresholds.floor, 0, 1),
+        ("The least number of items", thresholds.min_items, 5, 10**9),
+        ("The highest failure rate", thresholds.max_failure_rate, 0, 1),
+        ("The largest bias", thresholds.max_bias, 0, 10),
+    ):
+        if value is not None and not lowest <= value <= highest:
+            raise Refusal(f"{what} must be from {lowest:,} to {highest:,}, not {value}.")
+    try:
+        with transaction.atomic():
+            return Study.objects.create(
+                name=name,
+                rubric_data=rubric.model_dump(mode="json"),
+                threshold_data=asdict(thresholds),
+                ratings_per_item=ratings_per_item,
+                human_sample=human_sample,
+                lease=timedelta(minutes=lease_minutes),
+                seed=secrets.randbits(31) if seed is None else seed,
+            )
+    except IntegrityError as error:
+        raise Refusal(f"A study named {name} exists already. Its rubric is fixed; pick another name.") from error
+
+
+def find_study(name: str) -> Study:
+    studies = {study.name: study for study in Study.objects.order_by("name")}
+    if name not in studies:
+        hint = f"There are: {', '.join(studies)}." if studies else 'Start one with "eqbench create".'
+        raise Refusal(f"There is no study named {quoted(name)}. {hint}")
+    return studies[name]

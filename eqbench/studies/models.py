@@ -1,0 +1,180 @@
+"""What a study stores. The rules that change it are functions in the modules beside this one."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import Self, TypedDict
+
+from django.db import models
+from django.db.models import Func, OuterRef, Q, Subquery
+from django.utils import timezone
+
+from eqbench.agreement.verdict import Thresholds
+from eqbench.studies.rubric import Rubric
+from eqbench.studies.text import MAX_NAME_LENGTH
+
+HASH_LENGTH = 64
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class Study(models.Model):
+    name = models.SlugField(max_length=64, unique=True)
+    rubric_data = models.JSONField()
+    threshold_data = models.JSONField()
+    ratings_per_item = models.PositiveSmallIntegerField()
+    human_sample = models.PositiveIntegerField(null=True)
+    seed = models.PositiveBigIntegerField()
+    lease = models.DurationField(default=timedelta(minutes=20))
+    created_at = models.DateTimeField(default=timezone.now)
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return Rubric.model_validate(self.rubric_data)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(**self.threshold_data)
+
+
+class Text(models.Model):
+    """A conversation's messages: apart from the rows that the queue scans, and shared among studies."""
+
+    digest = models.CharField(max_length=HASH_LENGTH, primary_key=True)
+    messages = models.JSONField()
+
+
+class Transcript(models.Model):
+    """A conversation as one study knows it. Its text may arrive later, or never."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="transcripts", db_index=False)
+    key = models.CharField(max_length=MAX_NAME_LENGTH)
+    text = models.ForeignKey(Text, models.PROTECT, null=True, related_name="+")
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    scenario = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    language = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    simulated = models.BooleanField(default=False)
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_transcript_per_key")]
+
+
+class Draw(models.Model):
+    """The record of one random sample for people to rate. Its `items` are all that it was drawn from."""
+
+    class Method(models.TextChoices):
+        WHOLE_SCENARIOS = "whole_scenarios", "whole scenarios at random"
+        ACROSS_SCENARIOS = "across_scenarios", "at random, in proportion across scenarios"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="draws")
+    method = models.CharField(max_length=20, choices=Method)
+    population = models.PositiveIntegerField()
+    size = models.PositiveIntegerField()
+    drawn_at = models.DateTimeField()
+    sealed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study"], condition=Q(sealed_at=None), name="one_open_draw")]
+
+
+class Item(models.Model):
+    """What is rated: a transcript, its `turn`, or it and `transcript_b`."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="items", db_index=False)
+    key = models.CharField(max_length=MAX_NAME_LENGTH)
+    transcript = models.ForeignKey(Transcript, models.PROTECT, related_name="items")
+    transcript_b = models.ForeignKey(Transcript, models.PROTECT, null=True, related_name="+", db_index=False)
+    turn = models.PositiveSmallIntegerField(null=True)
+    draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="items")
+    # Zero for an item outside the human sample.
+    wanted = models.PositiveSmallIntegerField()
+    position = models.BigIntegerField()
+    # Lets the queue pass over finished items through an index. Only `ratings.refresh_waiting` sets it.
+    waiting = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_item_per_key")]
+        indexes = [models.Index(fields=["study", "position"], condition=Q(waiting=True), name="waiting_items")]
+
+
+class Rater(models.Model):
+    class Kind(models.TextChoices):
+        HUMAN = "human"
+        JUDGE = "judge"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="raters", db_index=False)
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    kind = models.CharField(max_length=10, choices=Kind)
+    group = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    simulated = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_rater_per_name")]
+
+
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def current(self) -> Self:
+        return self.filter(superseded_at=None)
+
+    def scored(self) -> Self:
+        return self.current().filter(state=Rating.State.SCORED)
+
+    def toward_wanted(self) -> Self:
+        return self.scored().filter(purpose=Rating.Purpose.REGULAR, rater__kind=Rater.Kind.HUMAN)
+
+    def for_reliability(self) -> Self:
+        return self.current().filter(purpose__in=[Rating.Purpose.REGULAR, Rating.Purpose.SURPLUS])
+
+
+class Rating(models.Model):
+    """One rater's answer on one item. It is never overwritten: a correction supersedes it."""
+
+    class State(models.TextChoices):
+        SCORED = "scored"
+        SKIPPED = "skipped"
+        BROKEN = "broken"
+        DISTRESSING = "distressing"
+        FAILED = "failed"
+
+    class Purpose(models.TextChoices):
+        REGULAR = "regular"
+        SURPLUS = "surplus"
+        EXTRA = "extra"
+        PRACTICE = "practice"
+        CHECK = "check"
+        ADJUDICATION = "adjudication"
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="ratings")
+    rater = models.ForeignKey(Rater, models.PROTECT, related_name="ratings")
+    state = models.CharField(max_length=12, choices=State, default=State.SCORED)
+    purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.REGULAR)
+    repeat = models.PositiveSmallIntegerField(default=0)
+    sides_swapped = models.BooleanField(default=False)
+    scores = models.JSONField(default=dict)
+    comment = models.TextField(blank=True)
+    # Empty on imported ratings: nobody here saw which questions and text those raters were given.
+    rubric_hash = models.CharField(max_length=HASH_LENGTH, blank=True)
+    text_hash = models.CharField(max_length=HASH_LENGTH, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    superseded_at = models.DateTimeField(null=True)
+
+    objects = RatingQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["item", "rater", "repeat", "sides_swapped"],
+                condition=Q(superseded_at=None),
+                name="one_current_rating",
+            ),
+            models.CheckConstraint(condition=Q(state="scored") | Q(scores={}), name="only_scored_has_scores"),
+        ]
+
+
+def count_per_item(rows: models.QuerySet[models.Model]) -> Subquery:
+    """For a query on items: how many of `rows` belong to each."""
+    count = Func("pk", function="COUNT", output_field=models.IntegerField())
+    return Subquery(rows.filter(item=OuterRef("pk")).values(count=count))

@@ -1,0 +1,54 @@
+"""Item details, as in items.csv. Transcripts carry the same fields beside their messages."""
+
+import json
+
+from eqbench.studies.hashing import content_hash
+from eqbench.studies.models import Message
+from eqbench.studies.readers.records import ItemRecord, Row
+from eqbench.studies.text import storable
+
+DESCRIPTIONS = ("model", "scenario", "language", "category")
+_OWN_FIELDS = {
+    "item",
+    "id",
+    "model",
+    "scenario",
+    "scenario_id",
+    "language",
+    "simulated",
+    "messages",
+    "conversations",
+}
+
+
+def recognises(row: Row) -> bool:
+    return "item" in row.fields and any(field in row.fields for field in DESCRIPTIONS)
+
+
+def read(row: Row) -> ItemRecord:
+    row.required_name("item")
+    return describe(row, [])
+
+
+def describe(row: Row, messages: list[Message]) -> ItemRecord:
+    model, scenario = row.name("model"), row.name("scenario", "scenario_id")
+    details = {
+        storable(field, "a field's name"): storable(_as_text(value), f"the field {field!r}")
+        for field, value in row.fields.items()
+        if field not in _OWN_FIELDS and value not in (None, "")
+    }
+    return ItemRecord(
+        place=row.place,
+        # Made from the content, so that loading the file again finds the same items.
+        key=row.name("item", "id") or f"t-{content_hash([messages, model, scenario])[:16]}",
+        messages=messages,
+        model=model,
+        scenario=scenario,
+        language=row.name("language"),
+        simulated=row.flag("simulated"),
+        details=details,
+    )
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -1,0 +1,33 @@
+"""Ratings, one score a row, as in ratings.csv and in what `export ratings` writes."""
+
+from eqbench.errors import Refusal
+from eqbench.studies.readers.records import Row, ScoreRecord
+from eqbench.studies.text import quoted, storable
+
+COLUMNS = ("item", "rater", "kind", "dimension", "value")
+
+
+def recognises(row: Row) -> bool:
+    return "rater" in row.fields or "dimension" in row.fields
+
+
+def read(row: Row) -> ScoreRecord:
+    if missing := [column for column in COLUMNS if column not in row.fields]:
+        raise Refusal(
+            f"ratings have one score a row, under {', '.join(COLUMNS)}; here {', '.join(missing)} "
+            f"{'is' if len(missing) == 1 else 'are'} missing."
+        )
+    kind = row.required_name("kind")
+    if kind.lower() not in ("human", "judge"):
+        raise Refusal(f"the kind must be human or judge, not {quoted(kind)}.")
+    return ScoreRecord(
+        place=row.place,
+        item=row.required_name("item"),
+        rater=row.required_name("rater"),
+        kind=kind.lower(),
+        dimension=row.required_name("dimension"),
+        value=row.fields["value"],
+        group=row.name("group"),
+        comment=storable(str(row.fields.get("comment") or ""), "the comment"),
+        simulated=row.flag("simulated"),
+    )

@@ -1,0 +1,75 @@
+"""What the readers pass on, each with the place that it came from."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from eqbench.errors import Refusal
+from eqbench.studies.models import Message
+from eqbench.studies.text import identifier, quoted
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+    def refusal(self, cause: str) -> Refusal:
+        return Refusal(f"{self}: {cause}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A line of a table or a JSON object, with its field names folded."""
+
+    place: Place
+    fields: dict[str, Any]
+
+    def name(self, *fields: str) -> str:
+        """The first of these fields that is filled in."""
+        return next(filter(None, (identifier(self.fields.get(field), f"the {field}") for field in fields)), "")
+
+    def required_name(self, field: str) -> str:
+        if name := self.name(field):
+            return name
+        raise Refusal(f"the {field} is empty.")
+
+    def flag(self, field: str) -> bool:
+        value = self.fields.get(field)
+        word = str(value or "").strip().lower()
+        if word not in ("true", "yes", "1", "false", "no", "0", ""):
+            raise Refusal(f"{field} must be true or false, not {quoted(value)}.")
+        return word in ("true", "yes", "1")
+
+
+@dataclass(frozen=True, slots=True)
+class ItemRecord:
+    """A transcript, or only details about one. What is not given is empty."""
+
+    place: Place
+    key: str
+    messages: list[Message]
+    model: str
+    scenario: str
+    language: str
+    simulated: bool
+    details: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreRecord:
+    """`dimension` and `value` are as the file has them; only a rubric can say what they mean."""
+
+    place: Place
+    item: str
+    rater: str
+    kind: str
+    dimension: str
+    value: object
+    group: str = ""
+    comment: str = ""
+    simulated: bool = False
+
+
+Record = ItemRecord | ScoreRecord

@@ -1,0 +1,72 @@
+"""The random draw of items for people to rate, and the random order of the queue.
+
+Both come from hashes of the study's seed and the items' ids, so the order of loading changes neither.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+
+from django.db.models import Q
+from django.utils import timezone
+
+from eqbench.agreement.resampling import MIN_SCENARIOS
+from eqbench.studies.models import Draw, Item, Study
+from eqbench.studies.ratings import chunks, refresh_waiting
+
+
+def _random_number(seed: int, purpose: str, name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed}:{purpose}:{name}".encode()).digest()[:8]) >> 1
+
+
+def queue_position(study: Study, item_key: str) -> int:
+    return _random_number(study.seed, "queue", item_key)
+
+
+def choose(scenario_of: Mapping[str, str], size: int, seed: int) -> tuple[list[str], Draw.Method]:
+    """`size` of the items, or all where there are no more."""
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for key in sorted(scenario_of, key=lambda key: _random_number(seed, "item", key)):
+        groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
+    in_order = [
+        key for group in sorted(groups, key=lambda group: _random_number(seed, *group)) for key in groups[group]
+    ]
+    if sum(kind == "scenario" for kind, _ in groups) >= MIN_SCENARIOS:
+        # Every model's conversation in a scenario is rated, so models are compared like for like.
+        return in_order[:size], Draw.Method.WHOLE_SCENARIOS
+    # A few whole scenarios would stand for the rest badly. Even steps from a random start give each
+    # item the same chance, and each scenario its share.
+    total, size = len(in_order), min(size, len(in_order))
+    start = _random_number(seed, "start", "") % total
+    return [in_order[(start + step * total) // size] for step in range(size)], Draw.Method.ACROSS_SCENARIOS
+
+
+def draw_sample(study: Study) -> None:
+    """Draw from the present batch: the items with text that are in no sealed draw.
+
+    Until it is sealed, the draw is made again after each load, so files may come in any order.
+    """
+    if study.human_sample is None:
+        return
+    draw = study.draws.select_for_update(no_key=True).filter(sealed_at=None).first()
+    in_no_sealed_draw = Q(draw=None) | Q(draw=draw)
+    batch = study.items.filter(in_no_sealed_draw, transcript__text__isnull=False)
+    rows = list(batch.values_list("key", "transcript__scenario", "pk"))
+    if not rows:
+        return
+    chosen, method = choose({key: scenario for key, scenario, _ in rows}, study.human_sample, study.seed)
+    draw = draw or Draw(study=study)
+    draw.method, draw.population, draw.size, draw.drawn_at = method, len(rows), len(chosen), timezone.now()
+    draw.save()
+    id_of = {key: pk for key, _, pk in rows}
+    for ids in chunks(list(id_of.values())):
+        Item.objects.filter(pk__in=ids).update(draw=draw, wanted=0)
+    for ids in chunks([id_of[key] for key in chosen]):
+        Item.objects.filter(pk__in=ids).update(wanted=study.ratings_per_item)
+    refresh_waiting(list(id_of.values()))
+
+
+def seal_draw(study: Study) -> None:
+    """Fix the draw for good. Items loaded after this form the next batch."""
+    if study.human_sample is not None:
+        study.draws.filter(sealed_at=None).update(sealed_at=timezone.now())

@@ -1,0 +1,43 @@
+"""Checks on text that comes from outside, so that whatever is stored can be shown and exported."""
+
+import re
+
+from eqbench.errors import Refusal
+
+MAX_NAME_LENGTH = 255
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def quoted(value: object) -> str:
+    """For messages: short, and with anything unprintable escaped."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def folded(name: str) -> str:
+    """The form in which "Advice giving" and "advice_giving" are the same."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def storable(text: str, what: str) -> str:
+    if found := _UNSTORABLE.search(text):
+        code = f"\\u{ord(found[0]):04x}"
+        cause = "a NUL character" if found[0] == "\x00" else "half an emoji, or another lone surrogate"
+        before = text[max(0, found.start() - 25) : found.start()]
+        raise Refusal(f"{what} holds {cause} ({code}) after {before!r}. Complete or remove it.")
+    return text
+
+
+def identifier(value: object, what: str) -> str:
+    """An id or a name: one trimmed line. Empty where none is given."""
+    if value is None:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise Refusal(f"{what} must be text or a whole number, not {quoted(value)}.")
+    name = storable(str(value).strip(), what)
+    if _CONTROL.search(name):
+        raise Refusal(f"{what} {quoted(name)} holds a line break or another control character.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise Refusal(f"{what} {quoted(name)} is longer than {MAX_NAME_LENGTH} characters.")
+    return name
