@@ -1,0 +1,1 @@
+"""People: the queue, the rater's page and its API."""

@@ -1,0 +1,97 @@
+"""What a rater hands in: drafts, ratings, corrections, skips and flags."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation import queue
+from annotation.models import Assignment
+from eqbench.errors import Refusal
+from eqbench.studies.models import Item, Rater, Rating
+from eqbench.studies.ratings import lock_items, store_ratings
+
+SKIP_REASONS = (Rating.State.SKIPPED, Rating.State.BROKEN, Rating.State.DISTRESSING)
+
+
+class AlreadyAnswered(Refusal):
+    pass
+
+
+@contextmanager
+def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
+    """Raises Assignment.DoesNotExist for anyone else's."""
+    with transaction.atomic():
+        queue.lock_rater(rater)
+        yield rater.assignments.get(pk=assignment_id)
+
+
+def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
+    with _own(rater, assignment_id) as assignment:
+        if not assignment.closed_at:
+            queue.renew(assignment)
+    return assignment
+
+
+def save_draft(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "") -> Assignment:
+    """A draft that arrives after its rating is out of date, and is dropped."""
+    checked = rater.study.rubric.check(scores, partial=True)
+    with _own(rater, assignment_id) as assignment:
+        if not assignment.closed_at:
+            assignment.draft_scores, assignment.draft_comment = checked, comment
+            assignment.save(update_fields=["draft_scores", "draft_comment"])
+            queue.renew(assignment)
+    return assignment
+
+
+def submit(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "") -> Rating:
+    """The same answer again changes nothing; another one corrects it, if it is the rater's last."""
+    return _answer(rater, assignment_id, Rating(scores=rater.study.rubric.check(scores), comment=comment))
+
+
+def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "") -> Rating:
+    """The item goes back to the others, and never again to this rater."""
+    return _answer(rater, assignment_id, Rating(state=reason, comment=comment))
+
+
+def current_answer(assignment: Assignment) -> Rating | None:
+    return Rating.objects.current().filter(item=assignment.item_id, rater=assignment.rater_id).first()
+
+
+def _answer(rater: Rater, assignment_id: UUID, rating: Rating) -> Rating:
+    with _own(rater, assignment_id) as assignment:
+        item = Item.objects.filter(pk=assignment.item_id)
+        lock_items(item)
+        earlier = current_answer(assignment)
+        if earlier and assignment.closed_at and _content(earlier) == _content(rating):
+            return earlier
+        if earlier and earlier.state == Rating.State.SCORED:
+            _check_correction(assignment, rating)
+            rating.purpose = earlier.purpose
+        else:
+            if rating.state == Rating.State.SCORED and not item.filter(waiting=True).exists():
+                rating.purpose = Rating.Purpose.SURPLUS
+            assignment.closed_at = None
+        rating.item_id, rating.rater = assignment.item_id, rater
+        rating.rubric_hash, rating.text_hash = rater.study.rubric.digest, assignment.text_hash
+        store_ratings([rating], superseding=[earlier] if earlier else [])
+        if not assignment.closed_at:
+            assignment.closed_at, assignment.draft_scores, assignment.draft_comment = timezone.now(), {}, ""
+            assignment.save(update_fields=["closed_at", "draft_scores", "draft_comment"])
+    return rating
+
+
+def _content(rating: Rating) -> tuple[object, ...]:
+    return rating.state, rating.scores, rating.comment
+
+
+def _check_correction(assignment: Assignment, rating: Rating) -> None:
+    # Still open: the earlier rating was imported while this one was being made.
+    if not assignment.closed_at and rating.state == Rating.State.SCORED:
+        return
+    if rating.state != Rating.State.SCORED:
+        raise AlreadyAnswered("You have rated this conversation already, so it cannot be skipped.")
+    if assignment != queue.last_rated(assignment.rater):
+        raise AlreadyAnswered("You have rated this conversation already, and only your last rating can be changed.")

@@ -1,0 +1,140 @@
+"""The rater's API. Responses are built field by field, so nothing reaches a rater by default."""
+
+from typing import Any, cast
+from uuid import UUID
+
+from django.utils.cache import add_never_cache_headers
+from rest_framework import serializers, status
+from rest_framework.exceptions import NotFound, ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotation import answers, queue
+from annotation.authentication import IsRater, RaterToken
+from annotation.models import Assignment
+from eqbench.errors import Refusal
+from eqbench.studies import markup
+from eqbench.studies.models import Rater, Rating
+
+MAX_COMMENT_LENGTH = 5000
+RETRY_SECONDS = 15
+
+
+class Commented(serializers.Serializer[None]):
+    comment = serializers.CharField(allow_blank=True, default="", max_length=MAX_COMMENT_LENGTH)
+
+
+class Scored(Commented):
+    scores = serializers.DictField()
+
+
+class Skipped(Commented):
+    reason = serializers.ChoiceField([reason.value for reason in answers.SKIP_REASONS], default="skipped")
+
+
+class RaterView(APIView):
+    authentication_classes = [RaterToken]
+    permission_classes = [IsRater]
+
+    @property
+    def rater(self) -> Rater:
+        return cast(Rater, self.request.auth)
+
+    def body(self, shape: type[Commented]) -> Any:
+        try:
+            serializer = shape(data=self.request.data)
+        except RecursionError as error:
+            raise ParseError("The JSON is nested too deeply.") from error
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, Refusal):
+            conflict = isinstance(exc, answers.AlreadyAnswered)
+            return Response({"detail": str(exc)}, status.HTTP_409_CONFLICT if conflict else status.HTTP_400_BAD_REQUEST)
+        if isinstance(exc, Assignment.DoesNotExist):
+            exc = NotFound("You have no such assignment.")
+        return super().handle_exception(exc)
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        add_never_cache_headers(response)
+        return super().finalize_response(request, response, *args, **kwargs)
+
+
+class NextAssignment(RaterView):
+    def post(self, request: Request, study: str | None = None) -> Response:
+        """The page leaves `study` out: its name may well name the models."""
+        if study not in (None, self.rater.study.name):
+            raise NotFound("This token is for another study.")
+        claim = queue.next_assignment(self.rater)
+        if isinstance(claim, queue.Empty):
+            retry = {"Retry-After": str(RETRY_SECONDS)} if claim is queue.Empty.HELD_BY_OTHERS else {}
+            return Response(status=status.HTTP_204_NO_CONTENT, headers={"Queue-State": claim.value, **retry})
+        return Response(
+            _assignment_json(claim.assignment) | {"progress": _progress_json(self.rater)},
+            status.HTTP_201_CREATED if claim.is_new else status.HTTP_200_OK,
+        )
+
+
+class OneAssignment(RaterView):
+    def get(self, request: Request, assignment_id: UUID) -> Response:
+        assignment = self.rater.assignments.get(pk=assignment_id)
+        rating = answers.current_answer(assignment) if assignment.closed_at else None
+        return Response(_assignment_json(assignment) | {"rating": _rating_json(rating) if rating else None})
+
+
+class Lease(RaterView):
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response({"expires_at": answers.note_activity(self.rater, assignment_id).expires_at})
+
+
+class Draft(RaterView):
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response({"expires_at": answers.save_draft(self.rater, assignment_id, **self.body(Scored)).expires_at})
+
+
+class Submission(RaterView):
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response(_rating_json(answers.submit(self.rater, assignment_id, **self.body(Scored))))
+
+
+class Skip(RaterView):
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response(_rating_json(answers.skip(self.rater, assignment_id, **self.body(Skipped))))
+
+
+class OwnProgress(RaterView):
+    def get(self, request: Request) -> Response:
+        return Response(_progress_json(self.rater))
+
+
+def _assignment_json(assignment: Assignment) -> dict[str, object]:
+    transcript, messages = queue.show(assignment)
+    return {
+        "id": assignment.pk,
+        "messages": [{**message, "html": markup.render(message["content"])} for message in messages],
+        "language": transcript.language,
+        "simulated": transcript.simulated,
+        "dimensions": [
+            dimension.model_dump(include={"key", "question", "scale", "choices", "anchors", "not_applicable"})
+            for dimension in assignment.rater.study.rubric.dimensions
+        ],
+        "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
+        "expires_at": assignment.expires_at,
+    }
+
+
+def _rating_json(rating: Rating) -> dict[str, object]:
+    return {
+        "state": rating.state,
+        "scores": rating.scores,
+        "comment": rating.comment,
+        "surplus": rating.purpose == Rating.Purpose.SURPLUS,
+    }
+
+
+def _progress_json(rater: Rater) -> dict[str, object]:
+    progress = queue.progress(rater)
+    correctable = progress.correctable.pk if progress.correctable else None
+    return {"rated": progress.rated, "left": progress.left, "correctable": correctable}

@@ -1,0 +1,135 @@
+// The questions: their answers, and which one the keyboard is on.
+
+const NOT_APPLICABLE = "n/a";
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+class Question {
+  constructor(element) {
+    this.element = element;
+    this.key = element.dataset.key;
+    this.isScale = element.dataset.kind === "scale";
+    this.radios = [...element.querySelectorAll("[type=radio]")];
+    this.typed = element.querySelector("[type=number]");
+  }
+
+  get value() {
+    const text = this.radios.find((radio) => radio.checked)?.value ?? (this.typed?.validity.valid ? this.typed.value : "");
+    if (text === "") return undefined;
+    return this.isScale && text !== NOT_APPLICABLE ? Number(text) : text;
+  }
+
+  set value(value) {
+    for (const radio of this.radios) radio.checked = value !== undefined && radio.value === String(value);
+    if (this.typed) this.typed.value = typeof value === "number" ? value : "";
+  }
+
+  /** What to type for each button: a scale's own numbers, or a choice's place in the list. */
+  get shortcuts() {
+    const name = (radio, index) => (radio.value === NOT_APPLICABLE ? "n" : this.isScale ? radio.value : `${index + 1}`);
+    return new Map(this.radios.map((radio, index) => [name(radio, index), radio]));
+  }
+
+  get input() {
+    return this.typed ?? this.radios.find((radio) => radio.checked) ?? this.radios[0];
+  }
+
+  refresh() {
+    const { value } = this;
+    if (value !== undefined) this.element.classList.remove("missing");
+    for (const anchor of this.element.querySelectorAll(".anchors div")) {
+      anchor.classList.toggle("chosen", anchor.dataset.value === String(value));
+    }
+  }
+}
+
+export class Questions {
+  constructor(pane, comment, onChange) {
+    Object.assign(this, { pane, comment, onChange });
+    this.all = [...pane.querySelectorAll(".question")].map((element) => new Question(element));
+    comment.addEventListener("input", onChange);
+    for (const question of this.all) {
+      question.element.addEventListener("input", (event) => this.#answered(question, event.target));
+      question.element.addEventListener("focusin", () => this.#mark(question));
+      question.element.addEventListener("click", (event) => {
+        // A tap, as opposed to the click that an arrow key makes. A change of mind stays where it is.
+        if (event.detail && event.target.type === "radio" && !question.wasAnswered) this.advance({ focus: false, from: question });
+      });
+    }
+  }
+
+  get answer() {
+    const given = this.all.filter((question) => question.value !== undefined);
+    return {
+      scores: Object.fromEntries(given.map((question) => [question.key, question.value])),
+      comment: this.comment.value.toWellFormed?.() ?? this.comment.value,
+    };
+  }
+
+  set answer({ scores, comment }) {
+    for (const question of this.all) {
+      question.value = Object.hasOwn(scores, question.key) ? scores[question.key] : undefined;
+      question.wasAnswered = question.value !== undefined;
+      question.element.classList.remove("missing");
+      question.refresh();
+    }
+    this.comment.value = comment;
+    this.#mark(this.unanswered[0] ?? this.all[0]);
+    this.reveal("instant");
+  }
+
+  get unanswered() {
+    return this.all.filter((question) => question.value === undefined);
+  }
+
+  choose(radio) {
+    radio.checked = true;
+    this.#answered(this.active, radio);
+  }
+
+  /** On to the next question, or after the last to one that was passed over. */
+  advance({ focus = true, from = this.active } = {}) {
+    const next = this.all[this.all.indexOf(from) + 1] ?? this.unanswered.find((question) => question !== from);
+    if (next) this.#goTo(next, focus);
+    else this.#scrollTo(this.pane.scrollHeight);
+  }
+
+  back() {
+    this.#goTo(this.all[Math.max(0, this.all.indexOf(this.active) - 1)], true);
+  }
+
+  pointOutMissing() {
+    for (const question of this.unanswered) question.element.classList.add("missing");
+    this.#goTo(this.unanswered[0], true);
+  }
+
+  /** Scrolls no further than it takes to show the whole of the active question. */
+  reveal(behavior) {
+    const { offsetTop, offsetHeight } = this.active.element;
+    const lowest = Math.max(this.pane.scrollTop, offsetTop + offsetHeight - this.pane.clientHeight);
+    this.#scrollTo(Math.min(offsetTop, lowest), behavior);
+  }
+
+  #answered(question, input) {
+    // A typed number and "not applicable" exclude each other.
+    if (input === question.typed) for (const radio of question.radios) radio.checked = false;
+    else if (question.typed) question.typed.value = "";
+    question.wasAnswered = true;
+    question.refresh();
+    this.onChange();
+  }
+
+  #goTo(question, focus) {
+    this.#mark(question);
+    if (focus) question.input.focus({ preventScroll: true });
+    this.reveal();
+  }
+
+  #mark(active) {
+    this.active = active;
+    for (const question of this.all) question.element.classList.toggle("active", question === active);
+  }
+
+  #scrollTo(top, behavior = reducedMotion.matches ? "instant" : "smooth") {
+    this.pane.scrollTo({ top, behavior });
+  }
+}

@@ -1,0 +1,174 @@
+// The rater's loop: get a conversation, save the answer, and only then get the next.
+
+import { keep, recall } from "./device.js";
+import { Drafts } from "./drafts.js";
+import { useKeyboard } from "./keyboard.js";
+import { Questions } from "./questions.js";
+import * as screen from "./screen.js";
+import { config, insist, Refused, send } from "./server.js";
+
+const { byId } = screen;
+const OFFLINE = "Cannot reach the server. Nothing is lost, and this page will keep trying.";
+const NOT_SAVED = "Not saved yet: cannot reach the server. Your answers are kept, and this page will keep trying.";
+const SIGNED_OUT = "Your sign-in was not accepted. Your answers are kept on this device; open your link again.";
+
+const drafts = new Drafts(screen.showSaved);
+const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
+let current = null;
+let correctable = null;
+let busy = false;
+let retryTimer;
+
+const request = (method, path, body, trouble = OFFLINE) =>
+  insist(() => send(method, path, body), () => screen.showProblem(trouble));
+
+/** One step at a time, so that a double tap does one thing. */
+async function step(action) {
+  if (busy) return;
+  screen.showBusy((busy = true));
+  clearTimeout(retryTimer);
+  try {
+    screen.showProblem((await action()) ?? "");
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    screen.showProblem(error.status === 401 ? SIGNED_OUT : error.message);
+  } finally {
+    screen.showBusy((busy = false));
+  }
+}
+
+function present(assignment, answer, { correcting = false } = {}) {
+  current = { id: assignment.id, correcting };
+  screen.showMode(current);
+  screen.showConversation(assignment);
+  questions.answer = answer;
+  countAnswers();
+}
+
+function countAnswers() {
+  screen.showAnswered(questions.all.length - questions.unanswered.length, questions.all.length);
+}
+
+function answerChanged() {
+  countAnswers();
+  if (current.correcting) keep("correction", { id: current.id, answer: questions.answer });
+  else drafts.save(current.id, questions.answer);
+}
+
+function noteProgress(progress) {
+  correctable = progress.correctable;
+  screen.showProgress(progress);
+}
+
+async function next() {
+  keep("correction", null);
+  const { data, headers } = await request("POST", "assignments/");
+  if (data) {
+    noteProgress(data.progress);
+    present(data, data.draft);
+    return;
+  }
+  const { data: progress } = await request("GET", "progress/");
+  current = null;
+  noteProgress(progress);
+  screen.showMode({ correcting: false });
+  if (headers.get("Queue-State") === "wait") {
+    screen.showNotice(
+      "All held by others, try again soon",
+      "Other people have the remaining conversations open, and some may come free. This page keeps checking.",
+    );
+    retryTimer = setTimeout(() => step(next), 1000 * headers.get("Retry-After"));
+  } else if (progress.rated) {
+    const saved = progress.rated === 1 ? "Your rating is" : `All ${progress.rated} of your ratings are`;
+    screen.showNotice("Finished. Thank you!", `${saved} saved, and you can close this page.`, { canCheckAgain: false });
+  } else {
+    screen.showNotice("Finished: nothing to rate", "This study has no conversations that need your rating.");
+  }
+}
+
+const sendDraft = () => drafts.flush(() => screen.showProblem(OFFLINE));
+
+async function correct(id, unsavedAnswer) {
+  await sendDraft();
+  const { data } = await request("GET", `assignments/${id}/`);
+  present(data, unsavedAnswer ?? data.rating, { correcting: true });
+  screen.showSaved("");
+  screen.openQuestions(true);
+}
+
+async function handIn(what, body, confirmation) {
+  let conflict;
+  try {
+    await request("PUT", `assignments/${current.id}/${what}/`, body, NOT_SAVED);
+  } catch (error) {
+    // Answered already, in another tab or on another device: there is nothing to stay here for.
+    if (error.status !== 409) throw error;
+    conflict = error.message;
+  }
+  drafts.discard();
+  screen.showSaved(conflict ? "" : confirmation);
+  await next();
+  return conflict;
+}
+
+function submit() {
+  if (busy) return;
+  if (questions.unanswered.length) {
+    screen.openQuestions(true);
+    questions.pointOutMissing();
+  } else {
+    step(() => handIn("rating", questions.answer, current.correcting ? "Correction saved" : "Last rating saved"));
+  }
+}
+
+async function begin() {
+  await sendDraft();
+  const correction = recall("correction");
+  if (!correction) return next();
+  noteProgress((await request("GET", "progress/")).data);
+  return correction.id === correctable ? correct(correction.id, correction.answer) : next();
+}
+
+const onClick = (id, action) => byId(id).addEventListener("click", action);
+onClick("check-again", () => step(next));
+onClick("correct", () => step(() => correct(correctable)));
+onClick("cancel-correction", () => step(next));
+onClick("open-instructions", () => {
+  byId("close-instructions").textContent = "Back to rating";
+  byId("instructions").showModal();
+});
+onClick("toggle", () => {
+  screen.openQuestions(!screen.questionsAreOpen());
+  questions.reveal("instant");
+});
+onClick("skip", () => {
+  byId("skip-form").reset();
+  byId("skip-dialog").showModal();
+});
+onClick("cancel-skip", () => byId("skip-dialog").close());
+byId("skip-form").addEventListener("submit", ({ target: { elements } }) => {
+  step(() => handIn("skip", { reason: elements.reason.value, comment: elements.note.value }, "Skipped"));
+});
+byId("rating").addEventListener("submit", (event) => {
+  event.preventDefault();
+  submit();
+});
+for (const activity of ["scroll", "pointerdown", "pointermove", "keydown"]) {
+  const note = () => current && !current.correcting && drafts.stillHere(current.id);
+  document.addEventListener(activity, note, { capture: true, passive: true });
+}
+
+byId("use-keys").checked = !recall("keysOff");
+byId("use-keys").addEventListener("change", ({ target }) => keep("keysOff", !target.checked));
+useKeyboard(questions, {
+  isReady: () => current && !busy && byId("use-keys").checked && !document.querySelector("dialog[open]"),
+  submit,
+});
+
+if (config.started) {
+  step(begin);
+} else {
+  // No item is held while they read.
+  byId("instructions").addEventListener("close", () => step(begin), { once: true });
+  byId("instructions").showModal();
+}

@@ -1,0 +1,46 @@
+// Requests to the API. Every one is safe to repeat, so a failed one is simply sent again.
+
+const TIMEOUT_MS = 20000;
+const LONGEST_PAUSE_MS = 8000;
+
+export const config = JSON.parse(document.getElementById("config").textContent);
+
+/** The server's final no: sending the same again would not help. */
+export class Refused extends Error {
+  constructor(status, data) {
+    super(data?.detail ?? Object.values(data ?? {}).flat().join(" "));
+    this.status = status;
+  }
+}
+
+export async function send(method, path, body) {
+  const response = await fetch(`/api/v1/${path}`, {
+    method,
+    headers: { Authorization: `Bearer ${config.token}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+    keepalive: document.hidden,
+    redirect: "error",
+  });
+  // Parsed before the status is believed: a Wi-Fi sign-in page answers 200 too.
+  const data = response.status === 204 ? null : await response.json();
+  if ([400, 401, 403, 404, 409].includes(response.status)) throw new Refused(response.status, data);
+  if (!response.ok) throw new Error(`Status ${response.status}`);
+  return { data, headers: response.headers };
+}
+
+/** Runs `attempt` until it gets an answer, calling `onTrouble` after each failure. */
+export async function insist(attempt, onTrouble) {
+  for (let pauseMs = 1000; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error instanceof Refused) throw error;
+      onTrouble();
+      await new Promise((resume) => {
+        setTimeout(resume, pauseMs);
+        addEventListener("online", resume, { once: true });
+      });
+    }
+  }
+}

@@ -1,0 +1,19 @@
+from django.urls import include, path
+
+from annotation import api, views
+
+assignment = [
+    path("", api.OneAssignment.as_view()),
+    path("lease/", api.Lease.as_view()),
+    path("draft/", api.Draft.as_view()),
+    path("rating/", api.Submission.as_view()),
+    path("skip/", api.Skip.as_view()),
+]
+
+urlpatterns = [
+    path("rate/<str:token>/", views.rate, name="rate"),
+    path("api/v1/studies/<slug:study>/assignments/", api.NextAssignment.as_view()),
+    path("api/v1/assignments/", api.NextAssignment.as_view()),
+    path("api/v1/assignments/<uuid:assignment_id>/", include(assignment)),
+    path("api/v1/progress/", api.OwnProgress.as_view()),
+]
