@@ -1,0 +1,78 @@
+from argparse import ArgumentParser
+from dataclasses import fields
+from typing import Any
+
+from eqbench.agreement import Thresholds
+from eqbench.console.management.base import EqbenchCommand
+from eqbench.studies.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
+from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
+
+_THRESHOLD_HELP = {
+    "margin": "how far a judge may fall short of a person",
+    "floor": "the least agreement that counts, for people and for judges",
+    "min_items": "the fewest items that a verdict needs",
+    "max_failure_rate": "the share of calls on which a judge may fail",
+    "max_bias": "the largest bias, in standard deviations of people's scores",
+}
+
+
+class Command(EqbenchCommand):
+    help = "Start a study from a rubric. The rubric and the plan are fixed from then on."
+    examples = (
+        "examples:\n"
+        "  eqbench create pilot --rubric empathy\n"
+        "  eqbench create big --rubric mine.toml --ratings-per-item 5 --human-sample 200"
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", help="a short name: letters, digits, - and _")
+        parser.add_argument(
+            "--rubric",
+            required=True,
+            metavar="NAME|FILE",
+            help=f"a TOML file, or a built-in rubric: {', '.join(built_in_rubrics())}",
+        )
+        parser.add_argument(
+            "--ratings-per-item",
+            type=int,
+            default=DEFAULT_RATINGS_PER_ITEM,
+            metavar="N",
+            help="how many different people rate each item (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--human-sample",
+            type=int,
+            metavar="N",
+            help="people rate a recorded random draw of N items, not all; items loaded once rating has "
+            "begun are a new batch, with its own draw of N",
+        )
+        parser.add_argument("--seed", type=int, help="for the draw and the queue's order (default: random)")
+        parser.add_argument(
+            "--lease-minutes",
+            type=float,
+            default=DEFAULT_LEASE_MINUTES,
+            metavar="M",
+            help="how long an idle rater keeps an item from others (default: %(default)s)",
+        )
+        verdict = parser.add_argument_group("thresholds of the verdict")
+        for field in fields(Thresholds):
+            verdict.add_argument(
+                f"--{field.name.replace('_', '-')}",
+                type=type(field.default),
+                default=field.default,
+                metavar="X",
+                help=f"{_THRESHOLD_HELP[field.name]} (default: %(default)s)",
+            )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = create_study(
+            options["study"],
+            read_rubric(options["rubric"]),
+            ratings_per_item=options["ratings_per_item"],
+            human_sample=options["human_sample"],
+            lease_minutes=options["lease_minutes"],
+            thresholds=Thresholds(**{name: options[name] for name in _THRESHOLD_HELP}),
+            seed=options["seed"],
+        )
+        self.stdout.write(f"Created {study.name}: {', '.join(one.key for one in study.rubric.dimensions)}.")
+        self.stderr.write(f"Next: eqbench load {study.name} FILE...")

@@ -1,0 +1,43 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.urls import reverse
+
+from annotation.links import invite_rater
+from eqbench.console.access import add_researcher
+from eqbench.console.demo import demo_study
+from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.server import add_address_arguments, base_url, serve
+
+RESEARCHER = "demo-researcher"
+
+
+class Command(EqbenchCommand):
+    help = (
+        'Serve a ready study named "demo": model-written conversations, simulated raters and simulated judges.\n'
+        "Each run prints a new rater link and a new password, and keeps what was rated before."
+    )
+    examples = 'The other commands work on it too: try "eqbench report demo".'
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_address_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study = demo_study()
+
+        # Only once the port is ours, or a second try would lock the user out of the first.
+        def announce(address: str) -> None:
+            _, token = invite_rater(study)
+            password = add_researcher(study, RESEARCHER, new_password=True)
+            self.stdout.write(
+                f"Serving at {address}\n"
+                "The demo's conversations are model-written; its raters and judges are simulated.\n\n"
+                f"Rate:    {base_url()}{reverse('rate', args=[token])}\n"
+                f"Report:  {base_url()}{reverse('study', args=[study.name])}\n"
+                f"         Name: {RESEARCHER}\n"
+                f"         Password: {password}\n"
+            )
+            self.stdout.flush()
+            self.stderr.write("\nPress Ctrl+C to stop.")
+
+        serve(options["host"], options["port"], announce)

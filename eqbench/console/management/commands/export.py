@@ -1,0 +1,31 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from eqbench.console.management.base import EqbenchCommand
+from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
+from eqbench.studies.lifecycle import find_study
+
+
+class Command(EqbenchCommand):
+    help = (
+        "Write a study's gold labels or ratings.\n"
+        "CSV is safe to open in a spreadsheet: text that looks like a formula gets a leading apostrophe.\n"
+        "JSONL keeps all text as it is."
+    )
+    examples = "examples:\n  eqbench export pilot gold -o gold.csv\n  eqbench export pilot ratings --format jsonl"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", help="the study's name")
+        parser.add_argument(
+            "what",
+            choices=EXPORTS,
+            help="gold: people's median or majority for each item and dimension; ratings: every score",
+        )
+        parser.add_argument("--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl file, else csv")
+        parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path = options["output"]
+        file_format = options["format"] or ("jsonl" if path and path.suffix.lower() == ".jsonl" else "csv")
+        self.write_result(export_lines(find_study(options["study"]), options["what"], file_format), path)

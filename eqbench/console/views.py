@@ -1,0 +1,68 @@
+"""The researchers' pages."""
+
+from django.contrib.auth.decorators import login_required
+from django.db import DatabaseError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from annotation.models import Assignment
+from eqbench.console.access import studies_of
+from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
+from eqbench.reports.validity import study_report
+from eqbench.studies.models import Rating, Study
+
+FLAGS_SHOWN = 20
+
+
+@require_safe
+@never_cache
+@login_required
+def studies(request: HttpRequest) -> HttpResponse:
+    return render(request, "console/studies.html", {"studies": studies_of(request.user).order_by("-created_at")})
+
+
+@require_safe
+@never_cache
+@login_required
+def study(request: HttpRequest, name: str) -> HttpResponse:
+    study = get_object_or_404(studies_of(request.user), name=name)
+    flags = Rating.objects.current().filter(
+        rater__study=study, state__in=[Rating.State.BROKEN, Rating.State.DISTRESSING]
+    )
+    context = {
+        "study": study,
+        "report": study_report(study),
+        "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
+        "flags": flags.select_related("item").order_by("-created_at")[:FLAGS_SHOWN],
+        "exports": [("gold", "Gold labels"), ("ratings", "Ratings")],
+    }
+    return render(request, "console/study.html", context)
+
+
+@require_safe
+@never_cache
+@login_required
+def export(request: HttpRequest, name: str, what: str, file_format: str) -> StreamingHttpResponse:
+    study = get_object_or_404(studies_of(request.user), name=name)
+    if what not in EXPORTS or file_format not in CONTENT_TYPES:
+        raise Http404
+    disposition = content_disposition_header(as_attachment=True, filename=f"{name}-{what}.{file_format}")
+    return StreamingHttpResponse(
+        export_lines(study, what, file_format),
+        content_type=CONTENT_TYPES[file_format],
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@require_safe
+@never_cache
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Study.objects.exists()
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})

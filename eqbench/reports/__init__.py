@@ -1,0 +1,1 @@
+"""Ratings turned into reports, gold labels and exports."""
