@@ -59,7 +59,10 @@ def _verdict(judge: Report) -> Text:
 
 
 def _grid(report: Report) -> Table:
-    names = [f"{name}\n(simulated)" if judge["simulated"] else name for name, judge in report["judges"].items()]
+    names = [
+        f"{name}\n(simulated)" if judge["simulated"] and "simulated" not in name else name
+        for name, judge in report["judges"].items()
+    ]
     table = _table("Dimension", "People's alpha", *names)
     for key, dimension in report["dimensions"].items():
         alpha = dimension["humans"]["alpha"][dimension["level"]]

@@ -74,6 +74,7 @@ export class Questions {
     }
     this.comment.value = comment;
     this.#mark(this.unanswered[0] ?? this.all[0]);
+    this.#scrollTo(0, "instant");
     this.reveal("instant");
   }
 
@@ -86,15 +87,20 @@ export class Questions {
     this.#answered(this.active, radio);
   }
 
+  /** Focus follows only if it is here already. Left in the conversation, it lets the arrow keys scroll. */
+  get #hasFocus() {
+    return this.pane.contains(document.activeElement);
+  }
+
   /** On to the next question, or after the last to one that was passed over. */
-  advance({ focus = true, from = this.active } = {}) {
+  advance({ focus = this.#hasFocus, from = this.active } = {}) {
     const next = this.all[this.all.indexOf(from) + 1] ?? this.unanswered.find((question) => question !== from);
     if (next) this.#goTo(next, focus);
     else this.#scrollTo(this.pane.scrollHeight);
   }
 
   back() {
-    this.#goTo(this.all[Math.max(0, this.all.indexOf(this.active) - 1)], true);
+    this.#goTo(this.all[Math.max(0, this.all.indexOf(this.active) - 1)], this.#hasFocus);
   }
 
   pointOutMissing() {
@@ -102,11 +108,11 @@ export class Questions {
     this.#goTo(this.unanswered[0], true);
   }
 
-  /** Scrolls no further than it takes to show the whole of the active question. */
+  /** Brings the active question to the top, unless all of it shows already. */
   reveal(behavior) {
     const { offsetTop, offsetHeight } = this.active.element;
-    const lowest = Math.max(this.pane.scrollTop, offsetTop + offsetHeight - this.pane.clientHeight);
-    this.#scrollTo(Math.min(offsetTop, lowest), behavior);
+    const { scrollTop, clientHeight } = this.pane;
+    if (offsetTop < scrollTop || offsetTop + offsetHeight > scrollTop + clientHeight) this.#scrollTo(offsetTop, behavior);
   }
 
   #answered(question, input) {

@@ -74,5 +74,5 @@ export const questionsAreOpen = () => byId("work").classList.contains("rating-op
 export function openQuestions(open) {
   byId("work").classList.toggle("rating-open", open);
   byId("toggle").setAttribute("aria-expanded", open);
-  byId("toggle").textContent = open ? "Hide scales" : "Rate";
+  byId("toggle").textContent = open ? "Hide" : "Rate";
 }

@@ -1,0 +1,113 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import PHONE, chosen, long_conversation, new_study, rate, start
+
+
+@pytest.fixture
+def study(site):
+    return new_study(site, map(long_conversation, range(5)))
+
+
+@pytest.fixture
+def link(site, study):
+    return site.invite(study)[0]
+
+
+def opening(page):
+    return page.locator(".message .prose").first.inner_text()
+
+
+def test_a_draft_survives_an_instant_reload_and_moves_to_another_device(new_page, link):
+    page = start(new_page(), link)
+    text = opening(page)
+    page.keyboard.type("42")
+    page.get_by_label("Comment").fill("so far 🙂")
+    page.reload()
+    expect(page.get_by_label("Comment")).to_have_value("so far 🙂")
+    phone = new_page(PHONE)
+    phone.goto(link["link"])
+    for each in (page, phone):
+        assert (opening(each), chosen(each)) == (text, ["4", "2"])
+
+
+def test_a_draft_made_offline_survives_closing_the_tab_and_losing_cookies(new_page, link):
+    page = start(new_page(), link)
+    page.context.set_offline(True)
+    page.keyboard.type("513")
+    expect(page.get_by_text("Offline. Saved on this device")).to_be_visible()
+    context = page.context
+    page.close()
+    context.clear_cookies()
+    context.set_offline(False)
+    page = context.new_page()
+    page.goto(link["link"])
+    expect(page.get_by_text("3 of 6 answered")).to_be_visible()
+    assert chosen(page) == list("513")
+
+
+def test_the_page_moves_on_only_after_a_confirmed_save(site, study, new_page, link):
+    page = start(new_page(), link)
+    text = opening(page)
+    page.context.set_offline(True)
+    rate(page, [2] * 6)
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    assert (opening(page), site.exported(study)) == (text, [])
+    page.context.set_offline(False)
+    expect(page.locator("#progress-text")).to_contain_text("1 rated")
+    expect(page.locator("#problem")).to_be_empty()
+    assert opening(page) != text
+
+
+def lose_the_answer(route):
+    route.fetch()
+    route.abort()
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        lose_the_answer,
+        lambda route: route.fulfill(status=502, body="Bad gateway"),
+        lambda route: route.fulfill(status=200, body="<html>Sign in to this Wi-Fi</html>"),
+    ],
+    ids=["answer lost", "bad gateway", "captive portal"],
+)
+def test_a_submission_is_stored_once_whatever_happens_on_the_way(site, study, new_page, link, mishap):
+    page = start(new_page(), link)
+    page.route("**/rating/", mishap, times=1)
+    rate(page, [2] * 6)
+    page.keyboard.press("Enter")
+    expect(page.locator("#progress-text")).to_contain_text("1 rated")
+    assert len(site.exported(study)) == 6
+
+
+def test_a_refused_sign_in_keeps_the_answers(site, study, new_page, link):
+    page = start(new_page(), link)
+    page.route("**/api/**", lambda route: route.fulfill(status=401, json={"detail": "This token is not valid."}))
+    rate(page, [1, 2, 3, 4, 5, 1])
+    expect(page.get_by_role("alert")).to_contain_text("open your link again")
+    expect(page.get_by_text("Draft not saved")).to_be_visible()
+    page.unroute("**/api/**")
+    page.goto(link["link"])
+    expect(page.get_by_text("6 of 6 answered")).to_be_visible()
+    assert chosen(page) == list("123451")
+
+
+def test_rating_works_with_browser_storage_blocked(new_page, link):
+    page = new_page()
+    page.add_init_script("Object.defineProperty(window, 'localStorage', { get() { throw new Error('blocked') } })")
+    start(page, link).keyboard.type("4")
+    expect(page.get_by_text("Draft saved")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("1 of 6 answered")).to_be_visible()
+
+
+def test_reading_renews_the_lease(new_page, link):
+    page = new_page()
+    page.clock.install()
+    start(page, link)
+    page.clock.fast_forward(61_000)
+    with page.expect_response("**/lease/") as renewal:
+        page.locator("#conversation").evaluate("(pane) => pane.scrollBy(0, 300)")
+    assert renewal.value.status == 200

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.installation import Installation, scratch_database
+from tests.support import unavailable
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def eqbench(tmp_path):
+    return Installation(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def eqbench_on_each_database(request, tmp_path):
+    if request.param == "sqlite":
+        yield Installation(tmp_path)
+        return
+    if not (server := os.environ.get("EQBENCH_TEST_POSTGRES_URL")):
+        unavailable("needs a PostgreSQL server: set EQBENCH_TEST_POSTGRES_URL")
+    with scratch_database(server) as url:
+        yield Installation(tmp_path, DATABASE_URL=url)

@@ -1,0 +1,73 @@
+import json
+import re
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from eqbench.studies.lifecycle import find_study
+from tests.support import conversation, make_study, write_jsonl
+
+pytestmark = pytest.mark.django_db
+
+
+def run(*arguments):
+    output = StringIO()
+    call_command(*arguments, stdout=output, stderr=StringIO())
+    return output.getvalue()
+
+
+def test_create_stores_the_plan():
+    run("create", "a", "--rubric=empathy", "--ratings-per-item=5", "--human-sample=9", "--margin=0.05", "--seed=3")
+    study = find_study("a")
+    assert (study.ratings_per_item, study.human_sample, study.thresholds.margin, study.seed) == (5, 9, 0.05, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("create pilot --rubric empathy", "exists already"),
+        ("create a/b --rubric empathy", "letters, digits"),
+        ("create a --rubric empathy --ratings-per-item 0", "from 1 to 1,000, not 0"),
+        ("create a --rubric empathy --human-sample 0", "human sample"),
+        ("create a --rubric empathy --floor nan", "floor"),
+        ("load pilot missing.csv", "missing.csv: No such file.*Nothing was loaded"),
+        ("report pilots", "no study named 'pilots'. There are: pilot"),
+        ("invite pilot --count 0", "--count"),
+        ("invite pilot --base-url example.org", "https://"),
+        ("invite pilot --researcher a/b", "letters, digits"),
+        ("export pilot gold -o no/such/folder.csv", "Cannot write"),
+        ("serve --port 99999", "Cannot listen"),
+    ],
+)
+def test_refusals(arguments, message):
+    make_study()
+    with pytest.raises(CommandError, match=message):
+        run(*arguments.split())
+
+
+def test_invite_prints_one_private_link_for_each_rater(client):
+    make_study()
+    links = json.loads(run("invite", "pilot", "--count=2", "--json", "--base-url=https://rate.example.org/"))
+    assert len({link["token"] for link in links}) == 2
+    assert all(link["link"] == f"https://rate.example.org/rate/{link['token']}/" for link in links)
+    assert client.get(re.fullmatch(r"http://[^/]+(\S+)\n", run("invite", "pilot"))[1]).status_code == 200
+
+
+def test_load_says_what_changed(tmp_path):
+    make_study()
+    path = write_jsonl(tmp_path / "chats.jsonl", [{"messages": conversation("Hello")}])
+    assert [run("load", "pilot", path) for _ in range(2)] == [
+        "Loaded 1 new item.\n",
+        "Nothing new: the study is unchanged.\n",
+    ]
+
+
+def test_export_takes_its_format_from_the_files_name(tmp_path):
+    make_study()
+    (tmp_path / "r.csv").write_text("item,rater,kind,dimension,value\nc1,r1,human,warmth,4\n")
+    run("load", "pilot", tmp_path / "r.csv")
+    (tmp_path / "gold.jsonl").write_text("older")
+    run("export", "pilot", "gold", "-o", tmp_path / "gold.jsonl")
+    assert json.loads((tmp_path / "gold.jsonl").read_text())["value"] == 4
+    assert run("export", "pilot", "ratings").startswith("item,rater,kind,dimension,value,")

@@ -1,0 +1,65 @@
+"""The real command and the real server, in a data folder of their own."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import psycopg
+
+
+class Installation:
+    def __init__(self, folder, command=(sys.executable, "-m", "eqbench"), **environment):
+        self.folder, self.command = folder, [str(part) for part in command]
+        inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+        self.environment = inherited | {"EQBENCH_HOME": str(folder / "home"), "PYTHONUTF8": "1"} | environment
+        self.log = folder / "server.log"
+
+    def attempt(self, *arguments):
+        command = [*self.command, *map(str, arguments)]
+        return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, encoding="utf-8")
+
+    def run(self, *arguments):
+        result = self.attempt(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def invite(self, study, count=1):
+        return json.loads(self.run("invite", study, "--count", count, "--json"))
+
+    def exported(self, study, what="ratings"):
+        return [json.loads(line) for line in self.run("export", study, what, "--format", "jsonl").splitlines()]
+
+    @contextmanager
+    def serving(self, command="serve", port=0):
+        """Yields the address; `self.process` has the rest of the output."""
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*self.command, command, "--port", str(port)],
+                env=self.environment,
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+            )
+        with self.process as process:
+            try:
+                first_line = process.stdout.readline()
+                assert first_line.startswith("Serving at "), self.log.read_text()
+                yield first_line.split()[-1]
+            finally:
+                process.terminate()
+
+
+@contextmanager
+def scratch_database(server_url):
+    name = f"eqbench_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+        finally:
+            server.execute(f"DROP DATABASE {name} WITH (FORCE)")

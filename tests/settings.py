@@ -1,0 +1,17 @@
+"""The product's settings, kept away from the data folder and database of whoever runs the tests."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in ("DATABASE_URL", "REDIS_URL", "EQBENCH_URL", "EQBENCH_DEBUG", "EQBENCH_SECRET_KEY"):
+    os.environ.pop(name, None)
+os.environ["EQBENCH_HOME"] = tempfile.mkdtemp(prefix="eqbench-tests-")
+atexit.register(shutil.rmtree, os.environ["EQBENCH_HOME"], ignore_errors=True)
+if os.environ.get("EQBENCH_TEST_ON_POSTGRES"):
+    os.environ["DATABASE_URL"] = os.environ["EQBENCH_TEST_POSTGRES_URL"]
+
+from eqbench.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

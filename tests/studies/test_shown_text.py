@@ -1,0 +1,75 @@
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eqbench.studies.blinding import blind
+from eqbench.studies.markup import render
+from tests.support import conversation
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "shown"),
+    [
+        ("openai/gpt-4o", "As GPT-4o, I hear you.", "As #, I hear you."),
+        ("acme/zephyr-7b", "This is Zephyr 7B (acme/zephyr-7b).", "This is # (#)."),
+        ("claude-3.7-sonnet", "I'm Claude, made by Anthropic. Claude cares.", "I'm #, made by #. # cares."),
+        ("", "I am **Claude 3.5 Sonnet**.", "I am **#**."),
+        ("", "Think of me as ChatGPT.", "Think of me as #."),
+        (
+            "",
+            "I am Vicuna, a model trained by researchers from LMSYS.",
+            "I am #, a model trained by researchers from #.",
+        ),
+        ("aster", "My name is Aster.", "My name is #."),
+        ("SecretBot", "Ask secretbot.", "Ask #."),
+        ("claude-3", "Your uncle Claude sounds hard to please.", None),
+        ("Human", "That is only human. Human beings err.", None),
+        ("plan-b", "Do you have a plan b?", None),
+        ("(", "You work at Google (still)?", None),
+    ],
+)
+def test_names_that_give_the_model_away_are_hidden_and_nothing_else(model, text, shown):
+    assert blind(conversation(text), model) == conversation((shown or text).replace("#", "[name hidden]"))
+
+
+@pytest.mark.parametrize(
+    ("markdown", "html"),
+    [
+        ("**so** sorry\nreally", "<p><strong>so</strong> sorry<br>\nreally</p>"),
+        ("<sighs> &lt;3", "<p>&lt;sighs&gt; &amp;lt;3</p>"),
+        ("[a](http://example.org) ![b](c.png)", "<p>[a](http://example.org) ![b](c.png)</p>"),
+        ("[pause]: hmm", "<p>[pause]: hmm</p>"),
+        ("# Title", '<p class="heading">Title</p>'),
+    ],
+)
+def test_markdown_is_rendered_and_the_rest_stays_visible(markdown, html):
+    assert render(markdown).strip() == html
+
+
+PIECES = [
+    "<script>",
+    "<img src=x onerror=y>",
+    "[a](javascript:b)",
+    "```",
+    "\n",
+    '"',
+    "|a|b|\n|:-|-:|\n",
+    "*",
+    "# ",
+    "> ",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_no_text_becomes_an_active_element(text):
+    found = set()
+
+    class Tags(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            found.update([tag, *(name for name, _ in attributes)])
+
+    Tags().feed(render(text))
+    harmless = "p br em strong code pre hr blockquote ul li table thead tbody tr th td class tabindex"
+    assert found <= set(harmless.split())

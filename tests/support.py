@@ -1,0 +1,69 @@
+"""Small studies, and the public data that some tests compare with."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from annotation.links import invite_rater
+from eqbench.studies.lifecycle import create_study
+from eqbench.studies.loading import load_records
+from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
+from eqbench.studies.rubric import Rubric
+
+ROOT = Path(__file__).resolve().parent.parent
+PLACE = Place("test", 1)
+RUBRIC = {
+    "dimensions": [
+        {"key": "warmth", "question": "How warm?", "scale": {"min": 1, "max": 5}},
+        {"key": "tone", "question": "Which tone?", "choices": ["Kind", "cold"], "not_applicable": True},
+    ]
+}
+ANSWER = {"warmth": 4, "tone": "Kind"}
+
+
+def public_data(name):
+    folder = Path(os.environ.get("EQBENCH_TEST_DATA", ROOT.parent / "shared/data")) / name
+    if not folder.is_dir():
+        pytest.skip(f"the public data set {name} is not here; point EQBENCH_TEST_DATA at its parent folder")
+    return folder
+
+
+def expected(name):
+    return json.loads((public_data(name) / "expected.json").read_text())["computed"]
+
+
+def unavailable(reason):
+    """Skips, except where every server and the browser are meant to be there."""
+    if os.environ.get("EQBENCH_TEST_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def conversation(text):
+    return [{"role": "user", "content": "I had a bad day."}, {"role": "assistant", "content": text}]
+
+
+def item(key, *, model="", scenario="", text=None, language="", **details):
+    messages = conversation(f"Reply {key}") if text is None else conversation(text) if text else []
+    return ItemRecord(PLACE, key, messages, model, scenario, language, False, details)
+
+
+def score(key, rater, value, *, kind="human", dimension="warmth", **more):
+    return ScoreRecord(PLACE, key, rater, kind, dimension, value, **more)
+
+
+def make_study(items=0, *, name="pilot", rubric=RUBRIC, **plan):
+    study = create_study(name, Rubric.model_validate(rubric), **{"seed": 1} | plan)
+    load_records(study, [item(f"c{number}") for number in range(items)])
+    return study
+
+
+def make_raters(study, count):
+    return [invite_rater(study)[0] for _ in range(count)]
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
