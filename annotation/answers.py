@@ -7,10 +7,10 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from annotation import queue
+from annotation import queue, queue_queries
 from annotation.models import Assignment
 from eqbench.errors import Refusal
-from eqbench.studies.models import Item, Rater, Rating
+from eqbench.studies.models import Rater, Rating
 from eqbench.studies.ratings import lock_items, store_ratings
 
 SKIP_REASONS = (Rating.State.SKIPPED, Rating.State.BROKEN, Rating.State.DISTRESSING)
@@ -30,8 +30,8 @@ def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
 
 def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
     with _own(rater, assignment_id) as assignment:
-        if not assignment.closed_at:
-            queue.renew(assignment)
+        if not assignment.closed_at and queue.extend(assignment):
+            assignment.save(update_fields=["expires_at"])
     return assignment
 
 
@@ -41,8 +41,8 @@ def save_draft(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], 
     with _own(rater, assignment_id) as assignment:
         if not assignment.closed_at:
             assignment.draft_scores, assignment.draft_comment = checked, comment
-            assignment.save(update_fields=["draft_scores", "draft_comment"])
-            queue.renew(assignment)
+            queue.extend(assignment)
+            assignment.save(update_fields=["draft_scores", "draft_comment", "expires_at"])
     return assignment
 
 
@@ -57,13 +57,14 @@ def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str =
 
 
 def current_answer(assignment: Assignment) -> Rating | None:
-    return Rating.objects.current().filter(item=assignment.item_id, rater=assignment.rater_id).first()
+    return next(
+        iter(Rating.objects.filter(item=assignment.item_id, rater=assignment.rater_id, superseded_at=None)), None
+    )
 
 
 def _answer(rater: Rater, assignment_id: UUID, rating: Rating) -> Rating:
     with _own(rater, assignment_id) as assignment:
-        item = Item.objects.filter(pk=assignment.item_id)
-        lock_items(item)
+        lock_items([assignment.item_id])
         earlier = current_answer(assignment)
         if earlier and assignment.closed_at and _content(earlier) == _content(rating):
             return earlier
@@ -71,7 +72,7 @@ def _answer(rater: Rater, assignment_id: UUID, rating: Rating) -> Rating:
             _check_correction(assignment, rating)
             rating.purpose = earlier.purpose
         else:
-            if rating.state == Rating.State.SCORED and not item.filter(waiting=True).exists():
+            if rating.state == Rating.State.SCORED and queue_queries.is_full(assignment.item_id):
                 rating.purpose = Rating.Purpose.SURPLUS
             assignment.closed_at = None
         rating.item_id, rating.rater = assignment.item_id, rater
@@ -93,5 +94,5 @@ def _check_correction(assignment: Assignment, rating: Rating) -> None:
         return
     if rating.state != Rating.State.SCORED:
         raise AlreadyAnswered("You have rated this conversation already, so it cannot be skipped.")
-    if assignment != queue.last_rated(assignment.rater):
+    if assignment.pk != queue_queries.last_rated(assignment.rater):
         raise AlreadyAnswered("You have rated this conversation already, and only your last rating can be changed.")

@@ -1,5 +1,6 @@
 """The rater's API. Responses are built field by field, so nothing reaches a rater by default."""
 
+from dataclasses import asdict
 from typing import Any, cast
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from annotation.authentication import IsRater, RaterToken
 from annotation.models import Assignment
 from eqbench.errors import Refusal
 from eqbench.studies import markup
+from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater, Rating
 
 MAX_COMMENT_LENGTH = 5000
@@ -72,7 +74,7 @@ class NextAssignment(RaterView):
             retry = {"Retry-After": str(RETRY_SECONDS)} if claim is queue.Empty.HELD_BY_OTHERS else {}
             return Response(status=status.HTTP_204_NO_CONTENT, headers={"Queue-State": claim.value, **retry})
         return Response(
-            _assignment_json(claim.assignment) | {"progress": _progress_json(self.rater)},
+            _assignment_json(claim.assignment, claim.text) | {"progress": asdict(queue.progress(self.rater))},
             status.HTTP_201_CREATED if claim.is_new else status.HTTP_200_OK,
         )
 
@@ -81,7 +83,8 @@ class OneAssignment(RaterView):
     def get(self, request: Request, assignment_id: UUID) -> Response:
         assignment = self.rater.assignments.get(pk=assignment_id)
         rating = answers.current_answer(assignment) if assignment.closed_at else None
-        return Response(_assignment_json(assignment) | {"rating": _rating_json(rating) if rating else None})
+        text = shown_text(assignment.item_id)
+        return Response(_assignment_json(assignment, text) | {"rating": _rating_json(rating) if rating else None})
 
 
 class Lease(RaterView):
@@ -106,16 +109,15 @@ class Skip(RaterView):
 
 class OwnProgress(RaterView):
     def get(self, request: Request) -> Response:
-        return Response(_progress_json(self.rater))
+        return Response(asdict(queue.progress(self.rater)))
 
 
-def _assignment_json(assignment: Assignment) -> dict[str, object]:
-    transcript, messages = queue.show(assignment)
+def _assignment_json(assignment: Assignment, text: ShownText) -> dict[str, object]:
     return {
         "id": assignment.pk,
-        "messages": [{**message, "html": markup.render(message["content"])} for message in messages],
-        "language": transcript.language,
-        "simulated": transcript.simulated,
+        "messages": [{**message, "html": markup.render(message["content"])} for message in text.messages],
+        "language": text.language,
+        "simulated": text.simulated,
         "dimensions": [
             dimension.model_dump(include={"key", "question", "scale", "choices", "anchors", "not_applicable"})
             for dimension in assignment.rater.study.rubric.dimensions
@@ -132,9 +134,3 @@ def _rating_json(rating: Rating) -> dict[str, object]:
         "comment": rating.comment,
         "surplus": rating.purpose == Rating.Purpose.SURPLUS,
     }
-
-
-def _progress_json(rater: Rater) -> dict[str, object]:
-    progress = queue.progress(rater)
-    correctable = progress.correctable.pk if progress.correctable else None
-    return {"rated": progress.rated, "left": progress.left, "correctable": correctable}

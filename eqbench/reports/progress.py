@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from eqbench.studies.models import Rater, Rating, Study
-from eqbench.studies.ratings import ratings_received
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,18 @@ class Progress:
 
 
 def progress_of(study: Study) -> Progress:
-    sample = Counter(study.items.filter(wanted__gt=0).values_list("wanted", ratings_received()))
+    sample = Counter(study.items.filter(wanted__gt=0).values_list("wanted", "missing"))
     ratings = Rating.objects.current().filter(rater__study=study)
     states = Counter(dict(ratings.values_list("state").annotate(Count("pk"))))
     scored = ratings.scored()
     kinds = Counter(kind for _, kind in scored.values_list("rater", "rater__kind").distinct())
     return Progress(
         items=study.items.count(),
-        items_without_text=study.items.filter(transcript__text=None).count(),
+        items_without_text=study.items.filter(has_text=False).count(),
         sample=sample.total(),
-        sample_finished=sum(items for (wanted, received), items in sample.items() if received >= wanted),
+        sample_finished=sum(items for (_, missing), items in sample.items() if not missing),
         ratings_wanted=sum(items * wanted for (wanted, _), items in sample.items()),
-        ratings_in=sum(items * min(counts) for counts, items in sample.items()),
+        ratings_in=sum(items * (wanted - missing) for (wanted, missing), items in sample.items()),
         people=kinds[Rater.Kind.HUMAN],
         judges=kinds[Rater.Kind.JUDGE],
         human_ratings=scored.filter(rater__kind=Rater.Kind.HUMAN).count(),

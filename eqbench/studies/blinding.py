@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
+from eqbench.studies.hashing import content_hash
 from eqbench.studies.models import Message, Transcript
 
 MASK = "[name hidden]"
@@ -29,10 +31,21 @@ _MADE_BY = re.compile(
 )
 
 
-def shown_messages(transcript: Transcript) -> list[Message]:
-    if transcript.text is None:
-        raise ValueError(f"Transcript {transcript.pk} has no text to show.")
-    return blind(transcript.text.messages, transcript.model)
+@dataclass(frozen=True)
+class ShownText:
+    messages: list[Message]
+    language: str
+    simulated: bool
+
+    @property
+    def digest(self) -> str:
+        return content_hash(self.messages)
+
+
+def shown_text(item_id: int) -> ShownText:
+    transcript = Transcript.objects.values_list("text__messages", "model", "language", "simulated")
+    messages, model, language, simulated = transcript.get(items=item_id)
+    return ShownText(blind(messages, model), language, simulated)
 
 
 def blind(messages: list[Message], model: str) -> list[Message]:

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from eqbench.studies import readers
 from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
-from eqbench.studies.ratings import CHUNK, chunks, lock_items, refresh_waiting, store_ratings
+from eqbench.studies.ratings import CHUNK, lock_items, recount, store_ratings
 from eqbench.studies.readers.records import Record
 from eqbench.studies.sampling import draw_sample, queue_position
 from eqbench.studies.staging import DETAIL, Claims, Staging
@@ -64,12 +64,11 @@ def _store(study: Study, staging: Staging) -> Loaded:
         batch_size=CHUNK,
     )
     item_ids = dict(study.items.values_list("key", "pk"))
-    for ids in chunks(sorted(item_ids[key] for key in staging.items)):
-        lock_items(Item.objects.filter(pk__in=ids))
+    lock_items([item_ids[key] for key in staging.items])
     new_scores = _store_scores(staging, item_ids, _store_raters(study, staging.raters))
     if new or updated:
         draw_sample(study)
-        refresh_waiting([item_ids[one.key] for one in new + updated])
+        recount([item_ids[one.key] for one in new + updated])
     given_scores = sum(len(claims.values) for claims in staging.ratings.values())
     return Loaded(len(new), len(updated), new_scores, given_scores - new_scores, staging.blank_scores)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self, TypedDict
 
 from django.db import models
-from django.db.models import Func, OuterRef, Q, Subquery
+from django.db.models import Q
 from django.utils import timezone
 
 from eqbench.agreement.verdict import Thresholds
@@ -13,6 +13,7 @@ from eqbench.studies.rubric import Rubric
 from eqbench.studies.text import MAX_NAME_LENGTH
 
 HASH_LENGTH = 64
+QUEUED = Q(has_text=True, missing__gt=0)
 
 
 class Message(TypedDict):
@@ -92,12 +93,13 @@ class Item(models.Model):
     # Zero for an item outside the human sample.
     wanted = models.PositiveSmallIntegerField()
     position = models.BigIntegerField()
-    # Lets the queue pass over finished items through an index. Only `ratings.refresh_waiting` sets it.
-    waiting = models.BooleanField(default=False)
+    # These two let the queue find its items through an index. Only `ratings.recount` sets them.
+    missing = models.PositiveSmallIntegerField(default=0)
+    has_text = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_item_per_key")]
-        indexes = [models.Index(fields=["study", "position"], condition=Q(waiting=True), name="waiting_items")]
+        indexes = [models.Index(fields=["study", "position"], condition=QUEUED, name="queued_items")]
 
 
 class Rater(models.Model):
@@ -121,9 +123,6 @@ class RatingQuerySet(models.QuerySet["Rating"]):
 
     def scored(self) -> Self:
         return self.current().filter(state=Rating.State.SCORED)
-
-    def toward_wanted(self) -> Self:
-        return self.scored().filter(purpose=Rating.Purpose.REGULAR, rater__kind=Rater.Kind.HUMAN)
 
     def for_reliability(self) -> Self:
         return self.current().filter(purpose__in=[Rating.Purpose.REGULAR, Rating.Purpose.SURPLUS])
@@ -172,9 +171,3 @@ class Rating(models.Model):
             ),
             models.CheckConstraint(condition=Q(state="scored") | Q(scores={}), name="only_scored_has_scores"),
         ]
-
-
-def count_per_item(rows: models.QuerySet[models.Model]) -> Subquery:
-    """For a query on items: how many of `rows` belong to each."""
-    count = Func("pk", function="COUNT", output_field=models.IntegerField())
-    return Subquery(rows.filter(item=OuterRef("pk")).values(count=count))

@@ -1,32 +1,35 @@
-"""Storing ratings, and keeping track of which items still want them."""
+"""Storing ratings, and keeping track of how many each item still wants."""
 
 from collections.abc import Sequence
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
-from django.db.models.lookups import LessThan
 from django.utils import timezone
 
-from eqbench.studies.models import Item, Rating, Transcript, count_per_item
+from eqbench.studies import sql
+from eqbench.studies.models import Item, Rating
 
 # Under the oldest SQLite's limit on the parameters of a query.
 CHUNK = 900
 
+_RECOUNT = """
+    UPDATE studies_item SET has_text = (
+        SELECT text_id IS NOT NULL FROM studies_transcript WHERE id = studies_item.transcript_id
+    ), missing = wanted - (
+        SELECT CASE WHEN COUNT(*) < studies_item.wanted THEN COUNT(*) ELSE studies_item.wanted END
+        FROM studies_rating rating JOIN studies_rater rater ON rater.id = rating.rater_id
+        WHERE rating.item_id = studies_item.id AND rating.superseded_at IS NULL
+            AND rating.state = 'scored' AND rating.purpose = 'regular' AND rater.kind = 'human'
+    )
+    WHERE id IN ({})
+"""
 
-def chunks(ids: Sequence[int]) -> list[Sequence[int]]:
+
+def chunks(ids: list[int]) -> list[list[int]]:
     return [ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK)]
 
 
-def ratings_received() -> Subquery:
-    """For a query on items: the people's ratings that count toward each one's wanted number."""
-    return count_per_item(Rating.objects.toward_wanted())
-
-
-def lock_items(items: QuerySet[Item]) -> list[int]:
-    """Held until the transaction ends by whatever adds a rating or a lease, so that its counts stay true.
-
-    SQLite ignores this, and needs none: there a transaction holds the database's one write lock.
-    """
-    return list(items.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True))
+def lock_items(ids: list[int]) -> None:
+    """Whatever adds a rating or a lease holds this, so that what it counted stays true."""
+    sql.lock(Item._meta.db_table, ids)
 
 
 def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) -> None:
@@ -34,11 +37,10 @@ def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) 
     for ids in chunks([rating.pk for rating in superseding]):
         Rating.objects.filter(pk__in=ids).update(superseded_at=timezone.now())
     Rating.objects.bulk_create(new, batch_size=CHUNK)
-    refresh_waiting(sorted({rating.item_id for rating in new}))
+    recount(list({rating.item_id for rating in new}))
 
 
-def refresh_waiting(item_ids: Sequence[int]) -> None:
-    """Work out afresh which of these items are in the queue: those with text that want more ratings."""
-    has_text = Exists(Transcript.objects.filter(pk=OuterRef("transcript"), text__isnull=False))
-    for ids in chunks(item_ids):
-        Item.objects.filter(pk__in=ids).update(waiting=has_text & LessThan(ratings_received(), F("wanted")))
+def recount(item_ids: list[int]) -> None:
+    """Work out what these items lack. People's regular ratings count toward the wanted number; no others do."""
+    if item_ids:
+        sql.rows(_RECOUNT.format(sql.id_list(item_ids)))

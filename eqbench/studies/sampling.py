@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.studies.models import Draw, Item, Study
-from eqbench.studies.ratings import chunks, refresh_waiting
+from eqbench.studies.ratings import chunks, recount
 
 
 def _random_number(seed: int, purpose: str, name: str) -> int:
@@ -63,7 +63,7 @@ def draw_sample(study: Study) -> None:
         Item.objects.filter(pk__in=ids).update(draw=draw, wanted=0)
     for ids in chunks([id_of[key] for key in chosen]):
         Item.objects.filter(pk__in=ids).update(wanted=study.ratings_per_item)
-    refresh_waiting(list(id_of.values()))
+    recount(list(id_of.values()))
 
 
 def seal_draw(study: Study) -> None:

@@ -151,7 +151,6 @@ def test_the_database_refuses_a_second_current_rating():
 def test_a_rating_keeps_hashes_of_the_rubric_and_the_text_shown():
     study = make_study(1)
     [rater] = make_raters(study, 1)
-    queue.show(take(rater))
     rating = rate(rater)
     assert (rating.rubric_hash, rating.text_hash) == (study.rubric.digest, content_hash(conversation("Reply c0")))
 

@@ -7,7 +7,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.exports import export_lines
 from eqbench.reports.validity import study_report
 from eqbench.studies.loading import load_records
-from eqbench.studies.models import Rating
+from eqbench.studies.models import QUEUED, Rating
 from tests.support import make_study, score
 
 pytestmark = pytest.mark.django_db
@@ -65,7 +65,7 @@ def test_the_demo_shows_several_verdicts_and_says_that_it_is_simulated(client):
     verdicts = {judge["verdict"] for one in report["dimensions"].values() for judge in one["judges"].values()}
     assert verdicts == {"validated", "ranks_only", "not_valid", "inconclusive", "humans_disagree"}
     assert report["simulated"] == {"items": 60, "people": 6, "judges": 4}
-    assert study.items.filter(waiting=True).count() == 60
+    assert study.items.filter(QUEUED).count() == 60
     sign_in(client, study)
     assert "Simulated data" in client.get("/studies/demo/").text
     for what in ("gold", "ratings"):

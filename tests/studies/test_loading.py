@@ -5,7 +5,7 @@ import pytest
 from eqbench.errors import Refusal
 from eqbench.reports.exports import export_lines
 from eqbench.studies.loading import load_files, load_records
-from eqbench.studies.models import Draw, Item, Rater, Rating, Text, Transcript
+from eqbench.studies.models import QUEUED, Draw, Item, Rater, Rating, Text, Transcript
 from tests.support import conversation, item, make_study, score, write_jsonl
 
 pytestmark = pytest.mark.django_db
@@ -29,7 +29,7 @@ def everything():
 
 
 def contents(study):
-    facts = ("key", "wanted", "waiting", "position", "transcript__text", "transcript__scenario", "transcript__details")
+    facts = ("key", "wanted", "missing", "position", "transcript__text", "transcript__scenario", "transcript__details")
     ratings = Rating.objects.filter(item__study=study).values_list("item__key", "rater__name", "scores")
     return list(study.items.order_by("key").values_list(*facts)), list(ratings.order_by("item__key"))
 
@@ -39,7 +39,7 @@ def test_files_may_come_in_any_order(files, human_sample):
     together = make_study(human_sample=human_sample)
     load_files(together, files)
     assert contents(together)[1] == [("c1", "r1", {"warmth": 4, "tone": "Kind"}), ("c2", "j", {"warmth": 2.5})]
-    assert together.items.filter(waiting=True).count() == (human_sample or 12)
+    assert together.items.filter(QUEUED).count() == (human_sample or 12)
     for number, order in enumerate(permutations(files)):
         study = make_study(name=f"order{number}", human_sample=human_sample)
         for path in order:
@@ -99,7 +99,7 @@ def test_dimensions_from_separate_files_make_one_rating():
     load_records(study, [score("c0", "r1", "cold", dimension="tone", comment="second")])
     rating = Rating.objects.current().get()
     assert (rating.scores, rating.comment) == ({"warmth": 4, "tone": "cold"}, "first\nsecond")
-    assert study.items.get().waiting
+    assert study.items.get().missing == 1
 
 
 def test_people_fill_an_item_and_judges_never_do():
@@ -107,15 +107,15 @@ def test_people_fill_an_item_and_judges_never_do():
     load_records(
         study, [score("c0", name, 3, kind="judge") for name in "abc"] + [score("c1", name, 3) for name in "xy"]
     )
-    assert dict(study.items.values_list("key", "waiting")) == {"c0": True, "c1": False}
+    assert dict(study.items.values_list("key", "missing")) == {"c0": 2, "c1": 0}
 
 
 def test_an_item_is_queued_only_once_it_has_text():
     study = make_study()
     loaded = load_records(study, [score("c0", "r1", 3), score("c1", "r1", "")])
-    assert (loaded.blank_scores, study.items.get().waiting) == (1, False)
+    assert (loaded.blank_scores, study.items.get().has_text) == (1, False)
     load_records(study, [item("c0")])
-    assert study.items.get().waiting
+    assert study.items.get(QUEUED).missing == 2
 
 
 @pytest.mark.parametrize("file_format", ["csv", "jsonl"])

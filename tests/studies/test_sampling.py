@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from eqbench.studies.loading import load_records
+from eqbench.studies.models import QUEUED
 from eqbench.studies.sampling import choose, seal_draw
 from tests.support import item, make_study
 
@@ -39,9 +40,9 @@ def test_a_sample_larger_than_the_batch_takes_all():
 def test_items_loaded_after_rating_began_get_a_draw_of_their_own():
     study = make_study(10, human_sample=4)
     load_records(study, [item(f"early{n}") for n in range(10)] + [item("no-text", text="")])
-    first = set(study.items.filter(waiting=True))
+    first = set(study.items.filter(QUEUED))
     seal_draw(study)
     load_records(study, [item(f"late{n}") for n in range(7)])
     assert list(study.draws.order_by("pk").values_list("population", "size")) == [(20, 4), (7, 4)]
-    assert set(study.items.filter(waiting=True).exclude(key__startswith="late")) == first
-    assert study.items.filter(waiting=True).count() == 8
+    assert set(study.items.filter(QUEUED).exclude(key__startswith="late")) == first
+    assert study.items.filter(QUEUED).count() == 8

@@ -49,5 +49,5 @@ class Command(EqbenchCommand):
             self.stderr.write(f"Already in the study: {counted(loaded.known_scores, 'score')}.")
         if loaded.blank_scores:
             self.stderr.write(f"Left out, having no score: {counted(loaded.blank_scores, 'row')}.")
-        if without_text := study.items.filter(transcript__text=None).count():
+        if without_text := study.items.filter(has_text=False).count():
             self.stderr.write(f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}.")

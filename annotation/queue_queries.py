@@ -1,0 +1,57 @@
+"""What the queue asks the database. Each query reads a bounded number of rows, however large the study."""
+
+from datetime import datetime
+from uuid import UUID
+
+from eqbench.studies import sql
+from eqbench.studies.models import Rater
+
+_WANTING = """
+    SELECT item.id FROM studies_item item
+    WHERE item.study_id = %(study)s AND item.has_text AND item.missing > 0 AND NOT EXISTS (
+        SELECT 1 FROM studies_rating answer
+        WHERE answer.item_id = item.id AND answer.rater_id = %(rater)s AND answer.superseded_at IS NULL
+    )
+"""
+_HAS_ROOM = """
+    item.missing > (
+        SELECT COUNT(*) FROM annotation_assignment lease
+        WHERE lease.item_id = item.id AND lease.closed_at IS NULL AND lease.expires_at > %(now)s
+    )
+"""
+# A load may have opened a new draw since the rater's request sealed the last one.
+_DRAW_IS_SEALED = "NOT EXISTS (SELECT 1 FROM studies_draw draw WHERE draw.id = item.draw_id AND draw.sealed_at IS NULL)"
+_SCORED = "rating.rater_id = %(rater)s AND rating.state = 'scored' AND rating.superseded_at IS NULL"
+
+
+def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
+    query = f"{_WANTING} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
+    return [item for (item,) in sql.rows(query, study=rater.study_id, rater=rater.pk, now=now)]
+
+
+def has_room(item: int, now: datetime) -> bool:
+    return bool(sql.rows(f"SELECT 1 FROM studies_item item WHERE id = %(item)s AND {_HAS_ROOM}", item=item, now=now))
+
+
+def is_full(item: int) -> bool:
+    return bool(sql.rows("SELECT 1 FROM studies_item WHERE id = %(item)s AND missing = 0", item=item))
+
+
+def count_wanting(rater: Rater, limit: int) -> int:
+    """Items that want ratings and have no answer from this rater, held by others or not."""
+    query = f"SELECT COUNT(*) FROM ({_WANTING} ORDER BY item.position LIMIT {limit:d}) wanting"
+    return int(sql.rows(query, study=rater.study_id, rater=rater.pk)[0][0])
+
+
+def count_rated(rater: Rater) -> int:
+    return int(sql.rows(f"SELECT COUNT(*) FROM studies_rating rating WHERE {_SCORED}", rater=rater.pk)[0][0])
+
+
+def last_rated(rater: Rater) -> UUID | None:
+    query = f"""
+        SELECT id FROM annotation_assignment assignment
+        WHERE rater_id = %(rater)s AND closed_at IS NOT NULL
+            AND EXISTS (SELECT 1 FROM studies_rating rating WHERE rating.item_id = assignment.item_id AND {_SCORED})
+        ORDER BY closed_at DESC LIMIT 1
+    """
+    return next((UUID(str(assignment)) for (assignment,) in sql.rows(query, rater=rater.pk)), None)

@@ -1,0 +1,26 @@
+"""Plain SQL, for the few queries in the rater's cycle that the ORM takes far longer to build than to run."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+
+
+def rows(sql: str, **parameters: int | datetime) -> list[tuple[Any, ...]]:
+    adapted = {
+        name: connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+        for name, value in parameters.items()
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(sql, adapted)
+        return cursor.fetchall() if cursor.description else []
+
+
+def id_list(ids: list[int]) -> str:
+    return ", ".join(f"{one:d}" for one in ids)
+
+
+def lock(table: str, ids: list[int]) -> None:
+    """Until the transaction ends. SQLite needs none: there a transaction holds the database's one write lock."""
+    if connection.features.has_select_for_update and ids:
+        rows(f"SELECT id FROM {table} WHERE id IN ({id_list(ids)}) ORDER BY id FOR NO KEY UPDATE")
