@@ -23,20 +23,21 @@ RATING = json.dumps({"scores": dict.fromkeys(KEYS, 3)})
 SENTENCES = [
     "That sounds like a heavy week, and I can see why you're tired.",
     "What happened after you told her?",
-    "It makes **complete sense** that you feel let down.",
     "I keep going over it at night, and I can't switch off.",
     "Maybe it isn't about the job at all.",
     "He said it as a joke, but everyone went quiet.",
-    "You don't have to decide anything *today*.\n\n",
 ]
+# Every reply has bold text and paragraphs, and every other one a list.
+REPLY_ENDINGS = ["\n\nIt makes **complete sense**.", "\n\nTwo **small** ideas:\n- rest\n- call *her*"]
 TURNS, CHARACTERS_PER_TURN = 16, 500
 
 
 def conversation(rng: random.Random, number: int) -> Iterator[dict[str, str]]:
     for turn in range(TURNS):
         text = f"Talk {number}."
-        while len(text) < CHARACTERS_PER_TURN - 20:
+        while len(text) < CHARACTERS_PER_TURN - 50:
             text += " " + rng.choice(SENTENCES)
+        text += REPLY_ENDINGS[turn // 2 % 2] if turn % 2 else ""
         yield {"role": ("user", "assistant")[turn % 2], "content": text}
 
 

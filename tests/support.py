@@ -62,8 +62,3 @@ def make_study(items=0, *, name="pilot", rubric=RUBRIC, **plan):
 
 def make_raters(study, count):
     return [invite_rater(study)[0] for _ in range(count)]
-
-
-def write_jsonl(path, records):
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    return path

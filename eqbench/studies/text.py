@@ -1,6 +1,7 @@
 """Checks on text that comes from outside, so that whatever is stored can be shown and exported."""
 
 import re
+from functools import lru_cache
 
 from eqbench.errors import Refusal
 
@@ -15,6 +16,7 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+@lru_cache(maxsize=1024)
 def folded(name: str) -> str:
     """The form in which "Advice giving" and "advice_giving" are the same."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())

@@ -6,7 +6,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from eqbench.studies.lifecycle import find_study
-from tests.support import conversation, make_study, write_jsonl
+from tests.installation import write_jsonl
+from tests.support import conversation, make_study
 
 pytestmark = pytest.mark.django_db
 

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from eqbench.studies.rubric_files import read_rubric
-from tests.support import conversation, write_jsonl
+from tests.installation import write_jsonl
+from tests.support import conversation
 
 KEYS = [dimension.key for dimension in read_rubric("empathy").dimensions]
 RATING = {"scores": dict.fromkeys(KEYS, 3)}

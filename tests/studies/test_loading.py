@@ -6,7 +6,8 @@ from eqbench.errors import Refusal
 from eqbench.reports.exports import export_lines
 from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import QUEUED, Draw, Item, Rater, Rating, Text, Transcript
-from tests.support import conversation, item, make_study, score, write_jsonl
+from tests.installation import write_jsonl
+from tests.support import conversation, item, make_study, score
 
 pytestmark = pytest.mark.django_db
 HEADER = "item,rater,kind,dimension,value\n"

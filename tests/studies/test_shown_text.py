@@ -1,11 +1,11 @@
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eqbench.studies.blinding import blind
-from eqbench.studies.markup import render
+from eqbench.studies.markup import _render_blocks, render
 from tests.support import conversation
 
 
@@ -73,3 +73,13 @@ def test_no_text_becomes_an_active_element(text):
     Tags().feed(render(text))
     harmless = "p br em strong code pre hr blockquote ul li table thead tbody tr th td class tabindex"
     assert found <= set(harmless.split())
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([*"aé1 \t\n*_`\\<&\"'(-=\xa0", "\n\n", "word", "**", "~~", "  "]), max_size=12).map(
+        "".join
+    )
+)
+def test_the_shortcut_for_paragraphs_renders_as_the_full_parser_does(text):
+    assert render(f"So {text}") == _render_blocks(f"So {text}")
