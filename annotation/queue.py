@@ -13,14 +13,13 @@ from django.utils import timezone
 
 from annotation import queue_queries
 from annotation.models import Assignment
+from annotation.window import WINDOW
 from eqbench.studies import sql
 from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater
 from eqbench.studies.ratings import lock_items
 from eqbench.studies.sampling import seal_draw
 
-# Few enough that items get finished, and enough that the same people do not share a block of them.
-WINDOW = 24
 # Counting what is left stops here, so that it takes no longer in a large study.
 MAX_COUNTED = 300
 

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal, get_args
 
 import krippendorff
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import Floats, Ints, compact, divide, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, standardiser, tally
+from eqbench.agreement.estimator import Estimator, Features, Totals, Values
 from eqbench.agreement.figure import Figure
-from eqbench.agreement.resampling import Clusters, Resampling, Totals, Unit, estimate
-from eqbench.agreement.scores import Scores
+from eqbench.agreement.resampling import Clusters, Resampling, Unit, estimate
+from eqbench.agreement.scores import NO_PAIRS, NO_VARIATION, NUMERIC_ONLY, Scores
 
 Level = Literal["nominal", "ordinal", "interval", "ratio"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 
 # The krippendorff package builds several arrays of items x values x values floats.
 MAX_PACKAGE_CELLS = 5_000_000
-NO_PAIRS = "no item has scores from two people"
-NO_VARIATION = "everyone gave the same score to every item, so there is no disagreement to expect"
+MAX_DISTINCT_VALUES = 1001
 
 
 @dataclass(frozen=True)
@@ -34,87 +34,130 @@ class Alpha:
 
 
 def alpha(scores: Scores, resampling: Resampling | None = None, *, levels: Sequence[Level] = LEVELS) -> Alpha:
-    paired = scores.only(scores.counts >= 2)
+    """Krippendorff's alpha at each of `levels`, with BCa intervals."""
+    paired = scores.paired
     clusters = Clusters.of(paired.scenario)
     obstacles = {level: _obstacle(paired, level) for level in levels}
     figures = {level: Figure.undefined(reason) for level, reason in obstacles.items() if reason}
     if computable := [level for level in levels if level not in figures]:
-        figures |= _compute(paired, computable, clusters, resampling or Resampling())
+        figures |= _compute(paired, computable, resampling or Resampling())
     return Alpha({level: figures[level] for level in levels}, paired.n_items, clusters.unit, clusters.count)
+
+
+def usual_level(scores: Scores) -> Level:
+    return "nominal" if scores.nominal else "interval"
 
 
 def _obstacle(paired: Scores, level: Level) -> str | None:
     if paired.nominal and level != "nominal":
-        return "choices have no order or distance"
+        return NUMERIC_ONLY
     if not paired.n_items:
         return NO_PAIRS
-    if np.ptp(paired.value) == 0:
+    if len(paired.domain) == 1:
         return NO_VARIATION
-    if level == "ratio" and paired.value.min() < 0:
+    if len(paired.domain) > MAX_DISTINCT_VALUES and level != "interval":
+        return f"with over {MAX_DISTINCT_VALUES:,} distinct values, only interval alpha is computed"
+    if level == "ratio" and paired.domain[0] < 0:
         return "a ratio scale has no negative values"
     return None
 
 
-def _compute(paired: Scores, levels: list[Level], clusters: Clusters, resampling: Resampling) -> dict[Level, Figure]:
-    domain, codes = np.unique(paired.value, return_inverse=True)
-    counts = tally(paired.item, codes, (paired.n_items, len(domain)))
-    disagreements, first, second = _disagreements(counts, paired.counts)
-    statistic = partial(_alphas, levels=levels, domain=domain, first=first, second=second)
-    features = {"counts": counts, "disagreements": disagreements}
-    own = estimate(features, statistic, clusters, resampling, undefined=NO_VARIATION)
-    if paired.n_items * len(domain) ** 2 > MAX_PACKAGE_CELLS:
-        return {level: own[level] for level in levels}
+def _compute(paired: Scores, levels: list[Level], resampling: Resampling) -> dict[Level, Figure]:
+    own = estimate(alpha_estimator(paired, levels), resampling)
+    figures = {level: own[level].within(-1, 1) for level in levels}
+    if paired.n_items * len(paired.domain) ** 2 > MAX_PACKAGE_CELLS:
+        return figures
     # Reviewers know the package, so its value is the one reported wherever it can be had.
-    by_package = partial(krippendorff.alpha, value_counts=counts.toarray(), value_domain=domain)
-    return {level: replace(own[level], value=float(by_package(level_of_measurement=level))) for level in levels}
+    by_package = partial(krippendorff.alpha, value_counts=paired.table.toarray(), value_domain=paired.domain)
+    return {level: replace(figures[level], value=float(by_package(level_of_measurement=level))) for level in levels}
 
 
-def _disagreements(counts: csr_array, scores_per_item: Floats) -> tuple[csr_array, Ints, Ints]:
-    """Each item's coincidences between unequal values: a column for each pair of values that occurs."""
-    n_items, n_values = counts.shape
-    item = np.repeat(np.arange(n_items), np.diff(counts.indptr))
-    offsets = range(1, int(np.diff(counts.indptr).max()))
+def alpha_estimator(paired: Scores, levels: Sequence[Level]) -> Estimator:
+    kernel = _Kernel(paired, levels)
+    return Estimator(paired, kernel.describe, kernel.compute)
+
+
+def nominal_disagreement(table: csr_array) -> Floats:
+    """Each item's coincidences between unequal values."""
+    count = table.sum(axis=1)
+    disagreement: Floats = (count**2 - table.power(2).sum(axis=1)) / (count - 1)
+    return disagreement
+
+
+def nominal_alpha(disagreement: Floats, counts: Floats) -> Floats:
+    n = counts.sum(axis=1)
+    expected = n**2 - (counts**2).sum(axis=1)
+    return 1 - divide((n - 1) * disagreement, expected, expected > 0.5)
+
+
+def interval_disagreement(count: Floats, total: Floats, squares: Floats) -> Floats:
+    """Each item's coincidences, weighted by their squared distance."""
+    return 2 * (count * squares - total**2) / (count - 1)
+
+
+def interval_alpha(disagreement: Floats, n: Floats, total: Floats, squares: Floats) -> Floats:
+    """For standardised scores."""
+    expected = 2 * (n * squares - total**2)
+    return 1 - divide((n - 1) * disagreement, expected, (n > 0.5) & (expected > NO_VARIANCE * n**2))
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    paired: Scores
+    levels: Sequence[Level]
+
+    def describe(self, table: csr_array, items: Ints) -> Features:
+        features: dict[str, Floats | csr_array] = {}
+        if "interval" in self.levels:
+            count, total, squares = moments(table, standardiser(self.paired.value)(self.paired.domain))
+            features |= {"n": count, "total": total, "squares": squares}
+            features["interval"] = interval_disagreement(count, total, squares)
+        if set(self.levels) != {"interval"}:
+            features |= {"counts": table, "nominal": nominal_disagreement(table)}
+        if {"ordinal", "ratio"} & set(self.levels):
+            item, pair, weight = _unequal_pairs(table)
+            column = np.searchsorted(self._pairs, pair)
+            features["pairs"] = tally(item, column, (len(items), len(self._pairs)), weight)
+        return features
+
+    def compute(self, totals: Totals) -> Values:
+        return {level: self._alpha(level, totals) for level in self.levels}
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        return np.unique(_unequal_pairs(self.paired.table)[1])
+
+    def _alpha(self, level: Level, totals: Totals) -> Floats:
+        if level == "interval":
+            return interval_alpha(totals["interval"], totals["n"], totals["total"], totals["squares"])
+        counts, domain = totals["counts"], self.paired.domain
+        if level == "nominal":
+            return nominal_alpha(totals["nominal"], counts)
+        n = counts.sum(axis=1)
+        first, second = np.divmod(self._pairs, len(domain))
+        if level == "ratio":
+            sums = domain[:, None] + domain
+            distances = divide(domain[:, None] - domain, sums, sums > 0, otherwise=0) ** 2
+            observed, expected = totals["pairs"] @ distances[first, second], ((counts @ distances) * counts).sum(axis=1)
+        else:
+            # Ordinal distances are differences of mid-ranks, which change with each resample.
+            ranks = counts.cumsum(axis=1) - counts / 2 - n[:, None] / 2
+            apart = ranks.take(first, axis=1) - ranks.take(second, axis=1)
+            observed, expected = (
+                np.einsum("ij,ij,ij->i", totals["pairs"], apart, apart),
+                2 * n * (counts * ranks**2).sum(axis=1),
+            )
+        return 1 - divide((n - 1) * observed, expected, (counts > 0.5).sum(axis=1) > 1)
+
+
+def _unequal_pairs(table: csr_array) -> tuple[Ints, Ints, Floats]:
+    """For each pair of unequal values on an item: the item, a number for the pair, and its coincidences."""
+    n_items, n_values = table.shape
+    item = np.repeat(np.arange(n_items), np.diff(table.indptr))
+    offsets = range(1, int(np.diff(table.indptr).max(initial=0)))
     starts = [np.flatnonzero(item[:-offset] == item[offset:]) for offset in offsets]
     none = np.empty(0, dtype=np.int64)
     left = np.concatenate([none, *starts])
     right = np.concatenate([none, *(start + offset for start, offset in zip(starts, offsets, strict=True))])
-    pairs = counts.indices[left].astype(np.int64) * n_values + counts.indices[right]
-    column, n_pairs = compact(pairs)
-    weight = 2 * counts.data[left] * counts.data[right] / (scores_per_item[item[left]] - 1)
-    first, second = np.divmod(np.unique(pairs), n_values)
-    return tally(item[left], column, (n_items, n_pairs), weight), first, second
-
-
-def _alphas(totals: Totals, *, levels: list[Level], domain: Floats, first: Ints, second: Ints) -> dict[str, Floats]:
-    counts, disagreements = totals["counts"], totals["disagreements"]
-    n = counts.sum(axis=1)
-    varied = (counts > 0.5).sum(axis=1) > 1
-    results: dict[str, Floats] = {}
-    for level in levels:
-        if level == "nominal":
-            observed, expected = disagreements.sum(axis=1), n**2 - (counts**2).sum(axis=1)
-        elif level == "ratio":
-            observed = disagreements @ _ratio_distance(domain[first], domain[second])
-            expected = _expected_ratio_distance(counts, domain)
-        else:
-            # Ordinal distances are differences of mid-ranks, which change with each resample.
-            positions = counts.cumsum(axis=1) - counts / 2 if level == "ordinal" else domain[None, :]
-            observed = (disagreements * (positions[:, first] - positions[:, second]) ** 2).sum(axis=1)
-            centred = positions - ((counts * positions).sum(axis=1) / n)[:, None]
-            expected = 2 * n * (counts * centred**2).sum(axis=1)
-        results[level] = 1 - divide((n - 1) * observed, expected, varied)
-    return results
-
-
-def _ratio_distance(one: Floats, other: Floats) -> Floats:
-    return divide(one - other, one + other, one + other > 0, otherwise=0) ** 2
-
-
-def _expected_ratio_distance(counts: Floats, domain: Floats) -> Floats:
-    # In strips, because values x values can be too large to hold.
-    expected = np.zeros(len(counts))
-    for start in range(0, len(domain), 256):
-        strip = slice(start, start + 256)
-        distances = _ratio_distance(domain[:, None], domain[None, strip])
-        expected += ((counts @ distances) * counts[:, strip]).sum(axis=1)
-    return expected
+    weight = 2 * table.data[left] * table.data[right] / (table.sum(axis=1)[item[left]] - 1)
+    return item[left], table.indices[left].astype(np.int64) * n_values + table.indices[right], weight

@@ -1,12 +1,16 @@
 """Array types and small helpers that the statistics share."""
 
+from collections.abc import Callable
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+# In standardised scores, a variance below this is rounding error.
+NO_VARIANCE = 1e-11
 
 
 def divide(numerator: Floats, denominator: Floats, where: Mask, otherwise: float = np.nan) -> Floats:
@@ -26,3 +30,23 @@ def compact(labels: Ints) -> tuple[Ints, int]:
     """The same labels renumbered from zero without gaps, and how many there are."""
     distinct, codes = np.unique(labels, return_inverse=True)
     return codes.astype(np.int64), len(distinct)
+
+
+def standardiser(values: Floats) -> Callable[[Floats], Floats]:
+    """Maps `values` to mean 0 and variance 1, so that sums of squares lose no precision."""
+    centre, spread = float(values.mean()), float(values.std()) if np.ptp(values) else 1.0
+    return lambda some: (some - centre) / spread
+
+
+def moments(table: csr_array, domain: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's number of scores, their sum and their sum of squares."""
+    return table @ np.ones(len(domain)), table @ domain, table @ domain**2
+
+
+def on_both(one: ArrayLike, other: ArrayLike) -> tuple[Floats, Floats]:
+    """Two series without the places where either is NaN."""
+    first, second = np.asarray(one, dtype=np.float64), np.asarray(other, dtype=np.float64)
+    if first.ndim != 1 or first.shape != second.shape or np.isinf([first, second]).any():
+        raise ValueError("Give two series of the same length, each with a finite score or NaN for every item.")
+    present = ~np.isnan(first + second)
+    return first[present], second[present]

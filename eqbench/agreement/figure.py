@@ -1,21 +1,53 @@
 """A statistic with its interval, or the reason that it has none."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 from typing import Self
+
+from scipy import special
+
+
+def critical_value(confidence: float, freedom: float = math.inf) -> float:
+    """Student's t for a two-sided interval; with endless degrees of freedom, the normal z."""
+    level = (1 + confidence) / 2
+    return float(special.ndtri(level) if math.isinf(freedom) else special.stdtrit(freedom, level))
 
 
 @dataclass(frozen=True)
 class Figure:
-    """`reason` is set where the value, or only its interval, is undefined."""
+    """`value` is None where the statistic is undefined, and `reason` then says why.
+
+    `low` and `high` are None where there is no interval. `freedom` is the interval's degrees of freedom.
+    """
 
     value: float | None
     low: float | None = None
     high: float | None = None
     reason: str | None = None
+    freedom: float = field(default=math.inf, repr=False)
 
     @classmethod
     def undefined(cls, reason: str) -> Self:
         return cls(None, reason=reason)
+
+    @classmethod
+    def with_error(cls, value: float, standard_error: float, confidence: float, freedom: float = math.inf) -> Self:
+        if freedom < 1:
+            return cls(float(value), reason="one item gives no interval")
+        reach = critical_value(confidence, freedom) * float(standard_error)
+        return cls(float(value), float(value - reach), float(value + reach), freedom=freedom)
+
+    def within(self, lowest: float, highest: float) -> Self:
+        """With the interval cut to the values that the statistic can take."""
+        if self.low is None or self.high is None:
+            return self
+        return replace(self, low=max(self.low, lowest), high=min(self.high, highest))
+
+    def widened(self, factor: float) -> Self:
+        if self.value is None or self.low is None or self.high is None:
+            return self
+        low, high = (self.value + factor * (bound - self.value) for bound in (self.low, self.high))
+        return replace(self, low=low, high=high)
 
     def surely_over(self, threshold: float) -> bool:
         return self.low is not None and self.low > threshold

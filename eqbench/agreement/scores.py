@@ -1,25 +1,31 @@
 """People's scores on one dimension, with gaps allowed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.arrays import Floats, Ints, Mask, divide, tally
 
 UNKNOWN = -1
+NO_PAIRS = "no item has scores from two people"
+NO_VARIATION = "everyone gave the same score to every item, so there is no disagreement to expect"
+NUMERIC_ONLY = "choices have no order or distance"
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One entry a score in `item` and `value`; one entry an item in `scenario` and `model`.
+    """One entry a score in `item`, `rater` and `value`; one entry an item in `scenario` and `model`.
 
-    Items, scenarios, models and the choices of a nominal dimension are numbered from zero.
+    Build it with `from_matrix` or `from_rows`. Items, raters, scenarios, models and the choices of a
+    nominal dimension are numbered from zero.
     """
 
     item: Ints
+    rater: Ints
     value: Floats
     scenario: Ints
     model: Ints
@@ -29,6 +35,7 @@ class Scores:
     def from_rows(
         cls,
         item: ArrayLike,
+        rater: ArrayLike,
         value: ArrayLike,
         *,
         n_items: int,
@@ -37,19 +44,22 @@ class Scores:
         nominal: bool = False,
     ) -> Self:
         """A missing score is left out or NaN; an unknown scenario or model is -1."""
-        items, values = np.asarray(item, dtype=np.int64), np.asarray(value, dtype=np.float64)
+        items, raters = np.asarray(item, dtype=np.int64), np.asarray(rater, dtype=np.int64)
+        values = np.asarray(value, dtype=np.float64)
         scenarios, models = (
             np.full(n_items, UNKNOWN) if labels is None else np.asarray(labels, dtype=np.int64)
             for labels in (scenario, model)
         )
-        if items.shape != values.shape or not len(scenarios) == len(models) == n_items:
-            raise ValueError("Give one item for each value, and one scenario and model for each item.")
-        if np.isinf(values).any() or ((items < 0) | (items >= n_items)).any():
-            raise ValueError(f"Values must be finite, and items numbered from 0 to {n_items - 1}.")
+        if not items.shape == raters.shape == values.shape or not len(scenarios) == len(models) == n_items:
+            raise ValueError("Give one item and rater for each value, and one scenario and model for each item.")
+        if np.isinf(values).any() or ((items < 0) | (items >= n_items) | (raters < 0)).any():
+            raise ValueError(f"Values must be finite, raters numbered from 0, and items from 0 to {n_items - 1}.")
         # A fixed order makes every sum, and so every resample, independent of the order of the rows.
         order = np.lexsort((values, items))
         order = order[~np.isnan(values[order])]
-        return cls(items[order], values[order], scenarios, models, nominal)
+        if (np.diff(np.sort(raters[order] * n_items + items[order])) == 0).any():
+            raise ValueError("A rater has two scores on one item.")
+        return cls(items[order], raters[order], values[order], scenarios, models, nominal)
 
     @classmethod
     def from_matrix(
@@ -64,8 +74,10 @@ class Scores:
         table = np.asarray(matrix, dtype=np.float64)
         if table.ndim != 2:
             raise ValueError("Give a table with a row an item and a column a rater.")
-        item = np.repeat(np.arange(len(table)), table.shape[1])
-        return cls.from_rows(item, table.ravel(), n_items=len(table), scenario=scenario, model=model, nominal=nominal)
+        item, rater = np.indices(table.shape).reshape(2, -1)
+        return cls.from_rows(
+            item, rater, table.ravel(), n_items=len(table), scenario=scenario, model=model, nominal=nominal
+        )
 
     @property
     def n_items(self) -> int:
@@ -73,19 +85,68 @@ class Scores:
 
     @cached_property
     def counts(self) -> Floats:
+        """How many scores each item has."""
         return np.bincount(self.item, minlength=self.n_items).astype(np.float64)
+
+    @cached_property
+    def means(self) -> Floats:
+        """Each item's mean, or NaN."""
+        return divide(self.sum_by_item(self.value), self.counts, self.counts > 0)
+
+    @cached_property
+    def consensus(self) -> Floats:
+        """Each item's median, or its most frequent choice. NaN with no scores or a tie between choices."""
+        rated = np.flatnonzero(self.counts)
+        consensus = np.full(self.n_items, np.nan)
+        if self.nominal and len(rated):
+            table = self.table
+            item = np.repeat(np.arange(self.n_items), np.diff(table.indptr))
+            on_top = table.data == table.max(axis=1).toarray()[item]
+            consensus[item[on_top]] = self.domain[table.indices[on_top]]
+            consensus[np.bincount(item[on_top], minlength=self.n_items) > 1] = np.nan
+        else:
+            first, count = np.searchsorted(self.item, rated), self.counts[rated].astype(np.int64)
+            consensus[rated] = (self.value[first + (count - 1) // 2] + self.value[first + count // 2]) / 2
+        return consensus
+
+    @cached_property
+    def domain(self) -> Floats:
+        """The values that occur, in order."""
+        return np.unique(self.value)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each score's place in `domain`."""
+        return np.searchsorted(self.domain, self.value)
+
+    @cached_property
+    def table(self) -> csr_array:
+        """How often each item got each value of `domain`."""
+        return tally(self.item, self.codes, (self.n_items, len(self.domain)))
+
+    @cached_property
+    def paired(self) -> "Scores":
+        """The items with two or more scores."""
+        return self.only(self.counts >= 2)
 
     def sum_by_item(self, values: Floats) -> Floats:
         return np.bincount(self.item, weights=values, minlength=self.n_items).astype(np.float64)
 
     def only(self, items: Mask) -> "Scores":
         """The chosen items, renumbered."""
-        kept = items[self.item]
+        if items.all():
+            return self
+        kept = self.where(items[self.item])
         renumbered = np.cumsum(items) - 1
-        return Scores(
-            renumbered[self.item[kept]],
-            self.value[kept],
-            self.scenario[items],
-            self.model[items],
-            self.nominal,
-        )
+        return replace(kept, item=renumbered[kept.item], scenario=self.scenario[items], model=self.model[items])
+
+    def where(self, scores: Mask) -> "Scores":
+        """The chosen scores, with every item keeping its number."""
+        return replace(self, item=self.item[scores], rater=self.rater[scores], value=self.value[scores])
+
+    def per_item(self, scores: ArrayLike) -> Floats:
+        """A judge's scores, checked to be one for each item."""
+        values = np.asarray(scores, dtype=np.float64)
+        if values.shape != (self.n_items,) or np.isinf(values).any():
+            raise ValueError(f"Give the judge one finite score, or NaN, for each of the {self.n_items} items.")
+        return values

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
-from eqbench.agreement.figure import Figure
-from eqbench.agreement.judge import Comparison
+from eqbench.agreement.figure import Figure, critical_value
+from eqbench.agreement.judge import FIGURES, Comparison
 
 # Past this multiple of the present sample, an extrapolated count would mislead.
 MAX_GROWTH = 50
@@ -45,8 +46,15 @@ class Decision:
 Bounds = list[tuple[Figure, float]]
 
 
-def decide(comparison: Comparison, thresholds: Thresholds | None = None, *, failure_rate: float = 0) -> Decision:
-    """`failure_rate` is the share of the human-rated items given to the judge on which it failed."""
+def decide(
+    comparison: Comparison, thresholds: Thresholds | None = None, *, failure_rate: float = 0, family: int = 1
+) -> Decision:
+    """`failure_rate` is the share of the human-rated items given to the judge on which it failed.
+
+    `family` is how many verdicts are being drawn, if this one is to be corrected for that (Bonferroni).
+    """
+    if family > 1:
+        comparison = _corrected(comparison, family)
     limits = thresholds or Thresholds()
     if undecidable := _undecidable(comparison, limits, failure_rate):
         return undecidable
@@ -68,6 +76,18 @@ def decide(comparison: Comparison, thresholds: Thresholds | None = None, *, fail
         why = "It agrees with people clearly less than they agree with each other."
         return Decision(Verdict.NOT_VALID, f"{why} Do not use it in their place.")
     return _inconclusive(comparison, limits, [as_scored, as_ranked] if unbiased else [as_ranked])
+
+
+def _corrected(comparison: Comparison, family: int) -> Comparison:
+    # Stretched, because a few thousand resamples say too little about quantiles so far out.
+    stricter = 1 - (1 - comparison.confidence) / family
+    figures: dict[str, Any] = {}
+    for name in FIGURES:
+        figure: Figure = getattr(comparison, name)
+        figures[name] = figure.widened(
+            critical_value(stricter, figure.freedom) / critical_value(comparison.confidence, figure.freedom)
+        )
+    return replace(comparison, **figures)
 
 
 def _undecidable(comparison: Comparison, limits: Thresholds, failure_rate: float) -> Decision | None:

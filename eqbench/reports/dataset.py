@@ -62,6 +62,7 @@ class Dataset:
         scenario, model = self._scenarios_and_models
         return Scores.from_rows(
             column.item,
+            column.rater,
             column.value,
             n_items=len(self.items),
             scenario=scenario,

@@ -79,7 +79,7 @@ def _judge(
         "verdict": decision.verdict.value,
         "explanation": decision.explanation,
         "more_items": decision.more_items,
-        **{name: getattr(comparison, name).as_json() for name in (*FIGURES, "bias")},
+        **{name: getattr(comparison, name).as_json() for name in FIGURES},
         "items": comparison.items,
         "failed": failed,
         "resampled": comparison.resampled,
