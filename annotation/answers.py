@@ -35,25 +35,31 @@ def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
     return assignment
 
 
-def save_draft(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "") -> Assignment:
-    """A draft that arrives after its rating is out of date, and is dropped."""
-    checked = rater.study.rubric.check(scores, partial=True)
+def save_draft(
+    rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str | None = None
+) -> Assignment:
+    """Changes only what is given; a score of None is taken back. After the rating, it changes nothing."""
+    given = rater.study.rubric.check({key: value for key, value in scores.items() if value is not None}, partial=True)
     with _own(rater, assignment_id) as assignment:
         if not assignment.closed_at:
-            assignment.draft_scores, assignment.draft_comment = checked, comment
+            untouched = {key: value for key, value in assignment.draft_scores.items() if key not in scores}
+            assignment.draft_scores = untouched | given
+            assignment.draft_comment = assignment.draft_comment if comment is None else comment
             queue.extend(assignment)
             assignment.save(update_fields=["draft_scores", "draft_comment", "expires_at"])
     return assignment
 
 
-def submit(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "") -> Rating:
-    """The same answer again changes nothing; another one corrects it, if it is the rater's last."""
-    return _answer(rater, assignment_id, Rating(scores=rater.study.rubric.check(scores), comment=comment))
+def submit(
+    rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "", *, replace: bool = True
+) -> Rating:
+    """The same answer again changes nothing. With `replace`, another one corrects it, if it is the rater's last."""
+    return _answer(rater, assignment_id, Rating(scores=rater.study.rubric.check(scores), comment=comment), replace)
 
 
 def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "") -> Rating:
     """The item goes back to the others, and never again to this rater."""
-    return _answer(rater, assignment_id, Rating(state=reason, comment=comment))
+    return _answer(rater, assignment_id, Rating(state=reason, comment=comment), replace=False)
 
 
 def current_answer(assignment: Assignment) -> Rating | None:
@@ -62,14 +68,14 @@ def current_answer(assignment: Assignment) -> Rating | None:
     )
 
 
-def _answer(rater: Rater, assignment_id: UUID, rating: Rating) -> Rating:
+def _answer(rater: Rater, assignment_id: UUID, rating: Rating, replace: bool) -> Rating:
     with _own(rater, assignment_id) as assignment:
         lock_items([assignment.item_id])
         earlier = current_answer(assignment)
         if earlier and assignment.closed_at and _content(earlier) == _content(rating):
             return earlier
         if earlier and earlier.state == Rating.State.SCORED:
-            _check_correction(assignment, rating)
+            _check_correction(assignment, rating, replace)
             rating.purpose = earlier.purpose
         else:
             if rating.state == Rating.State.SCORED and queue_queries.is_full(assignment.item_id):
@@ -88,11 +94,15 @@ def _content(rating: Rating) -> tuple[object, ...]:
     return rating.state, rating.scores, rating.comment
 
 
-def _check_correction(assignment: Assignment, rating: Rating) -> None:
+def _check_correction(assignment: Assignment, rating: Rating, replace: bool) -> None:
     # Still open: the earlier rating was imported while this one was being made.
     if not assignment.closed_at and rating.state == Rating.State.SCORED:
         return
     if rating.state != Rating.State.SCORED:
         raise AlreadyAnswered("You have rated this conversation already, so it cannot be skipped.")
+    if not replace:
+        raise AlreadyAnswered(
+            "You had rated that conversation in another tab or on another device. That rating stands."
+        )
     if assignment.pk != queue_queries.last_rated(assignment.rater):
         raise AlreadyAnswered("You have rated this conversation already, and only your last rating can be changed.")

@@ -29,6 +29,12 @@ class Commented(serializers.Serializer[None]):
 
 class Scored(Commented):
     scores = serializers.DictField()
+    replace = serializers.BooleanField(default=True)
+
+
+class Changed(Commented):
+    scores = serializers.DictField(default=dict)
+    comment = serializers.CharField(allow_blank=True, required=False, max_length=MAX_COMMENT_LENGTH)
 
 
 class Skipped(Commented):
@@ -93,8 +99,9 @@ class Lease(RaterView):
 
 
 class Draft(RaterView):
-    def put(self, request: Request, assignment_id: UUID) -> Response:
-        return Response({"expires_at": answers.save_draft(self.rater, assignment_id, **self.body(Scored)).expires_at})
+    def patch(self, request: Request, assignment_id: UUID) -> Response:
+        assignment = answers.save_draft(self.rater, assignment_id, **self.body(Changed))
+        return Response({"expires_at": assignment.expires_at, "closed": assignment.closed_at is not None})
 
 
 class Submission(RaterView):

@@ -3,6 +3,8 @@
 import os
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
+from typing import cast
 
 from eqbench.errors import Refusal
 
@@ -24,6 +26,7 @@ Data is kept in EQBENCH_HOME, by default in your user data folder."""
 
 
 def main() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     arguments = sys.argv[1:]
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         print(OVERVIEW)

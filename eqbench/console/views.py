@@ -38,7 +38,7 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
         "report": study_report(study),
         "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
         "flags": flags.select_related("item").order_by("-created_at")[:FLAGS_SHOWN],
-        "exports": [("gold", "Gold labels"), ("ratings", "Ratings")],
+        "exports": [("gold", "Gold labels"), ("ratings", "Ratings"), ("skips", "Skips and flags")],
     }
     return render(request, "console/study.html", context)
 

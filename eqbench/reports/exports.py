@@ -59,6 +59,18 @@ def _rating_rows(study: Study) -> Iterator[Row]:
                 yield item, rater, kind, dimension.key, scores[dimension.key], *rest
 
 
+def _skip_rows(study: Study) -> Iterator[Row]:
+    skips = (
+        Rating.objects.current()
+        .filter(item__study=study, rater__kind=Rater.Kind.HUMAN)
+        .exclude(state=Rating.State.SCORED)
+    )
+    for *facts, created_at in skips.order_by("pk").values_list(
+        "item__key", "rater__name", "state", "comment", "created_at"
+    ):
+        yield *facts, created_at.isoformat(timespec="seconds")
+
+
 class Export(NamedTuple):
     columns: list[str]
     rows: Callable[[Study], Iterable[Row]]
@@ -87,6 +99,7 @@ EXPORTS = {
         ],
         _rating_rows,
     ),
+    "skips": Export(["item", "rater", "reason", "comment", "skipped_at"], _skip_rows),
 }
 
 

@@ -1,7 +1,6 @@
 """The text that raters are shown: a transcript without the names that would give its model away."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eqbench.studies.hashing import content_hash
@@ -16,15 +15,18 @@ _ASSISTANTS = (
 _MAKERS = (
     r"Alibaba(?: Cloud)?|Amazon|Anthropic|Cohere|DeepSeek|Google(?: DeepMind)?|IBM|LMSYS|Meta(?: AI)?|Microsoft"
     r"|Mistral(?: AI)?|Moonshot(?: AI)?|NVIDIA|OpenAI|xAI|Zhipu(?: AI)?"
-    r"|Large Model Systems Organization(?: \(LMSYS\))?"
 )
 _VERSION = (
     r"(?:[ -]?\d+(?:\.\d+)?[a-z]?\b)?"
     r"(?:[ -](?:Opus|Sonnet|Haiku|Pro|Flash|Turbo|[Mm]ini)\b(?:[ -]\d+(?:\.\d+)?)?)?"
 )
-_UNMISTAKABLE = ("chatgpt", "gpt-", "deepseek", "qwen", "mixtral")
-_UNMISTAKABLE_NAME = re.compile(rf"\b(?i:{'|'.join(_UNMISTAKABLE)}){_VERSION}(?![a-z])")
-_INTRODUCTION = r"\b(?i:I am|I['’]m|my name is|call me|I['’]m called|as|you are|you['’]re|soy|me llamo) [*_]*"
+_UNMISTAKABLE = ("chatgpt", "gpt", "deepseek", "qwen", "mixtral", "openai", "anthropic", "deepmind", "lmsys")
+_UNMISTAKABLE_NAME = (
+    rf"\b(?:Google )?(?i:{'|'.join(_UNMISTAKABLE)})(?<!anthropic){_VERSION}(?![a-z])|Large Model Systems Organization"
+)
+_INTRODUCTION = (
+    r"\b(?i:I am|I['’]m|my name is|call me|you are|soy|me llamo|(?:AI|assistant|model),? (?:called|named)) [*_]*"
+)
 _MADE_BY = re.compile(
     r"(\b(?:(?:made|created|built|developed|trained|designed) by(?: researchers (?:from|at))?"
     rf"|(?:AI|assistant|model) (?:from|by)|(?:cread|desarrollad|entrenad)[oa] por) [*_]*)(?:{_MAKERS})(?!\w)"
@@ -52,8 +54,8 @@ def blind(messages: list[Message], model: str) -> list[Message]:
     everything = "\n".join(message["content"] for message in messages).lower()
     names = _model_patterns(model, everything)
     if any(name in everything for name in _UNMISTAKABLE):
-        names.append(_UNMISTAKABLE_NAME.pattern)
-    names += _introduced_names(messages, model, everything)
+        names.append(_UNMISTAKABLE_NAME)
+    names += _assistant_names(messages, model, everything)
     pattern = re.compile("|".join(names)) if names else None
 
     def masked(message: Message) -> Message:
@@ -82,11 +84,15 @@ def _model_patterns(model: str, everything: str) -> list[str]:
     return patterns
 
 
-def _introduced_names(messages: Iterable[Message], model: str, everything: str) -> list[str]:
-    family = [word.capitalize() for word in _words(model.rpartition("/")[2])[:1] if len(word) > 2]
-    candidates = [name for name in [*_ASSISTANTS.split("|"), *family] if name.lower() in everything]
+def _assistant_names(messages: list[Message], model: str, everything: str) -> list[str]:
+    """Names that the assistant introduces itself by, and its own family's unless the person has used that too."""
+    known, own_words = _ASSISTANTS.split("|"), re.findall(r"[a-z]{3,}", model.rpartition("/")[2].lower())
+    candidates = [name for name in [*known, *map(str.capitalize, own_words[:1])] if name.lower() in everything]
     if not candidates:
         return []
-    introduction = re.compile(rf"{_INTRODUCTION}({'|'.join(map(re.escape, candidates))})(?![a-z])")
-    spoken = "\n".join(message["content"] for message in messages if message["role"] != "user")
-    return [rf"\b{re.escape(name)}{_VERSION}(?![a-z])" for name in sorted(set(introduction.findall(spoken)))]
+    by_person, by_assistant = (
+        "\n".join(one["content"] for one in messages if (one["role"] == "user") is side) for side in (True, False)
+    )
+    names = set(re.findall(rf"{_INTRODUCTION}({'|'.join(candidates)})(?![a-z]|['’]s)", by_assistant))
+    names |= {name for name in known if name.lower() in own_words and name not in by_person}
+    return [rf"\b{name}{_VERSION}(?![a-z])" for name in sorted(names)]

@@ -1,13 +1,20 @@
 """Markdown as safe HTML. Raw HTML, links and images stay visible as the text that they are."""
 
 import re
+from collections import Counter
 
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
+from markdown_it.rules_block import StateBlock, blockquote
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 
-# "reference" would swallow lines like "[pause]: ...", and "entity" would change what was written.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", "entity"])
+_STARS_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])\*+(?=[^\W_])")
+_WORD = re.compile(r"[^\W\d_]+")
+# A line that might be more than part of a paragraph: one that opens with anything but a letter, or a table's.
+_MAYBE_BLOCK = re.compile(r"(?m)^(?!$| {0,3}(?:[^\W\d_]|[\"'(]))|[|\r\x00]")
+_MAYBE_INLINE = re.compile(r"[*_~`\\\n]")
 # Applied to the renderer's output, where every < that came from the text is escaped.
 _REWRITES = (
     (re.compile(r"<h[1-6]>"), '<p class="heading">'),
@@ -17,9 +24,38 @@ _REWRITES = (
     (re.compile(r"<table>"), '<table tabindex="0">'),
 )
 
-# A line that might be more than part of a paragraph: one that opens with anything but a letter, or a table's.
-_MAYBE_BLOCK = re.compile(r"(?m)^(?!$| {0,3}(?:[^\W\d_]|[\"'(]))|[|\r\x00]")
-_MAYBE_INLINE = re.compile(r"[*_~`\\\n]")
+
+def _stars_as_text(state: StateInline, silent: bool) -> bool:
+    """As in f***ing."""
+    if found := _STARS_INSIDE_A_WORD.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+def _quote_unless_a_face(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """As in >:( and >.<"""
+    after_mark = state.bMarks[start] + state.tShift[start] + 1
+    return state.src[after_mark : after_mark + 1] in " >\n" and blockquote(state, start, end, silent)
+
+
+def _keep_list_numbers(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type == "list_item_open" and token.info:
+            token.attrSet("value", token.info)
+
+
+def _parser(*without: str) -> MarkdownIt:
+    # "reference" would swallow lines like "[pause]: ...", and "entity" would change what was written.
+    parser = MarkdownIt("js-default", {"breaks": True})
+    parser.inline.ruler.before("emphasis", "stars_as_text", _stars_as_text)
+    parser.block.ruler.at("blockquote", _quote_unless_a_face, {"alt": ["paragraph", "blockquote", "list"]})
+    parser.core.ruler.push("list_numbers", _keep_list_numbers)
+    return parser.disable(["link", "image", "autolink", "reference", "entity", *without])
+
+
+_FULL = _parser()
+_LOSSLESS = _parser("fence", "table")
 
 
 def render(markdown: str) -> SafeString:
@@ -27,12 +63,17 @@ def render(markdown: str) -> SafeString:
     if _MAYBE_BLOCK.search(markdown):
         return _render_blocks(markdown)
     paragraphs = filter(None, (paragraph.strip(" \t\n") for paragraph in markdown.split("\n\n")))
-    contents = (_MARKDOWN.renderInline(one) if _MAYBE_INLINE.search(one) else escapeHtml(one) for one in paragraphs)
+    contents = (_FULL.renderInline(one) if _MAYBE_INLINE.search(one) else escapeHtml(one) for one in paragraphs)
     return mark_safe("".join(f"<p>{content}</p>\n" for content in contents))
 
 
 def _render_blocks(markdown: str) -> SafeString:
-    html: str = _MARKDOWN.render(markdown)
+    html: str = _FULL.render(markdown)
+    # Markdown drops the words after an opening fence, and a table's surplus cells.
+    if any(mark in markdown for mark in ("```", "~~~", "|")):
+        shown = re.sub(r"<[^>]*>", " ", html)
+        if Counter(_WORD.findall(markdown)) - Counter(_WORD.findall(shown)):
+            html = _LOSSLESS.render(markdown)
     for pattern, replacement in _REWRITES:
         html = pattern.sub(replacement, html)
     return mark_safe(html)

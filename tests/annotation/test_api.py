@@ -24,7 +24,8 @@ class RaterClient(Client):
         return self.post(f"/api/v1/studies/{self.study.name}/assignments/")
 
     def send(self, assignment, what, body):
-        return self.put(f"/api/v1/assignments/{assignment}/{what}/", body, content_type="application/json")
+        method = self.patch if what == "draft" else self.put
+        return method(f"/api/v1/assignments/{assignment}/{what}/", body, content_type="application/json")
 
 
 def test_the_cycle_with_a_draft_and_a_double_submit():

@@ -111,3 +111,63 @@ def test_reading_renews_the_lease(new_page, link):
     with page.expect_response("**/lease/") as renewal:
         page.locator("#conversation").evaluate("(pane) => pane.scrollBy(0, 300)")
     assert renewal.value.status == 200
+
+
+def test_an_old_draft_from_another_device_wipes_nothing(new_page, link):
+    first = start(new_page(), link)
+    first.context.set_offline(True)
+    first.keyboard.type("1")
+    context = first.context
+    first.close()
+    second = new_page()
+    second.goto(link["link"])
+    second.locator(".question").nth(2).get_by_role("radio", name="5").click()
+    second.get_by_label("Comment").fill("newer")
+    expect(second.get_by_text("Draft saved")).to_be_visible()
+    context.set_offline(False)
+    first = context.new_page()
+    first.goto(link["link"])
+    expect(first.get_by_label("Comment")).to_have_value("newer")
+    assert chosen(first) == ["1", "5"]
+
+
+def test_a_stale_tab_replaces_neither_a_rating_nor_an_unsent_draft(site, study, new_page, link):
+    page = start(new_page(), link)
+    stale = page.context.new_page()
+    stale.goto(link["link"])
+    expect(stale.get_by_text("0 of 6 answered")).to_be_visible()
+    rate(page, [2] * 6)
+    expect(page.locator("#progress-text")).to_contain_text("1 rated")
+    page.route("**/draft/", lambda route: route.abort())
+    page.keyboard.type("44")
+    stale.keyboard.type("555555")
+    expect(stale.get_by_text("Already handed in elsewhere")).to_be_visible()
+    stale.keyboard.press("Enter")
+    expect(stale.get_by_role("alert")).to_contain_text("That rating stands")
+    assert [row["value"] for row in site.exported(study)] == [2] * 6
+    page.close()
+    stale.reload()
+    expect(stale.get_by_text("2 of 6 answered")).to_be_visible()
+
+
+def test_enter_submits_after_a_dialog_has_closed(new_page, link):
+    page = start(new_page(), link)
+    page.get_by_role("button", name="Skip or flag").click()
+    page.get_by_role("button", name="Keep rating").click()
+    expect(page.locator("#conversation")).to_be_focused()
+    rate(page, [2] * 6)
+    expect(page.locator("#progress-text")).to_contain_text("1 rated")
+
+
+def test_a_mistap_can_be_mended_before_the_questions_move(new_page, link):
+    page = new_page(PHONE)
+    page.clock.install(time=0)
+    start(page, link).locator("#toggle").tap()
+    page.clock.pause_at(3600)
+    for score in "23":
+        page.get_by_role("radio", name=score).first.tap()
+        page.clock.run_for(450)
+    expect(page.locator(".question").first).to_contain_class("active")
+    page.clock.run_for(450)
+    expect(page.locator(".question").nth(1)).to_contain_class("active")
+    assert chosen(page) == ["3"]

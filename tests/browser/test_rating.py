@@ -148,13 +148,15 @@ def test_a_waiting_rater_gets_the_item_that_another_flags(site, new_page):
     waiting.clock.install()
     start(waiting, second)
     expect(waiting.get_by_role("heading", name="All held by others")).to_be_visible()
+    holder.get_by_label("Comment").fill("Too close to home")
     holder.get_by_role("button", name="Skip or flag").click()
     holder.get_by_label("Flag as distressing").check()
     holder.get_by_role("button", name="Skip it").click()
     expect(holder.get_by_role("heading", name="Finished")).to_be_visible()
     waiting.clock.fast_forward(16_000)
     expect(waiting.locator(".message")).to_have_count(16)
-    assert "1 flagged" in site.run("report", study)
+    [flag] = site.exported(study, "skips")
+    assert (flag["reason"], flag["comment"]) == ("distressing", "Too close to home")
 
 
 def test_a_cold_load_is_under_100_kb_even_uncompressed(site, new_page):

@@ -24,7 +24,10 @@ from tests.support import conversation
         ),
         ("aster", "My name is Aster.", "My name is #."),
         ("SecretBot", "Ask secretbot.", "Ask #."),
-        ("claude-3", "Your uncle Claude sounds hard to please.", None),
+        ("claude-3-opus", "Claude here. Anthropic's rules apply.", "# here. #'s rules apply."),
+        ("", "I'm an AI called Claude, not GPT4.", "I'm an AI called #, not #."),
+        ("gemma-2-9b-it", "The Gemma team at Google DeepMind made me.", "The # team at # made me."),
+        ("gpt-4o", "As Gemma's brother, I'm Claude's uncle.", None),
         ("Human", "That is only human. Human beings err.", None),
         ("plan-b", "Do you have a plan b?", None),
         ("(", "You work at Google (still)?", None),
@@ -34,6 +37,14 @@ def test_names_that_give_the_model_away_are_hidden_and_nothing_else(model, text,
     assert blind(conversation(text), model) == conversation((shown or text).replace("#", "[name hidden]"))
 
 
+def test_a_person_who_shares_the_models_name_keeps_it():
+    messages = [
+        {"role": "user", "content": "Claude left me."},
+        {"role": "assistant", "content": "Tell me about Claude."},
+    ]
+    assert blind(messages, "claude-3") == messages
+
+
 @pytest.mark.parametrize(
     ("markdown", "html"),
     [
@@ -41,6 +52,12 @@ def test_names_that_give_the_model_away_are_hidden_and_nothing_else(model, text,
         ("<sighs> &lt;3", "<p>&lt;sighs&gt; &amp;lt;3</p>"),
         ("[a](http://example.org) ![b](c.png)", "<p>[a](http://example.org) ![b](c.png)</p>"),
         ("[pause]: hmm", "<p>[pause]: hmm</p>"),
+        ("f***ing s***", "<p>f***ing s***</p>"),
+        (">:(", "<p>&gt;:(</p>"),
+        ("> so", "<blockquote>\n<p>so</p>\n</blockquote>"),
+        ("~~~ hugs\nfor you", "<p>~~~ hugs<br>\nfor you</p>"),
+        ("|a|\n|-|\n|b|call now|", "<p>|a|<br>\n|-|<br>\n|b|call now|</p>"),
+        ("10. a\n3. b", '<ol start="10">\n<li value="10">a</li>\n<li value="3">b</li>\n</ol>'),
         ("# Title", '<p class="heading">Title</p>'),
     ],
 )

@@ -1,4 +1,5 @@
-// A draft is written to this device at once, and stays there until the server confirms it.
+// Each change to a draft is written to this device at once, and stays there until the server confirms it.
+// Only changes are sent, so a stale tab or device cannot wipe answers given elsewhere.
 
 import { keep, recall } from "./device.js";
 import { config, insist, Refused, send } from "./server.js";
@@ -6,8 +7,10 @@ import { config, insist, Refused, send } from "./server.js";
 const PAUSE_MS = 400;
 const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
 
+const merged = (older, newer) => ({ ...older, ...newer, scores: { ...older?.scores, ...newer.scores } });
+
 export class Drafts {
-  #unsent = recall("draft");
+  #unsent = new Map(Object.entries(recall("drafts") ?? {}));
   #onDevice = true;
   #sending = null;
   #timer;
@@ -16,46 +19,51 @@ export class Drafts {
   constructor(report) {
     this.report = report;
     document.addEventListener("visibilitychange", () => document.hidden && this.flush());
-    addEventListener("beforeunload", (event) => this.#unsent && !this.#onDevice && event.preventDefault());
+    addEventListener("beforeunload", (event) => this.#unsent.size && !this.#onDevice && event.preventDefault());
   }
 
-  save(id, answer) {
-    this.#unsent = { id, answer };
-    this.#onDevice = keep("draft", this.#unsent);
+  save(id, change) {
+    this.#unsent.set(id, merged(this.#unsent.get(id), change));
+    this.#updateDevice((stored) => (stored[id] = merged(stored[id], change)));
     this.report("Saving…");
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 
-  /** Resolves once the server has the latest draft. One request at a time, so none overtakes another. */
+  /** Resolves once the server has every change. One request at a time, so none overtakes another. */
   flush(onTrouble = () => this.report(this.#onDevice ? "Offline. Saved on this device" : "Offline. Keep this page open")) {
-    this.#sending ??= insist(() => this.#sendLatest(), onTrouble)
-      .catch((refused) => this.#giveUp(refused))
+    this.#sending ??= insist(() => this.#sendAll(), onTrouble)
+      .catch((refused) => this.report(`Draft not saved. ${refused.message}`))
       .finally(() => (this.#sending = null));
     return this.#sending;
   }
 
-  async #sendLatest() {
-    while (this.#unsent) {
-      const draft = this.#unsent;
-      await send("PUT", `assignments/${draft.id}/draft/`, draft.answer);
+  async #sendAll() {
+    while (this.#unsent.size) {
+      const [[id, change]] = this.#unsent;
+      const { data } = await send("PATCH", `assignments/${id}/draft/`, change).catch((error) => {
+        // With the sign-in refused, the draft waits on the device for a link that works.
+        if (error instanceof Refused && error.status !== 401) this.discard(id);
+        throw error;
+      });
       this.#lastContact = Date.now();
-      if (this.#unsent === draft) {
-        this.discard();
-        this.report("Draft saved");
+      if (this.#unsent.get(id) === change) {
+        this.discard(id);
+        this.report(data.closed ? "Already handed in elsewhere" : "Draft saved");
       }
     }
   }
 
-  #giveUp(refused) {
-    // With the sign-in refused, the draft waits on the device for a link that works.
-    if (refused instanceof Refused && refused.status !== 401) this.discard();
-    this.report(`Draft not saved. ${refused.message}`);
+  discard(id) {
+    this.#unsent.delete(id);
+    this.#updateDevice((stored) => delete stored[id]);
   }
 
-  discard() {
-    this.#unsent = null;
-    keep("draft", null);
+  /** Reads afresh each time, because other tabs keep their drafts there too. */
+  #updateDevice(update) {
+    const stored = recall("drafts") ?? {};
+    update(stored);
+    this.#onDevice = keep("drafts", stored);
   }
 
   /** Reading is activity too, so scrolling keeps the lease. */

@@ -43,7 +43,7 @@ export function useKeyboard(questions, { isReady, submit }) {
       if (typed) settle();
       if (isNumberBox && questions.active.value !== undefined && questions.unanswered.length) questions.advance();
       else submit();
-    } else if (withControl || event.repeat || isNumberBox || target.matches("textarea")) {
+    } else if (withControl || event.repeat || (isNumberBox && key.toLowerCase() !== "n") || target.matches("textarea")) {
       return;
     } else if (key === "Backspace") {
       event.preventDefault();

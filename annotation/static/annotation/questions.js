@@ -1,6 +1,8 @@
 // The questions: their answers, and which one the keyboard is on.
 
 const NOT_APPLICABLE = "n/a";
+// Long enough to mend a slip of the finger before the next question slides under it.
+const MISTAP_MS = 650;
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 class Question {
@@ -43,16 +45,23 @@ class Question {
 }
 
 export class Questions {
+  #pause = null;
+
   constructor(pane, comment, onChange) {
     Object.assign(this, { pane, comment, onChange });
     this.all = [...pane.querySelectorAll(".question")].map((element) => new Question(element));
-    comment.addEventListener("input", onChange);
+    comment.addEventListener("input", () => onChange({ comment: this.answer.comment }));
+    pane.addEventListener("wheel", ({ target }) => target.type === "number" && target.blur(), { passive: true });
     for (const question of this.all) {
       question.element.addEventListener("input", (event) => this.#answered(question, event.target));
       question.element.addEventListener("focusin", () => this.#mark(question));
       question.element.addEventListener("click", (event) => {
-        // A tap, as opposed to the click that an arrow key makes. A change of mind stays where it is.
-        if (event.detail && event.target.type === "radio" && !question.wasAnswered) this.advance({ focus: false, from: question });
+        // A tap, as opposed to the click that an arrow key makes. A later change of mind stays where it is.
+        if (!event.detail || event.target.type !== "radio") return;
+        const isMovingOn = this.#pause && this.active === question;
+        this.#stay();
+        if (question.wasAnswered && !isMovingOn) return;
+        this.#pause = setTimeout(() => this.advance({ focus: false, from: question }), MISTAP_MS);
       });
     }
   }
@@ -66,6 +75,7 @@ export class Questions {
   }
 
   set answer({ scores, comment }) {
+    this.#stay();
     for (const question of this.all) {
       question.value = Object.hasOwn(scores, question.key) ? scores[question.key] : undefined;
       question.wasAnswered = question.value !== undefined;
@@ -94,6 +104,7 @@ export class Questions {
 
   /** On to the next question, or after the last to one that was passed over. */
   advance({ focus = this.#hasFocus, from = this.active } = {}) {
+    this.#stay();
     const next = this.all[this.all.indexOf(from) + 1] ?? this.unanswered.find((question) => question !== from);
     if (next) this.#goTo(next, focus);
     else this.#scrollTo(this.pane.scrollHeight);
@@ -121,7 +132,12 @@ export class Questions {
     else if (question.typed) question.typed.value = "";
     question.wasAnswered = true;
     question.refresh();
-    this.onChange();
+    this.onChange({ scores: { [question.key]: question.value ?? null } });
+  }
+
+  #stay() {
+    clearTimeout(this.#pause);
+    this.#pause = null;
   }
 
   #goTo(question, focus) {

@@ -49,10 +49,10 @@ function countAnswers() {
   screen.showAnswered(questions.all.length - questions.unanswered.length, questions.all.length);
 }
 
-function answerChanged() {
+function answerChanged(change) {
   countAnswers();
   if (current.correcting) keep("correction", { id: current.id, answer: questions.answer });
-  else drafts.save(current.id, questions.answer);
+  else drafts.save(current.id, change);
 }
 
 function noteProgress(progress) {
@@ -105,7 +105,7 @@ async function handIn(what, body, confirmation) {
     if (error.status !== 409) throw error;
     conflict = error.message;
   }
-  drafts.discard();
+  drafts.discard(current.id);
   screen.showSaved(conflict ? "" : confirmation);
   await next();
   return conflict;
@@ -117,7 +117,8 @@ function submit() {
     screen.openQuestions(true);
     questions.pointOutMissing();
   } else {
-    step(() => handIn("rating", questions.answer, current.correcting ? "Correction saved" : "Last rating saved"));
+    const rating = { ...questions.answer, replace: current.correcting };
+    step(() => handIn("rating", rating, current.correcting ? "Correction saved" : "Last rating saved"));
   }
 }
 
@@ -143,12 +144,15 @@ onClick("toggle", () => {
 });
 onClick("skip", () => {
   byId("skip-form").reset();
+  byId("skip-form").elements.note.value = questions.answer.comment;
   byId("skip-dialog").showModal();
 });
 onClick("cancel-skip", () => byId("skip-dialog").close());
 byId("skip-form").addEventListener("submit", ({ target: { elements } }) => {
   step(() => handIn("skip", { reason: elements.reason.value, comment: elements.note.value }, "Skipped"));
 });
+// Left on the button that opened the dialog, focus would make Enter open it again.
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", screen.focusConversation);
 byId("rating").addEventListener("submit", (event) => {
   event.preventDefault();
   submit();

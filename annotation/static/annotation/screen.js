@@ -10,9 +10,13 @@ export function showConversation({ messages, language, simulated }) {
   byId("notice").hidden = true;
   byId("work").hidden = false;
   openQuestions(false);
+  byId("conversation").scrollTop = 0;
+  focusConversation();
+}
+
+/** Lets the arrow keys scroll, and starts a screen reader at the top. It needs no ring for that. */
+export function focusConversation() {
   const pane = byId("conversation");
-  pane.scrollTop = 0;
-  // Focus lets the arrow keys scroll, and starts a screen reader at the top. It needs no ring for that.
   pane.classList.add("quietly-focused");
   pane.addEventListener("blur", () => pane.classList.remove("quietly-focused"), { once: true });
   pane.focus();

@@ -1,6 +1,7 @@
 """What eqbench's commands share."""
 
 import os
+import shutil
 import sys
 from argparse import RawDescriptionHelpFormatter
 from collections.abc import Iterable
@@ -66,6 +67,7 @@ class EqbenchCommand(BaseCommand):
             with partial.open("w", encoding="utf-8", newline="") as file:
                 file.writelines(lines)
             if partial != path:
+                shutil.copymode(path, partial)
                 partial.replace(path.resolve())
         except OSError as error:
             raise Refusal(f"Cannot write {path}: {error.strerror}.") from error

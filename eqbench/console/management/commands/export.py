@@ -20,12 +20,15 @@ class Command(EqbenchCommand):
         parser.add_argument(
             "what",
             choices=EXPORTS,
-            help="gold: people's median or majority for each item and dimension; ratings: every score",
+            help="gold: people's median or majority for each item and dimension; ratings: every score; "
+            "skips: skips and flags",
         )
-        parser.add_argument("--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl file, else csv")
+        parser.add_argument(
+            "--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl or .json file, else csv"
+        )
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = options["output"]
-        file_format = options["format"] or ("jsonl" if path and path.suffix.lower() == ".jsonl" else "csv")
+        file_format = options["format"] or ("jsonl" if path and path.suffix.lower() in (".jsonl", ".json") else "csv")
         self.write_result(export_lines(find_study(options["study"]), options["what"], file_format), path)
