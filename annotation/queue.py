@@ -17,8 +17,8 @@ from annotation.window import WINDOW
 from eqbench.studies import sql
 from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater
+from eqbench.studies.opening import open_for_rating
 from eqbench.studies.ratings import lock_items
-from eqbench.studies.sampling import seal_draw
 
 # Counting what is left stops here, so that it takes no longer in a large study.
 MAX_COUNTED = 300
@@ -46,7 +46,7 @@ class Progress:
 
 
 def next_assignment(rater: Rater) -> Claim | Empty:
-    seal_draw(rater.study)
+    open_for_rating(rater.study)
     while True:
         with transaction.atomic():
             if outcome := _try_to_claim(rater):

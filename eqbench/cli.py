@@ -19,6 +19,8 @@ Check LLM judges against human raters, on the same rubric.
   invite   print private links for raters, or a sign-in for a researcher
   serve    run the web server
   report   show agreement among people and the verdict on each judge
+  audit    the same report from a file of ratings, with no study
+  worker   do background work, where Redis is used
   export   write gold labels or ratings as CSV or JSONL
 
 "eqbench COMMAND --help" explains each. Django's own commands, such as changepassword, work too.
@@ -35,12 +37,21 @@ def main() -> None:
         print(f"eqbench {version('eqbench')}")
         return
 
-    from django.core.management import execute_from_command_line
-
-    os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
     try:
-        execute_from_command_line(["eqbench", *arguments])
+        _run(arguments)
     except Refusal as refusal:
         sys.exit(f"eqbench: {refusal}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments[0] == "audit":
+        from eqbench.console import audit_command
+
+        audit_command.main(arguments[1:])
+    else:
+        from django.core.management import execute_from_command_line
+
+        os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
+        execute_from_command_line(["eqbench", *arguments])

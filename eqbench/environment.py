@@ -29,6 +29,13 @@ def origin(url: str, name: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
+def redis_url() -> str:
+    url = os.environ.get("REDIS_URL", "")
+    if url and urlsplit(url).scheme not in ("redis", "rediss"):
+        raise Refusal("REDIS_URL must look like redis://host:6379/0.")
+    return url
+
+
 def secret_key(home: Path) -> str:
     """Makes the data folder too, on first use."""
     path = home / "secret_key"

@@ -12,6 +12,8 @@ HOME = paths.home()
 SECRET_KEY = environment.secret_key(HOME)
 DEBUG = environment.flag("EQBENCH_DEBUG")
 DATABASES = {"default": environment.database(HOME)}
+REDIS_URL = environment.redis_url()
+JOB_HANDLERS = {"report": "eqbench.reports.study_report.refresh_report"}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -31,6 +33,7 @@ INSTALLED_APPS = [
     "annotation",
     "eqbench.reports",
     "eqbench.studies",
+    "eqbench.jobs",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -42,7 +42,7 @@ def mean_figure(values: Floats, confidence: float) -> Figure:
     return Figure.with_error(values.mean(), error, confidence, len(values) - 1)
 
 
-def correlation(one: Floats, other: Floats, method: Method, confidence: float) -> Figure:
+def correlation(one: Floats, other: Floats, method: Method, confidence: float = 0.95) -> Figure:
     # Here, because importing it takes half a second that the rater's server need not spend.
     from scipy import stats
 
@@ -55,7 +55,9 @@ def correlation(one: Floats, other: Floats, method: Method, confidence: float) -
     if method == "kendall":
         value = float(stats.kendalltau(first, second, method="asymptotic").statistic)
     else:
-        value = float(np.corrcoef([stats.rankdata(x) if method == "spearman" else x for x in (first, second)])[0, 1])
+        if method == "spearman":
+            first, second = stats.rankdata(first), stats.rankdata(second)
+        value = float(np.corrcoef(first, second)[0, 1])
     if n < 5 or abs(value) > 1 - 1e-12:
         return Figure(value, reason="an interval needs five items and a correlation short of perfect")
     # Variances of Fisher's z, for ranks as in Bonett and Wright (2000).

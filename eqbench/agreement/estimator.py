@@ -38,7 +38,7 @@ class Estimator:
 
     @cached_property
     def totals(self) -> Floats:
-        return self.summed(np.zeros(self.scores.n_items, dtype=np.int64), 1)[0]
+        return self.summed(np.zeros(self.scores.n_items, dtype=np.int64), 1).ravel()
 
     @property
     def rows_per_block(self) -> int:

@@ -65,7 +65,7 @@ def pairs_sharing(
 
 
 def bar_for(counts: Floats | Ints, at_least: int, most: int) -> int:
-    """`at_least`, raised if need be to let about `most` of the counts pass. Ties pass together, up to ten times that."""
+    """`at_least`, raised if need be to let about `most` counts pass. Ties pass together, up to ten times that."""
     passing = np.sort(counts[counts >= at_least])[::-1]
     if len(passing) <= most:
         return at_least

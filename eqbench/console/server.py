@@ -12,6 +12,7 @@ from django.urls import get_resolver
 from waitress.server import create_server
 
 from eqbench.errors import Refusal
+from eqbench.jobs.dispatching import start_dispatching
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -63,5 +64,6 @@ def serve(host: str, port: int, on_listening: Callable[[str], None]) -> None:
     # Imports every view now, so that the first rater does not wait for it.
     get_resolver().url_patterns  # noqa: B018
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    start_dispatching()
     on_listening(address)
     server.run()

@@ -9,5 +9,6 @@ urlpatterns = [
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("studies/<slug:name>/", views.study, name="study"),
     path("studies/<slug:name>/export/<slug:what>.<slug:file_format>", views.export, name="export"),
+    path("studies/<slug:name>/report.<slug:file_format>", views.report, name="report"),
     path("healthz", views.health),
 ]

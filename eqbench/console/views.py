@@ -12,10 +12,14 @@ from django.views.decorators.http import require_safe
 from annotation.models import Assignment
 from eqbench.console.access import studies_of
 from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
-from eqbench.reports.validity import study_report
+from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats.html import as_fragment
+from eqbench.reports.progress import progress_of
+from eqbench.reports.study_report import available_report
 from eqbench.studies.models import Rating, Study
 
 FLAGS_SHOWN = 20
+RETRY_SECONDS = 5
 
 
 @require_safe
@@ -33,14 +37,42 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
     flags = Rating.objects.current().filter(
         rater__study=study, state__in=[Rating.State.BROKEN, Rating.State.DISTRESSING]
     )
+    available = available_report(study)
     context = {
         "study": study,
-        "report": study_report(study),
+        "progress": progress_of(study),
+        "available": available,
+        "report": as_fragment(available.report) if available.report else None,
+        "formats": FORMATS,
         "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
         "flags": flags.select_related("item").order_by("-created_at")[:FLAGS_SHOWN],
         "exports": [("gold", "Gold labels"), ("ratings", "Ratings"), ("skips", "Skips and flags")],
     }
-    return render(request, "console/study.html", context)
+    response = render(request, "console/study.html", context)
+    if not available.report and not available.failure:
+        response["Refresh"] = str(RETRY_SECONDS)
+    return response
+
+
+def _attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": str(content_disposition_header(as_attachment=True, filename=filename))}
+
+
+@require_safe
+@never_cache
+@login_required
+def report(request: HttpRequest, name: str, file_format: str) -> HttpResponse:
+    """The report that the study's page shows."""
+    study = get_object_or_404(studies_of(request.user), name=name)
+    if file_format not in FORMATS:
+        raise Http404
+    if not (shown := available_report(study).report):
+        text, headers = "The report is being computed. Try again shortly.", {"Retry-After": str(RETRY_SECONDS)}
+        return HttpResponse(text, "text/plain", status=202, headers=headers)
+    _, content_type, rendered = FORMATS[file_format]
+    return HttpResponse(
+        rendered(shown), f"{content_type}; charset=utf-8", headers=_attachment(f"{name}-report.{file_format}")
+    )
 
 
 @require_safe
@@ -50,11 +82,10 @@ def export(request: HttpRequest, name: str, what: str, file_format: str) -> Stre
     study = get_object_or_404(studies_of(request.user), name=name)
     if what not in EXPORTS or file_format not in CONTENT_TYPES:
         raise Http404
-    disposition = content_disposition_header(as_attachment=True, filename=f"{name}-{what}.{file_format}")
     return StreamingHttpResponse(
         export_lines(study, what, file_format),
         content_type=CONTENT_TYPES[file_format],
-        headers={"Content-Disposition": disposition},
+        headers=_attachment(f"{name}-{what}.{file_format}"),
     )
 
 

@@ -1,7 +1,9 @@
-"""A study's ratings as arrays, which is all that a report is computed from."""
+"""Ratings as arrays, from a study or from a file. A report is computed from these alone."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import hashlib
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,56 +12,92 @@ import numpy as np
 from eqbench.agreement import Scores
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.scores import UNKNOWN
-from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Rubric, Score
+from eqbench.studies.messages import Message
+from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Score
 
 
 class ItemInfo(NamedTuple):
     key: str
-    model: str
-    scenario: str
-    simulated: bool
+    model: str = ""
+    scenario: str = ""
+    language: str = ""
+    category: str = ""
+    reply_words: float | None = None
+    simulated: bool = False
 
 
 class RaterInfo(NamedTuple):
     name: str
     kind: str
-    simulated: bool
+    group: str = ""
+    simulated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One dimension's scores. A choice is its place in the rubric's list, and NaN is "not applicable"."""
+    """One dimension's answers. `value` is NaN for a failed call and for "not applicable"."""
 
     item: Ints
     rater: Ints
+    repeat: Ints
     value: Floats
+    failed: Mask
 
-    def where(self, chosen: Mask) -> "Column":
-        return Column(self.item[chosen], self.rater[chosen], self.value[chosen])
+    def where(self, chosen: Mask | Ints) -> "Column":
+        return Column(
+            self.item[chosen], self.rater[chosen], self.repeat[chosen], self.value[chosen], self.failed[chosen]
+        )
+
+    @property
+    def not_applicable(self) -> Mask:
+        return np.isnan(self.value) & ~self.failed
+
+    def in_order(self) -> "Column":
+        return self.where(np.lexsort((self.repeat, self.rater, self.item)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of an item beyond its scores. `comments` are by rater name."""
+
+    messages: list[Message] = field(default_factory=list)
+    comments: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Items and raters are referred to by their place in these lists. `failures` are judges' (item, rater)."""
+    """Items and raters are sorted by name, and referred to by their place. Columns are `in_order`.
 
-    rubric: Rubric
+    `left_out` counts, by cause, what the source held that is not here. `evidence` takes items' keys.
+    """
+
+    dimensions: tuple[Dimension, ...]
     items: list[ItemInfo]
     raters: list[RaterInfo]
     columns: dict[str, Column]
-    failures: list[tuple[int, int]]
+    left_out: dict[str, int]
+    evidence: Callable[[Collection[str]], dict[str, Evidence]]
 
     @cached_property
     def is_human(self) -> Mask:
         return np.array([rater.kind == "human" for rater in self.raters], dtype=bool)
 
     @cached_property
-    def _scenarios_and_models(self) -> tuple[Ints, Ints]:
-        return _numbered([item.scenario for item in self.items]), _numbered([item.model for item in self.items])
+    def judges(self) -> dict[str, int]:
+        return {rater.name: place for place, rater in enumerate(self.raters) if rater.kind == "judge"}
 
-    def people(self, dimension: Dimension) -> Scores:
-        column = self.columns[dimension.key]
-        column = column.where(self.is_human[column.rater])
-        scenario, model = self._scenarios_and_models
+    @cached_property
+    def reply_words(self) -> Floats:
+        return np.array([item.reply_words for item in self.items], dtype=np.float64)
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[Ints, list[str]]]:
+        """For each way to group items: each item's number, or -1, and the names that the numbers stand for."""
+        facets = ("model", "scenario", "language", "category")
+        return {facet: _numbered([getattr(item, facet) for item in self.items]) for facet in facets}
+
+    def scores(self, column: Column, *, nominal: bool) -> Scores:
+        scenario, model = self.labels["scenario"][0], self.labels["model"][0]
         return Scores.from_rows(
             column.item,
             column.rater,
@@ -67,41 +105,44 @@ class Dataset:
             n_items=len(self.items),
             scenario=scenario,
             model=model,
-            nominal=dimension.scale is None,
+            nominal=nominal,
         )
 
-    def judge(self, dimension: Dimension, rater: int) -> Floats:
-        column = self.columns[dimension.key]
-        column = column.where(column.rater == rater)
-        scores = np.full(len(self.items), np.nan)
-        scores[column.item] = column.value
-        return scores
+    def digest(self) -> str:
+        """The same for the same ratings, whatever their order or the kind of file."""
+        names = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
+        digest = hashlib.sha256(json.dumps(names).encode())
+        for dimension in sorted(self.dimensions, key=lambda one: one.key):
+            column = self.columns[dimension.key]
+            if not len(column.item):
+                continue
+            value = np.nan_to_num(column.value, nan=-1e300)
+            if dimension.choices:
+                alphabetical = np.argsort(np.argsort(dimension.choices))
+                value = np.where(value < 0, value, alphabetical[np.maximum(value, 0).astype(np.int64)])
+            digest.update(json.dumps([dimension.key, sorted(dimension.choices)]).encode())
+            digest.update(
+                np.stack([column.item, column.rater, column.repeat, value, column.failed]).astype("<f8").tobytes()
+            )
+        return digest.hexdigest()
 
 
-def _numbered(names: list[str]) -> Ints:
-    number_of = {name: number for number, name in enumerate(sorted(set(names) - {""}))}
-    return np.array([number_of.get(name, UNKNOWN) for name in names], dtype=np.int64)
+def _numbered(names: list[str]) -> tuple[Ints, list[str]]:
+    distinct = sorted(set(names) - {""})
+    number_of = {name: number for number, name in enumerate(distinct)}
+    return np.array([number_of.get(name, UNKNOWN) for name in names], dtype=np.int64), distinct
 
 
-def columns_from(rubric: Rubric, ratings: Iterable[tuple[int, int, Mapping[str, Score]]]) -> dict[str, Column]:
-    """`ratings` are (item, rater, scores)."""
-    rows: dict[str, tuple[list[int], list[int], list[Score]]] = {
-        dimension.key: ([], [], []) for dimension in rubric.dimensions
-    }
-    for item, rater, scores in ratings:
-        for key, score in scores.items():
-            items, raters, values = rows[key]
-            items.append(item)
-            raters.append(rater)
-            values.append(score)
-    columns = {}
-    for dimension in rubric.dimensions:
-        items, raters, values = rows.pop(dimension.key)
-        number_of: dict[Score, float] = {choice: place for place, choice in enumerate(dimension.choices)}
-        number_of[NOT_APPLICABLE] = np.nan
-        columns[dimension.key] = Column(
-            np.array(items, dtype=np.int64),
-            np.array(raters, dtype=np.int64),
-            np.array([number_of.get(value, value) for value in values], dtype=np.float64),
-        )
-    return columns
+def as_number(score: Score, dimension: Dimension) -> float:
+    """A choice is its place in the rubric's list."""
+    if not isinstance(score, str):
+        return score
+    return np.nan if score == NOT_APPLICABLE else dimension.choices.index(score)
+
+
+def as_score(number: float, dimension: Dimension) -> Score:
+    if np.isnan(number):
+        return NOT_APPLICABLE
+    if dimension.choices:
+        return dimension.choices[int(number)]
+    return int(number) if number == int(number) else float(number)

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -47,6 +47,7 @@ def _rating_rows(study: Study) -> Iterator[Row]:
         "purpose",
         "comment",
         "created_at",
+        "repeat",
         "rubric_hash",
         "text_hash",
         "rater__simulated",
@@ -95,7 +96,17 @@ EXPORTS = {
     "ratings": Export(
         [
             *("item", "rater", "kind", "dimension", "value"),
-            *("group", "purpose", "comment", "rated_at", "rubric_hash", "text_hash", "simulated", "item_simulated"),
+            *(
+                "group",
+                "purpose",
+                "comment",
+                "rated_at",
+                "repeat",
+                "rubric_hash",
+                "text_hash",
+                "simulated",
+                "item_simulated",
+            ),
         ],
         _rating_rows,
     ),
@@ -103,9 +114,9 @@ EXPORTS = {
 }
 
 
-def export_lines(study: Study, what: str, file_format: str) -> Iterator[str]:
+def export_lines(study: Study, what: str, file_format: str) -> Generator[str]:
     columns, rows = EXPORTS[what]
-    return (_csv_lines if file_format == "csv" else _jsonl_lines)(columns, rows(study))
+    yield from (_csv_lines if file_format == "csv" else _jsonl_lines)(columns, rows(study))
 
 
 def _jsonl_lines(columns: list[str], rows: Iterable[Row]) -> Iterator[str]:

@@ -1,25 +1,74 @@
 """A study's dataset, read from the database."""
 
-from eqbench.reports.dataset import Dataset, ItemInfo, RaterInfo, columns_from
+from array import array
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+from django.db.models import Count
+from django.db.models.fields.json import KT
+
+from eqbench.agreement.arrays import Floats, Ints
+from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, as_number
 from eqbench.studies.models import Rating, Study
+
+_LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing": "flagged as distressing"}
 
 
 def dataset_of(study: Study) -> Dataset:
-    # Ratings first: whatever they refer to is then there when items and raters are read.
-    ratings = Rating.objects.for_reliability().filter(rater__study=study)
-    rows = list(ratings.values_list("item", "rater", "state", "scores"))
-    facts = ("key", "transcript__model", "transcript__scenario", "transcript__simulated")
-    # By name, so that the order of loading makes no difference to the resamples.
-    items = sorted(study.items.values_list(*facts, "pk"))
-    scorers = {rater for _, rater, state, _ in rows if state in (Rating.State.SCORED, Rating.State.FAILED)}
-    raters = sorted(row for row in study.raters.values_list("name", "kind", "simulated", "pk") if row[-1] in scorers)
-    item_at = {row[-1]: place for place, row in enumerate(items)}
-    rater_at = {row[-1]: place for place, row in enumerate(raters)}
-    scored = ((item_at[item], rater_at[rater], scores) for item, rater, _, scores in rows if scores)
+    dimensions = {dimension.key: dimension for dimension in study.rubric.dimensions}
+    # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
+    answers = {key: array("d") for key in dimensions}
+    ratings = Rating.objects.for_reliability().filter(rater__study=study, state__in=["scored", "failed"])
+    for item, rater, repeat, scores in ratings.values_list("item", "rater", "repeat", "scores").iterator():
+        for key in scores or dimensions:
+            value = as_number(scores[key], dimensions[key]) if scores else np.nan
+            answers[key].extend((item, rater, repeat, value, not scores))
+    tables = {key: np.array(numbers).reshape(-1, 5) for key, numbers in answers.items()}
+
+    # Read after the ratings, so that whatever those refer to is there.
+    facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
+    more = (KT("transcript__details__category"), "transcript__reply_words", "transcript__simulated")
+    items = sorted(study.items.values_list("key", *facts, *more, "pk"))
+    answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
+    everyone = study.raters.values_list("name", "kind", "group", "simulated", "pk")
+    raters = sorted(row for row in everyone if row[-1] in answered)
+
+    def places(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
+        all_ids = np.array([row[-1] for row in rows], dtype=np.float64)
+        order = np.argsort(all_ids)
+        return order[np.searchsorted(all_ids, ids, sorter=order)]
+
+    columns = {
+        key: Column(places(item, items), places(rater, raters), repeat.astype(np.int64), value, failed > 0).in_order()
+        for key, (item, rater, repeat, value, failed) in ((key, table.T) for key, table in tables.items())
+    }
     return Dataset(
-        rubric=study.rubric,
-        items=[ItemInfo(*row[:-1]) for row in items],
+        dimensions=study.rubric.dimensions,
+        items=[ItemInfo._make([*row[:4], str(row[4] or ""), *row[5:-1]]) for row in items],
         raters=[RaterInfo(*row[:-1]) for row in raters],
-        columns=columns_from(study.rubric, scored),
-        failures=[(item_at[item], rater_at[rater]) for item, rater, state, _ in rows if state == Rating.State.FAILED],
+        columns=columns,
+        left_out=_left_out(study),
+        evidence=partial(_evidence, study),
     )
+
+
+def _left_out(study: Study) -> dict[str, int]:
+    ratings = Rating.objects.filter(rater__study=study)
+    states = dict(ratings.current().values_list("state").annotate(Count("pk")))
+    return {
+        **{f"Times that an item was {words}": states.get(state, 0) for state, words in _LEFT_OUT.items()},
+        "Ratings superseded by a later one": ratings.exclude(superseded_at=None).count(),
+        "Ratings made for another purpose than reliability": ratings.scored().count()
+        - ratings.scored().for_reliability().count(),
+    }
+
+
+def _evidence(study: Study, keys: Collection[str]) -> dict[str, Evidence]:
+    texts = study.items.filter(key__in=keys).values_list("key", "transcript__text__messages")
+    evidence = {key: Evidence(messages or []) for key, messages in texts}
+    commented = Rating.objects.current().filter(item__study=study, item__key__in=keys).exclude(comment="")
+    for key, rater, comment in commented.order_by("repeat").values_list("item__key", "rater__name", "comment"):
+        comments = evidence[key].comments
+        comments[rater] = f"{comments[rater]}\n{comment}" if rater in comments else comment
+    return evidence

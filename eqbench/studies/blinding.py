@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.models import Message, Transcript
+from eqbench.studies.messages import Message
+from eqbench.studies.models import Transcript
 
 MASK = "[name hidden]"
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 
-from eqbench.agreement import Thresholds
 from eqbench.errors import Refusal
+from eqbench.studies.analysis import Analysis, require_within
 from eqbench.studies.models import Study
 from eqbench.studies.rubric import Rubric
 from eqbench.studies.text import quoted
@@ -24,10 +24,10 @@ def create_study(
     ratings_per_item: int = DEFAULT_RATINGS_PER_ITEM,
     human_sample: int | None = None,
     lease_minutes: float = DEFAULT_LEASE_MINUTES,
-    thresholds: Thresholds | None = None,
+    analysis: Analysis | None = None,
     seed: int | None = None,
 ) -> Study:
-    thresholds = thresholds or Thresholds()
+    analysis = analysis or Analysis()
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise Refusal(f"A study's name is up to 64 letters, digits, - and _; {quoted(name)} is not.")
     if rubric.unit != "transcript":
@@ -37,20 +37,16 @@ def create_study(
         ("The human sample", human_sample, 1, 10**9),
         ("The lease in minutes", lease_minutes, 0.01, 10_080),
         ("The seed", seed, 0, 2**63 - 1),
-        ("The margin", thresholds.margin, 0, 1),
-        ("The floor", thresholds.floor, 0, 1),
-        ("The least number of items", thresholds.min_items, 5, 10**9),
-        ("The highest failure rate", thresholds.max_failure_rate, 0, 1),
-        ("The largest bias", thresholds.max_bias, 0, 10),
     ):
-        if value is not None and not lowest <= value <= highest:
-            raise Refusal(f"{what} must be from {lowest:,} to {highest:,}, not {value}.")
+        require_within(what, value, lowest, highest)
     try:
         with transaction.atomic():
             return Study.objects.create(
                 name=name,
                 rubric_data=rubric.model_dump(mode="json"),
-                threshold_data=asdict(thresholds),
+                threshold_data=asdict(analysis.thresholds),
+                crowd=analysis.crowd,
+                epsilon=analysis.epsilon,
                 ratings_per_item=ratings_per_item,
                 human_sample=human_sample,
                 lease=timedelta(minutes=lease_minutes),

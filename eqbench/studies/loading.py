@@ -2,20 +2,21 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import F
 
 from eqbench.studies import readers
 from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
 from eqbench.studies.ratings import CHUNK, lock_items, recount, store_ratings
-from eqbench.studies.readers.records import Record
+from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample, queue_position
-from eqbench.studies.staging import DETAIL, Claims, Staging
+from eqbench.studies.staging import DETAIL, Claims, Staging, joined
 
-_TRANSCRIPT_FIELDS = ("text_id", "model", "scenario", "language", "simulated")
+_TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
 _RATER_FIELDS = ("kind", "group", "simulated")
 _TEXTS_AT_ONCE = 200
 
@@ -24,13 +25,22 @@ _TEXTS_AT_ONCE = 200
 class Loaded:
     new_items: int
     updated_items: int
+    changed_raters: int
     new_scores: int
+    new_failures: int
     known_scores: int
     blank_scores: int
 
 
-def load_files(study: Study, paths: Iterable[Path]) -> Loaded:
-    return load_records(study, (record for path in paths for record in readers.read(path)))
+def load_files(study: Study, paths: Iterable[Path], *, group: str = "") -> Loaded:
+    """`group` is for the people whom the files put in none."""
+
+    def grouped(record: Record) -> Record:
+        if group and isinstance(record, ScoreRecord) and record.kind == "human" and not record.group:
+            return replace(record, group=group)
+        return record
+
+    return load_records(study, (grouped(record) for path in paths for record in readers.read(path)))
 
 
 def load_records(study: Study, records: Iterable[Record]) -> Loaded:
@@ -47,7 +57,9 @@ def load_records(study: Study, records: Iterable[Record]) -> Loaded:
 def _store(study: Study, staging: Staging) -> Loaded:
     texts = staging.texts()
     while some := list(islice(texts, _TEXTS_AT_ONCE)):
-        Text.objects.bulk_create(some, ignore_conflicts=True)
+        Text.objects.bulk_create(
+            [Text(digest=digest, messages=messages) for digest, messages in some], ignore_conflicts=True
+        )
     new, updated = _store_transcripts(study, staging.items)
     wanted = study.ratings_per_item if study.human_sample is None else 0
     Item.objects.bulk_create(
@@ -65,12 +77,23 @@ def _store(study: Study, staging: Staging) -> Loaded:
     )
     item_ids = dict(study.items.values_list("key", "pk"))
     lock_items([item_ids[key] for key in staging.items])
-    new_scores = _store_scores(staging, item_ids, _store_raters(study, staging.raters))
+    rater_ids, changed_raters = _store_raters(study, staging.raters)
+    new_scores, new_failures = _store_ratings(staging, item_ids, rater_ids)
+    if new or updated or changed_raters:
+        Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
     if new or updated:
         draw_sample(study)
         recount([item_ids[one.key] for one in new + updated])
     given_scores = sum(len(claims.values) for claims in staging.ratings.values())
-    return Loaded(len(new), len(updated), new_scores, given_scores - new_scores, staging.blank_scores)
+    return Loaded(
+        len(new),
+        len(updated),
+        changed_raters,
+        new_scores,
+        new_failures,
+        given_scores - new_scores,
+        staging.blank_scores,
+    )
 
 
 def _refuse_near_misses(claimed: Mapping[str, Claims], stored: Iterable[str]) -> None:
@@ -115,7 +138,9 @@ def _store_transcripts(study: Study, claimed: Mapping[str, Claims]) -> tuple[lis
     return new, updated
 
 
-def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> dict[str, int]:
+def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> tuple[dict[str, int], int]:
+    """Every rater's id by name, and how many are new or changed."""
+    changed = 0
     raters = {rater.name: rater for rater in study.raters.all()}
     _refuse_near_misses(claimed, raters)
     for name, claims in claimed.items():
@@ -124,29 +149,33 @@ def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> dict[str, int]
             for field, value in additions.items():
                 setattr(rater, field, value)
             rater.save()
-    return {name: rater.pk for name, rater in raters.items()}
+            changed += 1
+    return {name: rater.pk for name, rater in raters.items()}, changed
 
 
-def _store_scores(staging: Staging, item_ids: Mapping[str, int], rater_ids: Mapping[str, int]) -> int:
-    added = 0
-    pairs = iter(sorted(staging.ratings))
-    while some := list(islice(pairs, CHUNK)):
-        on_these_items = Rating.objects.current().filter(item__in={item_ids[item] for item, _ in some})
-        stored = {(rating.item_id, rating.rater_id): rating for rating in on_these_items}
+def _store_ratings(staging: Staging, item_ids: Mapping[str, int], rater_ids: Mapping[str, int]) -> tuple[int, int]:
+    """How many scores and failed calls are new."""
+    scores = failures = 0
+    keys = iter(sorted(staging.ratings))
+    while some := list(islice(keys, CHUNK)):
+        on_these_items = Rating.objects.current().filter(item__in={item_ids[item] for item, *_ in some})
+        stored = {(rating.item_id, rating.rater_id, rating.repeat): rating for rating in on_these_items}
         new, superseded = [], []
-        for item, rater in some:
-            rating = Rating(item_id=item_ids[item], rater_id=rater_ids[rater])
-            earlier = stored.get((rating.item_id, rating.rater_id))
-            additions = staging.ratings[item, rater].beyond(earlier.scores if earlier else {})
-            if not additions:
+        for key in some:
+            item, rater, repeat = item_ids[key[0]], rater_ids[key[1]], key[2]
+            earlier = stored.get((item, rater, repeat))
+            additions = staging.ratings[key].beyond(earlier.scores if earlier else {})
+            if earlier and not additions:
                 continue
-            comments = staging.comments.get((item, rater), {})
+            state = Rating.State.SCORED if additions else Rating.State.FAILED
+            comment = joined(staging.comments.get(key, {}))
+            rating = Rating(item_id=item, rater_id=rater, repeat=repeat, state=state, scores=additions, comment=comment)
             if earlier:
                 # Dimensions may come in separate files.
                 superseded.append(earlier)
-                rating.scores, comments = earlier.scores, {earlier.comment: None} | comments
-            rating.scores, rating.comment = rating.scores | additions, "\n".join(filter(None, comments))
+                rating.scores = earlier.scores | additions
+                rating.comment = "\n".join(filter(None, dict.fromkeys([earlier.comment, comment])))
             new.append(rating)
-            added += len(additions)
+            scores, failures = scores + len(additions), failures + (not additions)
         store_ratings(new, superseding=superseded)
-    return added
+    return scores, failures

@@ -1,24 +1,19 @@
 """What a study stores. The rules that change it are functions in the modules beside this one."""
 
-from datetime import timedelta
 from functools import cached_property
-from typing import Self, TypedDict
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from eqbench.agreement.verdict import Thresholds
+from eqbench.studies.analysis import Analysis
 from eqbench.studies.rubric import Rubric
 from eqbench.studies.text import MAX_NAME_LENGTH
 
 HASH_LENGTH = 64
 QUEUED = Q(has_text=True, missing__gt=0)
-
-
-class Message(TypedDict):
-    role: str
-    content: str
 
 
 class Study(models.Model):
@@ -28,16 +23,24 @@ class Study(models.Model):
     ratings_per_item = models.PositiveSmallIntegerField()
     human_sample = models.PositiveIntegerField(null=True)
     seed = models.PositiveBigIntegerField()
-    lease = models.DurationField(default=timedelta(minutes=20))
+    lease = models.DurationField()
+    # None leaves these two to the report, which goes by the pattern of the ratings.
+    crowd = models.BooleanField(null=True)
+    epsilon = models.FloatField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(null=True)
+    planned_sample = models.PositiveIntegerField(default=0)
+    planned_judges = models.JSONField(default=list)
+    # Counts the loads that changed something, so that a kept report knows when it is out of date.
+    revision = models.PositiveIntegerField(default=0)
 
     @cached_property
     def rubric(self) -> Rubric:
         return Rubric.model_validate(self.rubric_data)
 
     @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(**self.threshold_data)
+    def analysis(self) -> Analysis:
+        return Analysis(Thresholds(**self.threshold_data), self.crowd, self.epsilon)
 
 
 class Text(models.Model):
@@ -56,6 +59,7 @@ class Transcript(models.Model):
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     scenario = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     language = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    reply_words = models.PositiveIntegerField(null=True)
     simulated = models.BooleanField(default=False)
     details = models.JSONField(default=dict)
 

@@ -1,19 +1,20 @@
 """Everything that one `load` brings, checked against the rubric and itself before the database is touched."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.models import Text
+from eqbench.studies.messages import Message, reply_words
 from eqbench.studies.readers.records import ItemRecord, Place, Record, ScoreRecord
-from eqbench.studies.readers.values import parse_score
+from eqbench.studies.readers.values import is_failure, parse_score
 from eqbench.studies.rubric import Rubric
 from eqbench.studies.text import folded, quoted
 
 DETAIL = "details."
+ONLY_JUDGES_REPEAT = "only a judge has repeats; a person rates an item once."
 
 
 @dataclass(slots=True)
@@ -55,8 +56,8 @@ class Staging:
         """Texts wait in `spool`, a temporary file, because a large study's would not fit in memory."""
         self.items: dict[str, Claims] = {}
         self.raters: dict[str, Claims] = {}
-        self.ratings: dict[tuple[str, str], Claims] = {}
-        self.comments: dict[tuple[str, str], dict[str, None]] = {}
+        self.ratings: dict[tuple[str, str, int], Claims] = {}
+        self.comments: dict[tuple[str, str, int], dict[str, str]] = {}
         self.blank_scores = 0
         self._rubric = rubric
         self._keys = {folded(dimension.key): dimension.key for dimension in rubric.dimensions}
@@ -68,9 +69,9 @@ class Staging:
         else:
             self._add_score(record)
 
-    def texts(self) -> Iterator[Text]:
+    def texts(self) -> Iterator[tuple[str, list[Message]]]:
         self._spool.seek(0)
-        return (Text(*json.loads(line)) for line in self._spool)
+        return (json.loads(line) for line in self._spool)
 
     def _item(self, key: str, place: Place) -> Claims:
         if key not in self.items:
@@ -78,35 +79,51 @@ class Staging:
         return self.items[key]
 
     def _add_item(self, record: ItemRecord) -> None:
-        digest = content_hash(record.messages) if record.messages else None
-        if digest:
-            self._spool.write(json.dumps([digest, record.messages]) + "\n")
-        given: dict[str, object] = {
-            "text_id": digest,
-            "model": record.model,
-            "scenario": record.scenario,
-            "language": record.language,
-            "simulated": record.simulated,
-            **{DETAIL + name: value for name, value in record.details.items()},
-        }
+        given = item_facts(record)
+        if record.messages:
+            self._spool.write(json.dumps([given["text_id"], record.messages]) + "\n")
         self._item(record.key, record.place).add_given(given, record.place)
 
     def _add_score(self, record: ScoreRecord) -> None:
-        place = record.place
+        place, is_judge = record.place, record.kind == "judge"
         try:
             dimension = self._rubric.dimension(self._keys.get(folded(record.dimension), record.dimension))
-            score = parse_score(record.value, dimension, fractional=record.kind == "judge")
+            failed = is_judge and is_failure(record.value, dimension)
+            score = None if failed else parse_score(record.value, dimension, fractional=is_judge)
+            if record.repeat > 1 and not is_judge:
+                raise Refusal(ONLY_JUDGES_REPEAT)
         except Refusal as refusal:
             raise place.refusal(str(refusal)) from refusal
-        if score is None:
+        if score is None and not failed:
             self.blank_scores += 1
             return
         self._item(record.item, place)
         rater = self.raters.setdefault(record.rater, Claims(f"rater {record.rater}", place))
         rater.add_given({"kind": record.kind, "group": record.group, "simulated": record.simulated}, place)
-        pair = (record.item, record.rater)
-        if pair not in self.ratings:
-            self.ratings[pair] = Claims(f"rater {record.rater} on item {record.item}", place)
-        self.ratings[pair].add(dimension.key, score, place)
+        key = (record.item, record.rater, record.repeat if is_judge else 0)
+        if key not in self.ratings:
+            self.ratings[key] = Claims(f"rater {record.rater} on item {record.item}", place)
+        # A rating with no score at all is a failed call.
+        if not failed:
+            self.ratings[key].add(dimension.key, score, place)
         if record.comment:
-            self.comments.setdefault(pair, {})[record.comment] = None
+            self.comments.setdefault(key, {}).setdefault(record.comment, dimension.key)
+
+
+def item_facts(record: ItemRecord) -> dict[str, object]:
+    return {
+        "text_id": content_hash(record.messages) if record.messages else None,
+        "reply_words": reply_words(record.messages),
+        "model": record.model,
+        "scenario": record.scenario,
+        "language": record.language,
+        "simulated": record.simulated,
+        **{DETAIL + name: value for name, value in record.details.items()},
+    }
+
+
+def joined(dimension_of_comment: Mapping[str, str]) -> str:
+    """One rating's comment, from those on its rows."""
+    if len(dimension_of_comment) == 1:
+        return next(iter(dimension_of_comment))
+    return "\n".join(f"{dimension}: {comment}" for comment, dimension in dimension_of_comment.items())

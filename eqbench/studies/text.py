@@ -1,6 +1,7 @@
 """Checks on text that comes from outside, so that whatever is stored can be shown and exported."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from eqbench.errors import Refusal
@@ -19,7 +20,7 @@ def quoted(value: object) -> str:
 @lru_cache(maxsize=1024)
 def folded(name: str) -> str:
     """The form in which "Advice giving" and "advice_giving" are the same."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def storable(text: str, what: str) -> str:
@@ -37,9 +38,16 @@ def identifier(value: object, what: str) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise Refusal(f"{what} must be text or a whole number, not {quoted(value)}.")
-    name = storable(str(value).strip(), what)
+    name = unicodedata.normalize("NFC", storable(str(value).strip(), what))
     if _CONTROL.search(name):
         raise Refusal(f"{what} {quoted(name)} holds a line break or another control character.")
     if len(name) > MAX_NAME_LENGTH:
         raise Refusal(f"{what} {quoted(name)} is longer than {MAX_NAME_LENGTH} characters.")
     return name
+
+
+def parse_flag(value: object, what: str) -> bool:
+    word = str(value or "").strip().lower()
+    if word not in ("true", "yes", "1", "false", "no", "0", ""):
+        raise Refusal(f"{what} must be true or false, not {quoted(value)}.")
+    return word in ("true", "yes", "1")

@@ -1,21 +1,26 @@
-"""Files in, records out. A file's format is told from what it holds, not from its name."""
+"""Files in, records out. What a file holds is told from its fields."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from eqbench.errors import Refusal
 from eqbench.studies.readers import chat, items, ratings, sharegpt
-from eqbench.studies.readers.json_rows import json_rows
-from eqbench.studies.readers.records import Place, Record, Row
-from eqbench.studies.readers.table_rows import table_rows
+from eqbench.studies.readers.json_rows import json_rows, with_folded_names
+from eqbench.studies.readers.lines import open_text
+from eqbench.studies.readers.records import Record, Row
+from eqbench.studies.readers.table import text_table
+from eqbench.studies.readers.xlsx import is_workbook, workbook_table
+from eqbench.studies.text import folded
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, *, item_column: str = "item") -> Iterator[Record]:
     found_any = False
-    for row in _rows(path):
+    for row in _rows(path, item_column):
         try:
-            yield _record(row)
+            fields = with_folded_names(row.fields)
+            if folded(item_column) in fields:
+                fields["item"] = fields.pop(folded(item_column))
+            yield _record(Row(row.place, fields))
         except Refusal as refusal:
             raise row.place.refusal(str(refusal)) from refusal
         found_any = True
@@ -23,30 +28,11 @@ def read(path: Path) -> Iterator[Record]:
         raise Refusal(f"{path}: the file holds no transcripts, item details or ratings.")
 
 
-def _rows(path: Path) -> Iterator[Row]:
-    lines = _lines(path)
-    opening = []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            break
-    is_table = path.suffix.lower() in (".csv", ".tsv")
-    is_json = path.suffix.lower() in (".json", ".jsonl") or "".join(opening).lstrip().startswith(("{", "["))
-    return (json_rows if is_json and not is_table else table_rows)(str(path), chain(opening, lines))
-
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            for number, line in enumerate(file, start=1):
-                try:
-                    line.encode()
-                except UnicodeEncodeError:
-                    cause = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
-                    raise Place(str(path), number).refusal(cause) from None
-                yield line
-    except OSError as error:
-        raise Refusal(f"{path}: {error.strerror}.") from error
+def _rows(path: Path, key: str) -> Iterator[Row]:
+    if is_workbook(path):
+        return workbook_table(path, key).named_rows()
+    lines, is_json = open_text(path)
+    return json_rows(str(path), lines) if is_json else text_table(str(path), lines, key).named_rows()
 
 
 def _record(row: Row) -> Record:

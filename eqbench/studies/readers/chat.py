@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from eqbench.errors import Refusal
-from eqbench.studies.models import Message
+from eqbench.studies.messages import Message
 from eqbench.studies.readers import items
 from eqbench.studies.readers.json_rows import with_folded_names
 from eqbench.studies.readers.records import ItemRecord, Row

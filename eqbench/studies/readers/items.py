@@ -3,11 +3,11 @@
 import json
 
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.models import Message
+from eqbench.studies.messages import Message
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import storable
 
-DESCRIPTIONS = ("model", "scenario", "language", "category")
+DESCRIPTIONS = ("model", "scenario", "language", "category", "reply_words")
 _OWN_FIELDS = {
     "item",
     "id",

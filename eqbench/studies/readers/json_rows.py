@@ -29,6 +29,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 
 
 def json_rows(file: str, lines: Iterator[str]) -> Iterator[Row]:
+    """With the field names as they are written."""
     for number, line in enumerate(lines, start=1):
         text = line.strip()
         if text.startswith("[") or (text.startswith("{") and not text.endswith("}") and _goes_on(text)):
@@ -58,7 +59,7 @@ def _rows_in(text: str, start: Place) -> Iterator[Row]:
             value, end = _DECODER.raw_decode(text, position)
             if not isinstance(value, dict):
                 raise Refusal(f"expected a JSON object, and found {quoted(value)}.")
-            return Row(place, with_folded_names(value)), end
+            return Row(place, value), end
         except json.JSONDecodeError as error:
             cause = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
             raise Place(start.file, start.line + error.lineno - 1).refusal(cause) from error

@@ -2,7 +2,8 @@
 
 from eqbench.errors import Refusal
 from eqbench.studies.readers.records import Row, ScoreRecord
-from eqbench.studies.text import quoted, storable
+from eqbench.studies.readers.values import parse_kind, parse_repeat
+from eqbench.studies.text import storable
 
 COLUMNS = ("item", "rater", "kind", "dimension", "value")
 
@@ -17,16 +18,14 @@ def read(row: Row) -> ScoreRecord:
             f"ratings have one score a row, under {', '.join(COLUMNS)}; here {', '.join(missing)} "
             f"{'is' if len(missing) == 1 else 'are'} missing."
         )
-    kind = row.required_name("kind")
-    if kind.lower() not in ("human", "judge"):
-        raise Refusal(f"the kind must be human or judge, not {quoted(kind)}.")
     return ScoreRecord(
         place=row.place,
         item=row.required_name("item"),
         rater=row.required_name("rater"),
-        kind=kind.lower(),
+        kind=parse_kind(row.required_name("kind")),
         dimension=row.required_name("dimension"),
         value=row.fields["value"],
+        repeat=parse_repeat(row.name("repeat")),
         group=row.name("group"),
         comment=storable(str(row.fields.get("comment") or ""), "the comment"),
         simulated=row.flag("simulated"),

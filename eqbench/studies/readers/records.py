@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from eqbench.errors import Refusal
-from eqbench.studies.models import Message
-from eqbench.studies.text import identifier, quoted
+from eqbench.studies.messages import Message
+from eqbench.studies.text import identifier, parse_flag
 
 
 class Place(NamedTuple):
@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A line of a table or a JSON object, with its field names folded."""
+    """A line of a table or a JSON object. Readers get it with its field names folded."""
 
     place: Place
     fields: dict[str, Any]
@@ -36,11 +36,7 @@ class Row:
         raise Refusal(f"the {field} is empty.")
 
     def flag(self, field: str) -> bool:
-        value = self.fields.get(field)
-        word = str(value or "").strip().lower()
-        if word not in ("true", "yes", "1", "false", "no", "0", ""):
-            raise Refusal(f"{field} must be true or false, not {quoted(value)}.")
-        return word in ("true", "yes", "1")
+        return parse_flag(self.fields.get(field), field)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +63,7 @@ class ScoreRecord:
     kind: str
     dimension: str
     value: object
+    repeat: int = 0
     group: str = ""
     comment: str = ""
     simulated: bool = False

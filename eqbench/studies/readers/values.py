@@ -1,4 +1,4 @@
-"""A score as people type it, turned into the score that it means."""
+"""Cells as people type them, turned into what they mean."""
 
 import re
 
@@ -6,30 +6,63 @@ from eqbench.errors import Refusal
 from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.text import quoted
 
-_MISSING = {"", "na", "nan", "null", "none", "#n/a", "-", "."}
+_MISSING = {"", "na", "nan", "null", "none", "#n/a", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
 _NOT_APPLICABLE = {NOT_APPLICABLE, "not applicable"}
+_FAILED = {"failed", "error"}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,]000")
+MAX_REPEAT = 999
+
+
+def _word(value: object) -> str:
+    return str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")
+
+
+def is_blank(value: object) -> bool:
+    return _word(value) in _MISSING or _word(value) in _NOT_APPLICABLE
+
+
+def is_failure(value: object, dimension: Dimension | None = None) -> bool:
+    """Whether a judge's cell records a failed call."""
+    return _word(value) in _FAILED - {choice.casefold() for choice in (dimension.choices if dimension else ())}
+
+
+def parse_number(value: object) -> int | float | None:
+    if not _NUMBER.fullmatch(word := _word(value)):
+        return None
+    number = float(word.replace(",", "."))
+    return int(number) if number.is_integer() else number
 
 
 def parse_score(value: object, dimension: Dimension, *, fractional: bool) -> Score | None:
     """None where no score is given."""
-    if value is None or value != value:
+    if value is None:
         return None
-    word = str(value).strip().casefold()
+    word, number = _word(value), parse_number(value)
     for choice in dimension.choices:
-        if word == choice.casefold():
+        if word == _word(choice) or (number is not None and number == parse_number(choice)):
             return choice
     if word == "na" and dimension.not_applicable:
         raise Refusal(f"{dimension.key}: NA may mean missing or not applicable. Leave it empty, or write n/a.")
     if word in _NOT_APPLICABLE and dimension.not_applicable:
         return NOT_APPLICABLE
-    if word in _MISSING or word in _NOT_APPLICABLE:
+    if is_blank(value):
         return None
-    word = word.replace("\N{MINUS SIGN}", "-")
-    if dimension.scale and _NUMBER.fullmatch(word):
-        number = float(word.replace(",", "."))
+    if dimension.scale and number is not None:
         if _THOUSANDS.fullmatch(word) and dimension.scale.min <= number * 1000 <= dimension.scale.max:
             raise Refusal(f"{dimension.key}: {quoted(value)} may be {number:g} or {number * 1000:g}. Write one.")
-        value = int(number) if number.is_integer() else number
+        value = number
     return dimension.check(value, fractional=fractional)
+
+
+def parse_kind(value: str) -> str:
+    if _word(value) not in ("human", "judge"):
+        raise Refusal(f"the kind must be human or judge, not {quoted(value)}.")
+    return _word(value)
+
+
+def parse_repeat(value: str) -> int:
+    number = 0 if is_blank(value) else parse_number(value)
+    if not isinstance(number, int) or not 0 <= number <= MAX_REPEAT:
+        raise Refusal(f"the repeat must be a whole number from 0 to {MAX_REPEAT}, not {quoted(value)}.")
+    return number

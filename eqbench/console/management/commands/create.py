@@ -1,19 +1,10 @@
 from argparse import ArgumentParser
-from dataclasses import fields
 from typing import Any
 
-from eqbench.agreement import Thresholds
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.report_options import add_analysis_arguments, analysis_from
 from eqbench.studies.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
 from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
-
-_THRESHOLD_HELP = {
-    "margin": "how far a judge may fall short of a person",
-    "floor": "the least agreement that counts, for people and for judges",
-    "min_items": "the fewest items that a verdict needs",
-    "max_failure_rate": "the share of calls on which a judge may fail",
-    "max_bias": "the largest bias, in standard deviations of people's scores",
-}
 
 
 class Command(EqbenchCommand):
@@ -54,15 +45,7 @@ class Command(EqbenchCommand):
             metavar="M",
             help="how long an idle rater keeps an item from others (default: %(default)s)",
         )
-        verdict = parser.add_argument_group("thresholds of the verdict")
-        for field in fields(Thresholds):
-            verdict.add_argument(
-                f"--{field.name.replace('_', '-')}",
-                type=type(field.default),
-                default=field.default,
-                metavar="X",
-                help=f"{_THRESHOLD_HELP[field.name]} (default: %(default)s)",
-            )
+        add_analysis_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = create_study(
@@ -71,7 +54,7 @@ class Command(EqbenchCommand):
             ratings_per_item=options["ratings_per_item"],
             human_sample=options["human_sample"],
             lease_minutes=options["lease_minutes"],
-            thresholds=Thresholds(**{name: options[name] for name in _THRESHOLD_HELP}),
+            analysis=analysis_from(options),
             seed=options["seed"],
         )
         self.stdout.write(f"Created {study.name}: {', '.join(one.key for one in study.rubric.dimensions)}.")

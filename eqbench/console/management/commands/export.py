@@ -1,8 +1,10 @@
 from argparse import ArgumentParser
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.output import write_file
 from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
 from eqbench.studies.lifecycle import find_study
 
@@ -31,4 +33,12 @@ class Command(EqbenchCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         path = options["output"]
         file_format = options["format"] or ("jsonl" if path and path.suffix.lower() in (".jsonl", ".json") else "csv")
-        self.write_result(export_lines(find_study(options["study"]), options["what"], file_format), path)
+        lines = export_lines(find_study(options["study"]), options["what"], file_format)
+        if path:
+            write_file(path, lines)
+            self.stderr.write(f"Wrote {path}.")
+        else:
+            # Closed here, while the database still is open, if the reader stops early.
+            with closing(lines):
+                for line in lines:
+                    self.stdout.write(line)

@@ -4,9 +4,10 @@ from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.errors import Refusal
-from eqbench.reports.wording import counted
+from eqbench.reports.formats.wording import counted
 from eqbench.studies.lifecycle import find_study
 from eqbench.studies.loading import load_files
+from eqbench.studies.text import identifier
 
 
 class Command(EqbenchCommand):
@@ -27,12 +28,13 @@ class Command(EqbenchCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="the study's name")
-        parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="UTF-8 files")
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="UTF-8 text files or .xlsx workbooks")
+        parser.add_argument("--group", help="the group of the people in these files, such as crowd or expert")
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
         try:
-            loaded = load_files(study, options["files"])
+            loaded = load_files(study, options["files"], group=identifier(options["group"], "the group"))
         except Refusal as refusal:
             raise Refusal(f"{refusal} Nothing was loaded.") from refusal
         changes = [
@@ -40,7 +42,9 @@ class Command(EqbenchCommand):
             for count, noun in (
                 (loaded.new_items, "new item"),
                 (loaded.updated_items, "updated item"),
+                (loaded.changed_raters, "new or updated rater"),
                 (loaded.new_scores, "new score"),
+                (loaded.new_failures, "failed call"),
             )
             if count
         ]

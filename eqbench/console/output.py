@@ -1,0 +1,36 @@
+"""Where a command's results go."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eqbench.errors import Refusal
+
+
+def write_file(path: Path, lines: Iterable[str]) -> None:
+    """A file that is there already is replaced only once the new one is whole."""
+    partial = path.with_name(f"{path.name}.partial") if path.is_file() else path
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(lines)
+        if partial != path:
+            shutil.copymode(path, partial)
+            partial.replace(path.resolve())
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def stopping_quietly() -> Iterator[None]:
+    """For when the reader of standard output, such as `head`, has had enough."""
+    try:
+        yield
+        sys.stdout.flush()
+        return
+    except BrokenPipeError:
+        # Without this, the flush at exit fails as well.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(141)

@@ -1,0 +1,21 @@
+"""The Celery application, used where REDIS_URL is set."""
+
+from celery import Celery
+from django.conf import settings
+
+from eqbench.jobs.running import run_job
+
+app = Celery("eqbench", broker=settings.REDIS_URL)
+app.conf.update(
+    task_default_queue="eqbench",
+    task_ignore_result=True,
+    worker_prefetch_multiplier=1,
+    worker_hijack_root_logger=False,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+)
+
+
+@app.task(name="eqbench.run_job")
+def run_job_task(job_id: int) -> None:
+    run_job(job_id)

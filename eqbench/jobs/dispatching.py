@@ -1,0 +1,48 @@
+"""The loop that finds due jobs. Requests only write rows, so none of them depends on Redis."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.utils import timezone
+
+from eqbench.jobs.models import Job
+from eqbench.jobs.running import run_job
+
+POLL_SECONDS = 1
+PAUSE_AFTER_ERROR_SECONDS = 5
+# Redis may have lost the message. A second one is harmless.
+ANNOUNCE_AGAIN_AFTER = timedelta(seconds=30)
+logger = logging.getLogger(__name__)
+
+
+def dispatch_due_jobs() -> None:
+    """Runs them here, or with Redis tells the Celery workers of them."""
+    now = timezone.now()
+    due = Job.objects.due(now).exclude(announced_at__gt=now - ANNOUNCE_AGAIN_AFTER)
+    for job_id in list(due.order_by("due_at").values_list("pk", flat=True)):
+        if settings.REDIS_URL:
+            from eqbench.jobs.celery import run_job_task
+
+            run_job_task.apply_async((job_id,), retry=False)
+            Job.objects.filter(pk=job_id).update(announced_at=now)
+        else:
+            run_job(job_id)
+
+
+def dispatch_forever() -> None:
+    while True:
+        try:
+            close_old_connections()
+            dispatch_due_jobs()
+        except Exception as error:
+            logger.error("Background jobs are waiting: %s", error)
+            time.sleep(PAUSE_AFTER_ERROR_SECONDS)
+        time.sleep(POLL_SECONDS)
+
+
+def start_dispatching() -> None:
+    threading.Thread(target=dispatch_forever, name="jobs", daemon=True).start()

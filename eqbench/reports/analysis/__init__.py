@@ -1,0 +1,59 @@
+"""A dataset turned into the report, as JSON data that every format shares. No Django."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from platform import python_version
+
+from eqbench.agreement import Resampling
+from eqbench.reports.analysis import breakdowns, disagreements, halo, judges, people
+from eqbench.reports.analysis.verdicts import Verdicts
+from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.dataset import Dataset
+from eqbench.studies.analysis import Analysis
+
+__all__ = ["Report", "analyse"]
+
+
+def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Report:
+    views = [View.of(dataset, dimension, analysis) for dimension in dataset.dimensions]
+    verdicts = Verdicts(analysis.thresholds, provisional)
+    dimensions = {view.dimension.key: _dimension(view, verdicts) for view in views}
+    cited = {row["item"] for dimension in dimensions.values() for row in dimension["disagreements"]}
+    return {
+        "provisional": provisional,
+        "verdicts": verdicts.correct_for_their_number(),
+        "judges": {name: {"simulated": dataset.raters[place].simulated} for name, place in dataset.judges.items()},
+        "dimensions": dimensions,
+        "halo": halo.halo(views),
+        "items": disagreements.case_files(dataset, cited),
+        "counts": {"items": len(dataset.items), "people": int(dataset.is_human.sum()), "judges": len(dataset.judges)},
+        "left_out": dataset.left_out,
+        "simulated": {
+            "items": sum(item.simulated for item in dataset.items),
+            "people": sum(rater.simulated for rater in dataset.raters if rater.kind == "human"),
+            "judges": sum(rater.simulated for rater in dataset.raters if rater.kind == "judge"),
+        },
+        "settings": asdict(analysis.thresholds)
+        | {name: getattr(Resampling(), name) for name in ("resamples", "confidence", "seed")},
+        "versions": {name: version(name) for name in ("eqbench", "krippendorff", "numpy", "scipy")}
+        | {"python": python_version()},
+        "data_hash": dataset.digest(),
+    }
+
+
+def _dimension(view: View, verdicts: Verdicts) -> Report:
+    dimension = view.dimension
+    return {
+        "label": dimension.label,
+        "question": dimension.question,
+        "level": "nominal" if view.people.nominal else "interval",
+        "scale": dimension.scale.model_dump() if dimension.scale else None,
+        "bins": view.bins.labels,
+        "humans": people.among_people(view),
+        "judges": {name: judges.against_people(view, judge, verdicts) for name, judge in view.judges.items()},
+        "panel": judges.against_people(view, view.panel, verdicts) if view.panel else None,
+        "among_judges": judges.among_judges(view),
+        **breakdowns.by_group(view, verdicts),
+        "breakdowns": breakdowns.by_kind_of_item(view),
+        "disagreements": disagreements.largest(view),
+    }

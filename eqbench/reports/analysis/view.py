@@ -1,0 +1,128 @@
+"""One dimension of a dataset, arranged for the statistics."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from eqbench.agreement import Figure, Resampling, Scores
+from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.crowd import looks_like_a_crowd
+from eqbench.reports.dataset import Column, Dataset
+from eqbench.studies.analysis import Analysis
+from eqbench.studies.rubric import Dimension
+
+Report = dict[str, Any]
+MAX_BINS = 11
+# The allowances that the alt-test's authors suggest.
+EPSILON_FOR_EXPERTS, EPSILON_FOR_A_CROWD = 0.2, 0.1
+
+
+def figures_of(result: Any) -> Report:
+    """The figures among a dataclass's fields."""
+    values = {field.name: getattr(result, field.name) for field in fields(result)}
+    return {name: value.as_json() for name, value in values.items() if isinstance(value, Figure)}
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A scale's points, or runs of them on a long scale; or the choices."""
+
+    labels: list[str]
+    lowest: int
+    width: int
+
+    @classmethod
+    def of(cls, dimension: Dimension) -> Self:
+        if not (scale := dimension.scale):
+            return cls(list(dimension.choices), 0, 1)
+        width = -(-(scale.max - scale.min + 1) // MAX_BINS)
+        runs = [(start, min(start + width - 1, scale.max)) for start in range(scale.min, scale.max + 1, width)]
+        return cls([f"{start}" if start == end else f"{start} to {end}" for start, end in runs], scale.min, width)
+
+    def place(self, values: Floats) -> Ints:
+        return (np.floor(values + 0.5).astype(np.int64) - self.lowest) // self.width
+
+    def histogram(self, values: Floats) -> list[int]:
+        counts: list[int] = np.bincount(self.place(values[~np.isnan(values)]), minlength=len(self.labels)).tolist()
+        return counts
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """`scores` has one entry an item. `tries` has each repeat's, and `answers` is the judge's part of the column."""
+
+    scores: Floats
+    tries: Scores
+    answers: Column
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    dataset: Dataset
+    dimension: Dimension
+    analysis: Analysis
+    human_answers: Column
+    judges: dict[str, Judge]
+
+    @classmethod
+    def of(cls, dataset: Dataset, dimension: Dimension, analysis: Analysis) -> Self:
+        column, judges = dataset.columns[dimension.key], {}
+        for name, place in dataset.judges.items():
+            answers = column.where(column.rater == place)
+            tries = dataset.scores(replace(answers, rater=answers.repeat), nominal=not dimension.scale)
+            judges[name] = Judge(tries.consensus if tries.nominal else tries.means, tries, answers)
+        return cls(dataset, dimension, analysis, column.where(dataset.is_human[column.rater]), judges)
+
+    def among(self, raters: Mask) -> Self:
+        """With only these people."""
+        return replace(self, human_answers=self.human_answers.where(raters[self.human_answers.rater]))
+
+    @cached_property
+    def people(self) -> Scores:
+        return self.dataset.scores(self.human_answers, nominal=not self.dimension.scale)
+
+    @cached_property
+    def bins(self) -> Bins:
+        return Bins.of(self.dimension)
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        if self.analysis.crowd is not None:
+            return Resampling(crowd=self.analysis.crowd)
+        groups = {self.dataset.raters[rater].group.casefold() for rater in np.unique(self.people.rater)}
+        return Resampling(crowd=groups == {"crowd"} or looks_like_a_crowd(self.people.item, self.people.rater))
+
+    @property
+    def epsilon(self) -> float:
+        usual = EPSILON_FOR_A_CROWD if self.resampling.crowd else EPSILON_FOR_EXPERTS
+        return usual if self.analysis.epsilon is None else self.analysis.epsilon
+
+    @cached_property
+    def active_judges(self) -> dict[str, Judge]:
+        """Those with a score on this dimension."""
+        return {name: judge for name, judge in self.judges.items() if len(judge.tries.value)}
+
+    @cached_property
+    def judges_as_raters(self) -> Scores:
+        matrix = np.column_stack([judge.scores for judge in self.active_judges.values()])
+        return Scores.from_matrix(matrix, scenario=self.people.scenario, nominal=self.people.nominal)
+
+    @cached_property
+    def panel(self) -> Judge | None:
+        """The judges' mean or majority, on the items that all of them scored. It fails where one of them does."""
+        if len(self.active_judges) < 2:
+            return None
+        members = self.judges_as_raters
+        scores = np.where(
+            members.counts == len(self.active_judges), members.consensus if members.nominal else members.means, np.nan
+        )
+        column = self.dataset.columns[self.dimension.key]
+        failures = column.where(
+            column.failed & np.isin(column.rater, [self.dataset.judges[name] for name in self.active_judges])
+        )
+        return Judge(scores, members.where(np.zeros(len(members.value), dtype=bool)), failures)
+
+    def name_of(self, rater: int) -> str:
+        return self.dataset.raters[rater].name

@@ -1,0 +1,148 @@
+"""A file's scores, checked and gathered into a dataset."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from eqbench.agreement.arrays import Ints, Mask
+from eqbench.errors import Refusal
+from eqbench.reports.audit.cells import Cells
+from eqbench.reports.audit.items import evidence_of, items_of
+from eqbench.reports.audit.layouts import read_long
+from eqbench.reports.audit.names import Names, raters_of
+from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.scales import dimension_for
+from eqbench.reports.dataset import Column, Dataset, as_number
+from eqbench.studies.readers.values import is_failure, parse_number, parse_repeat, parse_score
+from eqbench.studies.rubric import Dimension
+from eqbench.studies.staging import ONLY_JUDGES_REPEAT
+from eqbench.studies.text import folded, identifier, quoted
+
+# Stand-ins for what is no score, while values are arrays.
+_BLANK, _FAILED = np.inf, -np.inf
+
+
+def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
+    """Also what had to be assumed about the file."""
+    cells, layout = read_long(path, reading)
+    items, raters = (Names.read(what, cells[what], ignore_case=reading.ignore_case) for what in ("item", "rater"))
+    rater_infos = raters_of(raters, cells, reading)
+    by_judge = np.array([rater.kind == "judge" for rater in rater_infos])[raters.of_row]
+    repeat = _repeats(cells.get("repeat"), by_judge)
+    missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in reading.missing}
+    values = cells["value"]
+    if missing:
+        texts = ["" if {text.casefold(), parse_number(text)} & missing else text for text in values.texts]
+        values = Cells(texts, values.codes, values.lines, values.file)
+
+    dimensions, columns, blank, repeated = [], {}, 0, 0
+    for key, rows in _rows_by_dimension(cells["dimension"], reading).items():
+        own = values.where(rows)
+        dimension = reading.rubric.dimension(key) if reading.rubric else dimension_for(key, own, reading)
+        value = _values(own, dimension, by_judge[rows], whole=reading.rubric is not None)
+        rows, value, blank = rows[value != _BLANK], value[value != _BLANK], blank + int((value == _BLANK).sum())
+        order = np.lexsort((repeat[rows], raters.of_row[rows], items.of_row[rows]))
+        rows, value = rows[order], value[order]
+        column = Column(
+            items.of_row[rows],
+            raters.of_row[rows],
+            repeat[rows],
+            np.where(value == _FAILED, np.nan, value),
+            value == _FAILED,
+        )
+        dimensions.append(dimension)
+        columns[key] = _without_repeated_rows(column, values.where(rows), items, raters, key)
+        repeated += len(rows) - len(columns[key].item)
+    if not any(len(column.item) for column in columns.values()):
+        raise Refusal(f"{path}: the file holds no scores.")
+
+    item_infos, undescribed = items_of(items, cells, reading)
+    left_out = {"Cells with no score": blank, "Scores that the file gives twice": repeated}
+    evidence = partial(evidence_of, items, raters, cells, reading)
+    assumptions = [
+        layout,
+        "" if reading.rubric or reading.scale or reading.choices else _inferred(dimensions),
+        f"{undescribed:,} of the items are in no --items file." if undescribed else "",
+    ]
+    return Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence), list(
+        filter(None, assumptions)
+    )
+
+
+def _repeats(cells: Cells | None, by_judge: Mask) -> Ints:
+    if cells is None:
+        return np.zeros(len(by_judge), dtype=np.int64)
+    repeat = cells.mapped(cells.parsed(parse_repeat), np.int64)
+    if (by_people := (repeat > 1) & ~by_judge).any():
+        raise cells.place(int(by_people.argmax())).refusal(ONLY_JUDGES_REPEAT)
+    return np.where(by_judge, repeat, 0)
+
+
+def _rows_by_dimension(cells: Cells, reading: Reading) -> dict[str, Ints]:
+    rubric, chosen = reading.rubric, set(map(folded, reading.dimensions))
+    key_of = {folded(dimension.key): dimension.key for dimension in rubric.dimensions} if rubric else {}
+
+    def parse(text: str) -> str:
+        if not (name := folded(identifier(text, "the dimension"))):
+            raise Refusal("the dimension is empty.")
+        return rubric.dimension(key_of.get(name, text)).key if rubric and not chosen else key_of.get(name, name)
+
+    parsed = cells.parsed(parse)
+    keys = list(key_of.values()) or sorted(set(parsed.values()))
+    if unknown := chosen - set(map(folded, keys)):
+        raise Refusal(f"--dimension {min(unknown)}: there is no such dimension, only {', '.join(keys)}.")
+    return {
+        key: np.flatnonzero(cells.mapped({code: name == key for code, name in parsed.items()}, np.bool_))
+        for key in keys
+        if not chosen or folded(key) in chosen
+    }
+
+
+def _values(cells: Cells, dimension: Dimension, by_judge: Mask, *, whole: bool) -> np.ndarray:
+    """`whole` holds people to whole numbers."""
+
+    def parse(text: str, *, is_judge: bool) -> float:
+        if is_judge and is_failure(text, dimension):
+            return _FAILED
+        try:
+            score = parse_score(text, dimension, fractional=is_judge or not whole)
+        except Refusal as refusal:
+            raise Refusal(f"{refusal} If it stands for a missing score, pass --missing.") from refusal
+        return _BLANK if score is None else as_number(score, dimension)
+
+    value = np.empty(len(by_judge))
+    for is_judge in (False, True):
+        side = cells.where(by_judge == is_judge)
+        value[by_judge == is_judge] = side.mapped(side.parsed(partial(parse, is_judge=is_judge)), np.float64)
+    return value
+
+
+def _without_repeated_rows(column: Column, cells: Cells, items: Names, raters: Names, key: str) -> Column:
+    again = np.zeros(len(column.item), dtype=bool)
+    again[1:] = (np.diff(column.item) == 0) & (np.diff(column.rater) == 0) & (np.diff(column.repeat) == 0)
+    for row in np.flatnonzero(again).tolist():
+        if not np.array_equal(column.value[row], column.value[row - 1], equal_nan=True):
+            here, there = (quoted(cells.texts[cells.codes[one]]) for one in (row, row - 1))
+            raise cells.place(row).refusal(
+                f"rater {raters.names[column.rater[row]]} on item "
+                f"{items.names[column.item[row]]} has two values for {key}: "
+                f"{here} here and {there} on line {cells.lines[row - 1]}. If a column tells them apart, "
+                "give it as --dimension-column, or as --repeat-column for a judge's repeats."
+            )
+    return column.where(~again)
+
+
+def _inferred(dimensions: list[Dimension]) -> str:
+    keys_by_range: dict[str, list[str]] = {}
+    for one in dimensions:
+        answers = f"{one.scale.min} to {one.scale.max}" if one.scale else f"the choices {', '.join(one.choices)}"
+        keys_by_range.setdefault(answers, []).append(one.key)
+    found = "; ".join(
+        answers if len(keys_by_range) == 1 else f"{answers} for {', '.join(keys)}"
+        for answers, keys in keys_by_range.items()
+    )
+    return (
+        f"The possible answers were taken from the data ({found}). AC1 and AC2 depend on them; --scale, --choices or "
+        f"--rubric sets them."
+    )

@@ -1,0 +1,87 @@
+"""What is known about the rated items, from the ratings' own columns and from files of item details."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import numpy as np
+
+from eqbench.errors import Refusal
+from eqbench.reports.audit.cells import Cells
+from eqbench.reports.audit.layouts import ITEM_FACTS
+from eqbench.reports.audit.names import Names
+from eqbench.reports.audit.options import Reading
+from eqbench.reports.dataset import Evidence, ItemInfo
+from eqbench.studies import readers
+from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.readers.values import parse_number
+from eqbench.studies.staging import DETAIL, Claims, item_facts, joined
+from eqbench.studies.text import folded, identifier, parse_flag, storable
+
+
+def _records(reading: Reading) -> Iterator[ItemRecord]:
+    for path in reading.item_files:
+        for record in readers.read(path, item_column=reading.columns.get("item", "item")):
+            if not isinstance(record, ItemRecord):
+                raise record.place.refusal("--items takes item details or transcripts, and this is a rating.")
+            yield record
+
+
+def _place_of(items: Names) -> dict[str, int]:
+    return {name.casefold(): place for place, name in enumerate(items.names)}
+
+
+def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[list[ItemInfo], int]:
+    """Also how many of the items no file of details mentions."""
+    claims: dict[int, Claims] = {}
+    place_of, described = _place_of(items), set()
+    for record in _records(reading):
+        if (item := place_of.get(record.key.casefold())) is not None:
+            facts = {name.removeprefix(DETAIL): value for name, value in item_facts(record).items() if value}
+            wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated")}
+            claims.setdefault(item, Claims(f"item {record.key}", record.place)).add_given(wanted, record.place)
+            described.add(item)
+    if reading.item_files and not described:
+        raise Refusal(f"--items: {reading.item_files[0]} has none of the rated items, such as {items.names[0]}.")
+    for role in set(ITEM_FACTS) & cells.keys():
+        parse = partial(parse_flag if role == "item_simulated" else identifier, what=f"the {role}")
+        for item, fact, place in items.facts(cells[role], parse):
+            try:
+                claims.setdefault(item, Claims(f"item {items.names[item]}", place)).add(role, fact, place)
+            except Refusal as refusal:
+                raise Refusal(
+                    f"{refusal} If the column is not about the item, pass "
+                    f"--ignore-column {role}, or --rater-column {role}."
+                ) from refusal
+
+    def info(item: int, key: str) -> ItemInfo:
+        if item not in claims:
+            return ItemInfo(key)
+        facts = {name: value for name, (value, _) in claims[item].values.items()}
+        model, scenario, language, category = (str(facts.get(name, "")) for name in ITEM_FACTS[:4])
+        simulated = "simulated" in facts or "item_simulated" in facts
+        return ItemInfo(key, model, scenario, language, category, parse_number(facts.get("reply_words", "")), simulated)
+
+    undescribed = len(items.names) - len(described) if reading.item_files else 0
+    return [info(item, key) for item, key in enumerate(items.names)], undescribed
+
+
+def evidence_of(
+    items: Names, raters: Names, cells: dict[str, Cells], reading: Reading, keys: Collection[str]
+) -> dict[str, Evidence]:
+    key_of = {key.casefold(): key for key in keys}
+    # Read again, because a large study's texts would not fit in memory.
+    texts = {
+        key_of[one.key.casefold()]: one.messages
+        for one in _records(reading)
+        if one.messages and one.key.casefold() in key_of
+    }
+    comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}
+    if column := cells.get("comment"):
+        place_of, dimension = _place_of(items), cells["dimension"]
+        for row in np.flatnonzero(np.isin(items.of_row, [place_of[key] for key in key_of])).tolist():
+            if comment := storable(column.texts[column.codes[row]], f"{column.place(row)}: the comment"):
+                own = comments[items.names[items.of_row[row]]].setdefault(raters.names[raters.of_row[row]], {})
+                own.setdefault(comment, folded(dimension.texts[dimension.codes[row]]))
+    return {
+        key: Evidence(texts.get(key, []), {rater: joined(own) for rater, own in comments[key].items()}) for key in keys
+    }

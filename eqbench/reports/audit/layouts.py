@@ -1,0 +1,99 @@
+"""Long and wide tables of ratings, all turned into one score a row."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eqbench.errors import Refusal
+from eqbench.reports.audit.cells import Cells, open_table, read_columns
+from eqbench.reports.audit.options import ROLES, Reading
+from eqbench.studies.readers.table import Table
+from eqbench.studies.text import folded, quoted
+
+ITEM_FACTS = ("model", "scenario", "language", "category", "reply_words", "item_simulated")
+SOLE_DIMENSION = "score"
+_ASIDE = ("purpose", "rated_at", "rubric_hash", "text_hash")
+_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "median"}
+
+
+def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
+    """Cells by role, always with item, rater, dimension and value; and a sentence on how the file was read."""
+    names = {role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated")}
+    table = open_table(path, names["item"], reading.sheet)
+    header = table.header
+    for name in (*reading.columns.values(), *reading.ignored_columns):
+        if folded(name) not in header:
+            raise table.place.refusal(f"there is no column {quoted(name)}, only {', '.join(table.titles)}.")
+    ignored = set(map(folded, reading.ignored_columns))
+    # A column that an option names has that role alone, even if its name is another role's.
+    taken = set(map(folded, reading.columns.values())) | ignored
+    column_of = {
+        role: header.index(folded(name))
+        for role, name in names.items()
+        if folded(name) in header and (role in reading.columns or folded(name) not in taken)
+    }
+    others = [
+        at
+        for at, name in enumerate(header)
+        if name and name not in (*ignored, *_ASIDE) and at not in column_of.values()
+    ]
+    spread_role = _role_of_other_columns(table, column_of, others, reading)
+    others = others if spread_role else []
+
+    columns = read_columns(table, [*column_of.values(), *others])
+    cells = {role: columns[at] for role, at in column_of.items()}
+    _refuse_summary_rows(cells["item"])
+    if spread_role:
+        cells = _melted(cells, {table.titles[at]: columns[at] for at in others}, spread_role)
+    if "dimension" not in cells:
+        item = cells["item"]
+        only_key = reading.rubric.dimensions[0].key if reading.rubric else SOLE_DIMENSION
+        cells["dimension"] = Cells([only_key], np.zeros_like(item.codes), item.lines, item.file)
+    spread = ", ".join(table.titles[at] for at in others[:12]) + (" and more" if len(others) > 12 else "")
+    return cells, f"Each of these columns was read as a {spread_role}: {spread}." if spread_role else ""
+
+
+def _role_of_other_columns(table: Table, column_of: dict[str, int], others: list[int], reading: Reading) -> str | None:
+    listed = ", ".join(table.titles)
+    is_wide_by_dimension = "rater" in column_of and "value" not in column_of
+    if reading.rubric and len(reading.rubric.dimensions) > 1 and not ("dimension" in column_of or is_wide_by_dimension):
+        raise table.place.refusal(f"no column says which dimension a score is for ({listed}). Give --dimension-column.")
+    if "value" in column_of:
+        if "rater" not in column_of:
+            raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
+        return None
+    if not others or ("rater" in column_of and "dimension" in column_of):
+        raise table.place.refusal(f"no column is known to hold the scores ({listed}). Give --value-column.")
+    if "rater" not in column_of and "kind" in column_of:
+        raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
+    for at in others:
+        if table.header[at] in _SUMMARIES:
+            title = table.titles[at]
+            raise table.place.refusal(
+                f"the column {quoted(title)} looks like a summary. Pass --ignore-column {title}, or rename it."
+            )
+    return "dimension" if "rater" in column_of else "rater"
+
+
+def _refuse_summary_rows(item: Cells) -> None:
+    def check(text: str) -> None:
+        if len(text) < 14 and text.lower().rstrip(":").replace(" ", "_") in _SUMMARIES:
+            raise Refusal(f"the row {quoted(text)} looks like a summary, not an item. Remove or rename it.")
+
+    item.parsed(check)
+
+
+def _melted(cells: dict[str, Cells], spread: dict[str, Cells], role: str) -> dict[str, Cells]:
+    item = cells["item"]
+    rows = np.tile(np.arange(len(item.codes)), len(spread))
+    melted = {name: column.where(rows) for name, column in cells.items()}
+    lines = melted["item"].lines
+    melted[role] = Cells(
+        list(spread), np.repeat(np.arange(len(spread), dtype=np.int32), len(item.codes)), lines, item.file
+    )
+    texts: list[str] = []
+    codes = []
+    for column in spread.values():
+        codes.append(column.codes + len(texts))
+        texts += column.texts
+    return melted | {"value": Cells(texts, np.concatenate(codes), lines, item.file)}

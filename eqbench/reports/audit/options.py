@@ -1,0 +1,26 @@
+"""What the user says about a file that the file does not say itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eqbench.studies.rubric import Rubric, Scale
+
+ROLES = ("item", "rater", "kind", "dimension", "value", "group", "repeat", "comment")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`columns` gives the file's name for any of ROLES. `judges` is None where the file's kind column says."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    ignored_columns: Sequence[str] = ()
+    sheet: str | None = None
+    judges: Sequence[str] | None = None
+    ignore_case: bool = False
+    missing: Sequence[str] = ()
+    rubric: Rubric | None = None
+    scale: Scale | None = None
+    choices: Sequence[str] = ()
+    dimensions: Sequence[str] = ()
+    item_files: Sequence[Path] = ()

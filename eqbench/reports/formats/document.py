@@ -1,0 +1,61 @@
+"""The whole report as a run of headings, paragraphs and tables, for the formats that are only text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eqbench.reports.analysis import Report
+from eqbench.reports.formats import judge_tables, overview, people_tables, prose
+from eqbench.reports.formats.table import Table
+from eqbench.reports.formats.wording import GLOSSARY, VERDICTS
+
+
+class Heading(NamedTuple):
+    text: str
+    is_title: bool = False
+
+
+Block = Heading | Table | str
+
+
+def document(report: Report, *, brief: bool = False) -> Iterator[Block]:
+    yield Heading(f"Validity report: {report['study']}", is_title=True)
+    yield f"{prose.size(report)}. {prose.headline(report)}"
+    yield from prose.notices(report)
+    grid = overview.grid(report)
+    yield grid
+    if shown := {cell.verdict for row in grid.rows for cell in row} - {""}:
+        yield " ".join(
+            f"{words.label.capitalize()}: {words.meaning}." for name, words in VERDICTS.items() if name in shown
+        )
+    yield from prose.warnings(report)
+    for key, dimension in report["dimensions"].items():
+        is_named_apart = dimension["label"].casefold().replace(" ", "_") != key.casefold()
+        yield Heading(f"{dimension['label']} ({key})" if is_named_apart else dimension["label"])
+        yield from _dimension(report, dimension, brief)
+    if not brief:
+        yield Heading("Across dimensions")
+        yield from overview.across_dimensions(report)
+    yield Heading("Methods")
+    yield prose.methods(report)
+    if not brief:
+        yield from (f"{term}: {meaning}" for term, meaning in GLOSSARY.items())
+
+
+def _dimension(report: Report, dimension: Report, brief: bool) -> Iterator[Block]:
+    if not dimension["humans"]["scores"]:
+        yield "No person has scored this dimension."
+        return
+    yield people_tables.alphas(dimension)
+    if dimension["judges"]:
+        yield judge_tables.verdicts(report, dimension)
+        yield from (f"{names}: {text}" for names, text in judge_tables.explanations(report, dimension))
+        yield from judge_tables.against_the_mean(report, dimension)
+    if not brief:
+        yield from people_tables.details(dimension)
+        for tables in (
+            judge_tables.details,
+            judge_tables.confusions,
+            judge_tables.where_it_breaks,
+            judge_tables.disagreements,
+        ):
+            yield from tables(report, dimension)

@@ -1,0 +1,105 @@
+"""The report as HTML: a part of the study's page, or one file that needs nothing else."""
+
+from functools import cache
+from pathlib import Path
+
+from django.template import Context, Engine
+from django.utils.safestring import SafeString, mark_safe
+
+from eqbench.paths import TEMPLATES
+from eqbench.reports.analysis import Report
+from eqbench.reports.formats import charts, judge_tables, overview, people_tables, prose
+from eqbench.reports.formats.table import table
+from eqbench.reports.formats.wording import GLOSSARY, VERDICTS, judge_label, marked
+from eqbench.studies import markup
+
+_PACKAGE = Path(__file__).parents[2]
+_STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "reports/static/reports/report.css")
+
+
+@cache
+def _engine() -> Engine:
+    # Its own, because `audit` has no Django project.
+    return Engine(dirs=[str(TEMPLATES)])
+
+
+def _render(template: str, context: Report) -> SafeString:
+    return _engine().get_template(template).render(Context(context, use_l10n=False))
+
+
+def as_html(report: Report) -> str:
+    styles = mark_safe("\n".join((_PACKAGE / path).read_text(encoding="utf-8") for path in _STYLES))
+    return _render("reports/standalone.html", {"name": report["study"], "styles": styles, "body": as_fragment(report)})
+
+
+def as_fragment(report: Report) -> SafeString:
+    grid = overview.grid(report)
+    shown = {cell.verdict for row in grid.rows for cell in row}
+    context = {
+        "size": prose.size(report),
+        "headline": prose.headline(report),
+        "notices": list(prose.notices(report)),
+        "grid": grid,
+        "grid_rows": [list(zip(grid.columns, row, strict=True)) for row in grid.rows],
+        "legend": [(name, words) for name, words in VERDICTS.items() if name in shown],
+        "warnings": list(prose.warnings(report)),
+        "forest": charts.forest(report),
+        "floor": report["settings"]["floor"],
+        "dimensions": [_dimension(report, dimension) for dimension in report["dimensions"].values()],
+        "across": list(overview.across_dimensions(report)),
+        "methods": prose.methods(report),
+        "glossary": list(GLOSSARY.items()),
+    }
+    return _render("reports/report.html", context)
+
+
+def _dimension(report: Report, dimension: Report) -> Report:
+    parts = {
+        "More on the people": list(people_tables.details(dimension)),
+        "More on the judges": list(judge_tables.details(report, dimension)),
+        "Confusion matrices": list(judge_tables.confusions(report, dimension)),
+        "Where it breaks": list(judge_tables.where_it_breaks(report, dimension)),
+    }
+    return {
+        "label": dimension["label"],
+        "question": dimension["question"],
+        "is_rated": dimension["humans"]["scores"] > 0,
+        "verdicts": judge_tables.verdicts(report, dimension) if dimension["judges"] else None,
+        "explanations": judge_tables.explanations(report, dimension),
+        "tables": [*judge_tables.against_the_mean(report, dimension), people_tables.alphas(dimension)],
+        "histograms": charts.histograms(report, dimension),
+        "calibrations": charts.calibrations(report, dimension),
+        "parts": [(title, tables) for title, tables in parts.items() if tables],
+        "cases": _cases(report, dimension),
+    }
+
+
+def _cases(report: Report, dimension: Report) -> list[Report]:
+    rows_by_item: dict[str, list[Report]] = {}
+    for row in dimension["disagreements"]:
+        rows_by_item.setdefault(row["item"], []).append(row)
+    return [_case(report, key, rows) for key, rows in rows_by_item.items()]
+
+
+def _case(report: Report, key: str, rows: list[Report]) -> Report:
+    case, text = report["items"][key], judge_tables.score_text
+    keys = [name for name in report["dimensions"] if any(name in rating["scores"] for rating in case["ratings"])]
+    scores = [
+        [
+            marked(rating["rater"], rating["simulated"]) + (f", repeat {rating['repeat']}" if rating["repeat"] else ""),
+            rating["kind"],
+            *(text(rating["scores"].get(name, "")) for name in keys),
+        ]
+        for rating in case["ratings"]
+    ]
+    judged = ", ".join(f"{judge_label(report, row['judge'])} {text(row['judge_score'])}" for row in rows)
+    return {
+        "key": marked(key, case["simulated"]),
+        "summary": f"people {text(rows[0]['people'])}; {judged}",
+        "facts": [(name, case[name]) for name in ("model", "scenario") if case[name]],
+        "messages": [(message["role"], markup.render(message["content"])) for message in case["messages"]],
+        "scores": table(
+            f"Every score on {key}", ["Rater", "Kind", *(report["dimensions"][name]["label"] for name in keys)], scores
+        ),
+        "comments": list(case["comments"].items()),
+    }

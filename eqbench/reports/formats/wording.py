@@ -1,0 +1,91 @@
+"""The words and number formats that every form of the report shares."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from eqbench.agreement.verdict import TENTATIVE_ALPHA
+from eqbench.reports.analysis import Report
+
+RELIABLE_ALPHA = 0.8
+PANEL = "Panel mean"
+HOLDS = "*"
+
+
+class VerdictWords(NamedTuple):
+    mark: str
+    label: str
+    meaning: str
+
+
+VERDICTS = {
+    "validated": VerdictWords("✓", "validated", "as good as one more of these raters"),
+    "ranks_only": VerdictWords("↕", "ranks only", "trust its order, not its numbers"),
+    "not_valid": VerdictWords("✗", "not valid", "clearly worse than a person"),
+    "inconclusive": VerdictWords("?", "inconclusive", "the evidence does not decide"),
+    "humans_disagree": VerdictWords("≠", "people disagree", "no standard to hold the judge to"),
+    "too_little_data": VerdictWords("…", "too little data", "too few items, or too many failed calls"),
+}
+
+GLOSSARY = {
+    "Human": (
+        "Krippendorff's alpha among people: 0 is chance and 1 is perfect. By "
+        "custom, 0.667 is tentative and 0.80 reliable."
+    ),
+    "Agreement": "How well the judge agrees with one person, beyond chance, on the same scale as alpha.",
+    "Gap": "Agreement minus human. Zero is as good as another person.",
+    "Rescaled": "Agreement once the judge's mean and spread are matched to people's.",
+    "Within model": "Agreement with the differences between models taken out.",
+    "Bias": "The judge's score minus people's mean, in points of the scale.",
+    "Alt-test": (
+        "The share of people whom the judge can stand in for; 0.5 passes. A pass means little if a judge that always "
+        "gives the same score passes too."
+    ),
+    "Halo": "How strongly the dimensions move together. Far above people's, it suggests one overall impression.",
+}
+
+
+def number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:z.2f}"
+
+
+def point(figure: Report) -> str:
+    return "undefined" if figure["value"] is None else number(figure["value"])
+
+
+def interval(figure: Report) -> str:
+    return "" if figure.get("low") is None else f"[{number(figure['low'])}, {number(figure['high'])}]"
+
+
+def in_full(figure: Report) -> str:
+    return f"{point(figure)} {interval(figure)}".strip()
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def strength(alpha: Report, floor: float) -> str:
+    """Alpha in a word."""
+    if alpha["value"] is None:
+        return ""
+    steps = ((RELIABLE_ALPHA, "reliable"), (TENTATIVE_ALPHA, "tentative"), (floor, "weak"))
+    return next((word for least, word in steps if alpha["value"] >= max(least, floor)), "too low")
+
+
+def marked(name: str, simulated: bool) -> str:
+    return f"{name} (simulated)" if simulated and "simulated" not in name.lower() else name
+
+
+def judge_label(report: Report, name: str) -> str:
+    return marked(name, report["judges"][name]["simulated"])
+
+
+def judges_of(report: Report, dimension: Report) -> list[tuple[str, Report]]:
+    """Each judge's label and figures, and then the panel's."""
+    judges = [(judge_label(report, name), judge) for name, judge in dimension["judges"].items()]
+    return [*judges, (PANEL, dimension["panel"])] if dimension["panel"] else judges

@@ -1,0 +1,28 @@
+"""The settings that a report is computed with, whether for a study or for a file."""
+
+from dataclasses import dataclass, field
+
+from eqbench.agreement import Thresholds
+from eqbench.errors import Refusal
+
+
+def require_within(what: str, value: float | None, lowest: float, highest: float) -> None:
+    if value is not None and not lowest <= value <= highest:
+        raise Refusal(f"{what} must be from {lowest:,} to {highest:,}, not {value}.")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`crowd` and `epsilon`, where None, follow from the pattern of the ratings."""
+
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    crowd: bool | None = None
+    epsilon: float | None = None
+
+    def __post_init__(self) -> None:
+        require_within("The margin", self.thresholds.margin, 0, 1)
+        require_within("The floor", self.thresholds.floor, 0, 1)
+        require_within("The least number of items", self.thresholds.min_items, 5, 10**9)
+        require_within("The highest failure rate", self.thresholds.max_failure_rate, 0, 1)
+        require_within("The largest bias", self.thresholds.max_bias, 0, 10)
+        require_within("Epsilon", self.epsilon, 0, 1)

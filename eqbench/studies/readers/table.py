@@ -1,0 +1,106 @@
+"""A table as people save it: any usual separator, a title above the header, empty rows."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from eqbench.errors import Refusal
+from eqbench.studies.readers.records import Place, Row
+from eqbench.studies.spreadsheet import unescape
+from eqbench.studies.text import folded, quoted
+
+NumberedRows = Iterator[tuple[int, list[str]]]
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_LINES = 50
+
+
+class NoHeader(Refusal):
+    def __init__(self, file: str, key: str, first_line: str) -> None:
+        super().__init__(f"{file}: found no header row with a column named {key}; it starts {quoted(first_line)}.")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`titles` are the columns' names as written. Each row has its line number and one untrimmed cell a title."""
+
+    place: Place
+    titles: list[str]
+    rows: NumberedRows
+
+    @property
+    def header(self) -> list[str]:
+        return [folded(title) for title in self.titles]
+
+    def named_rows(self) -> Iterator[Row]:
+        header = self.header
+        for line, cells in self.rows:
+            fields = {name: cell_text(cell) for name, cell in zip(header, cells, strict=True) if name}
+            yield Row(Place(self.place.file, line), fields)
+
+
+def cell_text(cell: str) -> str:
+    return unescape(cell.strip())
+
+
+def is_header(cells: list[str], key: str) -> bool:
+    titles = [folded(cell.strip().strip('"')) for cell in cells]
+    return folded(key) in titles and sum(map(bool, titles)) > 1
+
+
+def text_table(file: str, lines: Iterator[str], key: str) -> Table:
+    """`key` names a column that the header is known by."""
+    opening = list(islice(lines, HEADER_WITHIN_LINES))
+    for above, line in enumerate(opening):
+        for separator in SEPARATORS:
+            if is_header(line.split(separator), key):
+                return table_of(file, _cells(file, chain(opening[above:], lines), separator, above), key)
+    if not "".join(opening).strip():
+        raise Refusal(f"{file}: the file is empty.")
+    raise NoHeader(file, key, next(line.strip() for line in opening if line.strip()))
+
+
+def table_of(file: str, rows: NumberedRows, key: str) -> Table:
+    """`rows` start with the header."""
+    line, cells = next(rows)
+    place, titles = Place(file, line), [cell_text(cell) for cell in cells]
+    header = [folded(title) for title in titles]
+    if folded(key) not in header:
+        raise NoHeader(file, key, ", ".join(titles))
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise place.refusal(f"the column {quoted(repeated[0])} occurs twice.")
+    width = max(index for index, name in enumerate(header) if name) + 1
+    return Table(place, titles[:width], _body(file, rows, header[:width], header.index(folded(key))))
+
+
+def _body(file: str, rows: NumberedRows, header: list[str], key_column: int) -> NumberedRows:
+    width, key_length = len(header), len(header[key_column])
+    for line, cells in rows:
+        if len(cells) != width:
+            surplus = "".join(cells[width:]).strip()
+            if surplus or (len(cells) < width and "".join(cells).strip()):
+                cause = (
+                    "more. Put quotes around any value that holds the separator" if surplus else f"only {len(cells)}"
+                )
+                raise Place(file, line).refusal(f"the header has {width} columns, and this row {cause}.")
+            if len(cells := cells[:width]) < width:
+                continue
+        key = cells[key_column].strip()
+        if not key and not "".join(cells).strip():
+            continue
+        # Files that were joined repeat their header.
+        if len(key) == key_length and key.lower() == header[key_column] and list(map(folded, cells)) == header:
+            continue
+        yield line, cells
+
+
+def _cells(file: str, lines: Iterator[str], separator: str, skipped: int) -> NumberedRows:
+    # Strict, or a stray quote would swallow the rows after it without a word.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise Place(file, line).refusal(f"cannot read the row ({error}). Look for an unmatched quote.") from error
