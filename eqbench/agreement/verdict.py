@@ -64,17 +64,17 @@ def decide(
     unbiased = _is_unbiased(comparison, limits)
     if unbiased and _all_clear(as_scored):
         why = "It agrees with a person about as well as another person does"
-        why += ", though they agree only weakly." if (comparison.human.value or 0) < TENTATIVE_ALPHA else "."
-        return Decision(Verdict.VALIDATED, f"{why} Use it as you would one more of these raters.")
+        why += ", though they agree only weakly" if (comparison.human.value or 0) < TENTATIVE_ALPHA else ""
+        return Decision(Verdict.VALIDATED, f"{why}; use it as you would one more of these raters.")
     if _all_clear(as_ranked):
-        why = f"It orders the items as people do, but {_how_numbers_differ(comparison, unbiased)}."
-        return Decision(Verdict.RANKS_ONLY, f"{why} Trust its order, not its numbers.")
+        why = f"It orders the items as people do, but {_how_numbers_differ(comparison, unbiased)}"
+        return Decision(Verdict.RANKS_ONLY, f"{why}; trust its order, not its numbers.")
     if comparison.agreement.surely_under(limits.floor):
-        why = "It agrees with people little or no more than chance would."
-        return Decision(Verdict.NOT_VALID, f"{why} Do not use it on this dimension.")
+        why = "It agrees with people little or no more than chance would"
+        return Decision(Verdict.NOT_VALID, f"{why}; do not use it on this dimension.")
     if comparison.gap.surely_under(-limits.margin):
-        why = "It agrees with people clearly less than they agree with each other."
-        return Decision(Verdict.NOT_VALID, f"{why} Do not use it in their place.")
+        why = "It agrees with people clearly less than they agree with each other"
+        return Decision(Verdict.NOT_VALID, f"{why}; do not use it in their place.")
     return _inconclusive(comparison, limits, [as_scored, as_ranked] if unbiased else [as_ranked])
 
 
@@ -93,16 +93,16 @@ def _corrected(comparison: Comparison, family: int) -> Comparison:
 def _undecidable(comparison: Comparison, limits: Thresholds, failure_rate: float) -> Decision | None:
     if (missing := limits.min_items - comparison.items) > 0:
         why = f"A verdict needs {limits.min_items} items with the judge's score and two people's"
-        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}, and has {comparison.items}. Rate more items.", missing)
+        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}, and has {comparison.items}; rate more items.", missing)
     if failure_rate > limits.max_failure_rate:
-        why = f"The judge failed on {failure_rate:.0%} of the human-rated items that it was given."
-        return Decision(Verdict.TOO_LITTLE_DATA, f"{why} Mend the cause and run it again.")
+        why = f"The judge failed on {failure_rate:.0%} of the human-rated items that it was given"
+        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}; mend the cause and run it again.")
     if comparison.human.value is None:
-        why = "People gave every item the same score, so there is nothing for a judge to match."
-        return Decision(Verdict.HUMANS_DISAGREE, f"{why} Add items that differ on this dimension.")
+        why = "People gave every item the same score, so there is nothing for a judge to match"
+        return Decision(Verdict.HUMANS_DISAGREE, f"{why}; add items that differ on this dimension.")
     if comparison.human.value < limits.floor:
-        why = "People agree too little with each other to set a standard for the judge."
-        return Decision(Verdict.HUMANS_DISAGREE, f"{why} Sharpen the question or train the raters.")
+        why = "People agree too little with each other to set a standard for the judge"
+        return Decision(Verdict.HUMANS_DISAGREE, f"{why}; sharpen the question or train the raters.")
     return None
 
 
@@ -124,7 +124,7 @@ def _how_numbers_differ(comparison: Comparison, unbiased: bool) -> str:
     bias = comparison.bias.value
     if unbiased or bias is None:
         return "its scores are not shown to match theirs"
-    return f"scores them {abs(bias):.2f} {'higher' if bias > 0 else 'lower'} on average"
+    return f"scores {abs(bias):.2f} {'higher' if bias > 0 else 'lower'} than people on average"
 
 
 def _inconclusive(comparison: Comparison, limits: Thresholds, ways_to_pass: list[Bounds]) -> Decision:
@@ -133,16 +133,18 @@ def _inconclusive(comparison: Comparison, limits: Thresholds, ways_to_pass: list
         growths.append(_growth_to_clear(_negated(figure), -threshold))
     if min(growths) <= MAX_GROWTH:
         more = _round_up(comparison.items * (min(growths) - 1))
-        why = "The intervals are too wide to tell."
-        return Decision(Verdict.INCONCLUSIVE, f"{why} About {more:,} more items would decide it.", more)
+        why = "The intervals are too wide to tell"
+        if not _is_unbiased(comparison, limits):
+            why = f"It {_how_numbers_differ(comparison, False)}, and it is too early to trust even its order"
+        return Decision(Verdict.INCONCLUSIVE, f"{why}; about {more:,} more items would decide it.", more)
     if comparison.models > 1 and (comparison.within_model.value or 0) <= 0:
-        why = "It is not shown to tell one model's better items from that model's worse ones."
+        why = "It is not shown to tell one model's better items from that model's worse ones"
     elif comparison.agreement.low is None or comparison.gap.low is None:
-        why = "Scores vary on too few items for an interval."
-        return Decision(Verdict.INCONCLUSIVE, f"{why} Add items that differ on this dimension.")
+        why = "Scores vary on too few items for an interval"
+        return Decision(Verdict.INCONCLUSIVE, f"{why}; add items that differ on this dimension.")
     else:
-        why = "It sits too near a threshold for the intervals to tell."
-    return Decision(Verdict.INCONCLUSIVE, f"{why} More items of the same kind are unlikely to decide it.")
+        why = "It sits too near a threshold for the intervals to tell"
+    return Decision(Verdict.INCONCLUSIVE, f"{why}; more items of the same kind are unlikely to decide it.")
 
 
 def _growth_to_clear(figure: Figure, threshold: float) -> float:

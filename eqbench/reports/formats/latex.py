@@ -39,12 +39,10 @@ def _block(block: Block) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = _escaped(cell.text)
-    return (
-        f"\\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}\\\\[-2pt]\\scriptsize {_escaped(cell.aside)}\\end{{tabular}}"
-        if cell.aside
-        else text
-    )
+    if not cell.aside:
+        return _escaped(cell.text)
+    lines = f"{_escaped(cell.text)}\\\\[-2pt]\\scriptsize {_escaped(cell.aside)}"
+    return r"\begin{tabular}[t]{@{}l@{}}" + lines + r"\end{tabular}"
 
 
 def _table(table: Table) -> str:

@@ -1,8 +1,8 @@
 """The report's sentences: its headline, its warnings and its methods paragraph."""
 
-from collections import Counter
 from collections.abc import Iterator
 
+from eqbench.agreement.verdict import TENTATIVE_ALPHA
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.wording import HOLDS, VERDICTS, counted, judge_label, listed
 
@@ -17,28 +17,40 @@ def headline(report: Report) -> str:
         return "No person has rated yet, so no judge can be checked."
     if not report["judges"]:
         return "There are no judges' scores, so this report is about the people alone."
-    verdicts = [{name: judge["verdict"] for name, judge in one["judges"].items()} for one in dimensions]
-    counts = Counter(verdict for row in verdicts for verdict in row.values())
-    if set(counts) == {"too_little_data"}:
+    verdicts = [{judge["verdict"] for judge in one["judges"].values()} for one in dimensions]
+    if set().union(*verdicts) == {"too_little_data"}:
         return "There is too little data for any verdict."
-    everywhere = "every dimension" if len(dimensions) == len(report["dimensions"]) else "every rated dimension"
-    disputed = sum("humans_disagree" in row.values() for row in verdicts)
+    rated = "dimension" if len(dimensions) == len(report["dimensions"]) else "rated dimension"
+    disputed = sum("humans_disagree" in row and row <= {"humans_disagree", "too_little_data"} for row in verdicts)
     if disputed == len(dimensions):
-        return f"No judge can be validated: on {everywhere}, people agree too little with each other to set a standard."
-    if always := [
-        judge_label(report, name) for name in report["judges"] if all(row[name] == "validated" for row in verdicts)
-    ]:
-        opening = f"{listed(always)} {'is' if len(always) == 1 else 'are'} validated on {everywhere}."
-    elif counts["validated"]:
-        covered = sum("validated" in row.values() for row in verdicts)
-        opening = (
-            f"No judge is validated on {everywhere}; {covered} of the {len(dimensions)} "
-            f"{'has' if covered == 1 else 'have'} a validated judge."
+        return f"No judge can be validated: on every {rated}, people agree too little with each other."
+    sentences = [_validations(report, dimensions, rated)]
+    if disputed:
+        why = (
+            f"On {disputed} of the {len(dimensions)} {rated}s, people agree too "
+            f"little with each other to check any judge."
         )
+        sentences.insert(0 if 2 * disputed > len(dimensions) else 1, why)
+    return " ".join(sentences)
+
+
+def _validations(report: Report, dimensions: list[Report], rated: str) -> str:
+    winners = [[name for name, judge in one["judges"].items() if judge["verdict"] == "validated"] for one in dimensions]
+    covered = [one for one, names in zip(dimensions, winners, strict=True) if names]
+    if not covered:
+        return "No judge is validated."
+    if always := [judge_label(report, name) for name in winners[0] if all(name in names for names in winners)]:
+        claim = f"{listed(always)} {'is' if len(always) == 1 else 'are'} validated on every {rated}"
+    elif len(covered) == len(dimensions):
+        claim = f"Each {rated} has a validated judge, but no one judge passes on all"
     else:
-        opening = "No judge is validated on any dimension."
-    tally = ", ".join(f"{counts[name]} {words.label}" for name, words in VERDICTS.items() if counts[name])
-    return f"{opening} In all: {tally}."
+        claim = (
+            f"Only {len(covered)} of the {len(dimensions)} {rated}s {'has' if len(covered) == 1 else 'have'} a "
+            f"validated judge"
+        )
+    weak = sum((one["humans"]["alpha"][one["level"]]["value"] or 0) < TENTATIVE_ALPHA for one in covered)
+    where = "there" if weak == len(covered) else f"on {weak} of those"
+    return f"{claim}, and {where} the standard is low, because people agree only weakly." if weak else f"{claim}."
 
 
 def size(report: Report) -> str:
