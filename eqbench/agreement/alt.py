@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from eqbench.agreement.arrays import Floats
-from eqbench.agreement.raters import scores_by_rater
+from eqbench.agreement.arrays import Floats, Ints, Mask, divide
 from eqbench.agreement.scores import Scores
 
 MIN_ITEMS = 30
@@ -50,15 +49,19 @@ def alt_test(people: Scores, judge: ArrayLike, *, epsilon: float) -> AltTest:
         reason = f"nobody has {MIN_ITEMS} items that the judge and another person also scored"
         return AltTest(AltScore(None, None), AltScore(None, None), None, 0, untested, reason)
     constant = float(paired.domain[np.bincount(paired.codes).argmax()] if people.nominal else np.median(paired.value))
-    own = [places for places in scores_by_rater(paired).values() if len(places) >= MIN_ITEMS]
+    is_tested = loads >= MIN_ITEMS
+
+    def by_person(values: Floats | Mask) -> Floats:
+        means: Floats = np.bincount(paired.rater, values)[is_tested] / loads[is_tested]
+        return means
+
     person_misfit = _misfit(paired, paired.value)
 
     def score(answers: Floats) -> AltScore:
         lead = _misfit(paired, answers[paired.item]) - person_misfit
         person_wins = np.where(np.abs(lead) < 1e-9, 0, np.sign(lead))
-        p_values = np.array([_p_value(person_wins[places], epsilon) for places in own])
-        advantage = np.mean([(person_wins[places] <= 0).mean() for places in own])
-        return AltScore(_rejections(p_values) / tested, float(advantage))
+        p_values = _p_values(by_person(person_wins), by_person(person_wins**2), loads[is_tested], epsilon)
+        return AltScore(_rejections(p_values) / tested, float(by_person(person_wins <= 0).mean()))
 
     return AltTest(score(judged[usable]), score(np.full(paired.n_items, constant)), constant, tested, untested, None)
 
@@ -75,12 +78,11 @@ def _misfit(paired: Scores, answers: Floats) -> Floats:
     return misfit
 
 
-def _p_value(person_wins: Floats, epsilon: float) -> float:
-    """One-sided, against the person being ahead by epsilon or more."""
-    shortfall, spread = person_wins.mean() - epsilon, person_wins.std(ddof=1)
-    if spread == 0:
-        return float(shortfall >= 0)
-    return float(special.stdtr(len(person_wins) - 1, shortfall / spread * np.sqrt(len(person_wins))))
+def _p_values(mean: Floats, mean_square: Floats, n: Ints, epsilon: float) -> Floats:
+    """One-sided t-tests, against each person being ahead by epsilon or more."""
+    error = np.sqrt((mean_square - mean**2) / (n - 1))
+    t = divide(mean - epsilon, error, error > 0, otherwise=0)
+    return np.where(error > 0, special.stdtr(n - 1, t), mean >= epsilon)
 
 
 def _rejections(p_values: Floats) -> int:

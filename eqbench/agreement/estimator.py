@@ -16,7 +16,7 @@ from eqbench.agreement.scores import Scores
 Features = Mapping[str, Floats | sparse.csr_array]
 Totals = Mapping[str, Floats]
 Values = dict[str, Floats]
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 250_000
 
 
 @dataclass(frozen=True)

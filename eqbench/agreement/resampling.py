@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.agreement.crowd import allow_for_raters
@@ -65,7 +65,9 @@ def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
         return figures | {name: Figure(value, reason=reason) for name, value in defined.items()}
 
     rows, repeats, draws = _units(estimator, clusters, resampling)
-    resampled = estimator.figures(draws[at] @ rows for at in estimator.blocks(len(draws)))
+    # A long scale has thousands of pairs of values, and each unit only a few of them.
+    table = sparse.csc_array(rows) if np.count_nonzero(rows) < rows.size / 30 else rows
+    resampled = estimator.figures(draws[at] @ table for at in estimator.blocks(len(draws)))
     left_out = estimator.figures(estimator.totals - rows[at] for at in estimator.blocks(len(rows)))
     for name, value in defined.items():
         figures[name] = _bca(value, resampled[name], _acceleration(left_out[name], repeats), resampling.confidence)

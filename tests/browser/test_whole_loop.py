@@ -42,6 +42,9 @@ def test_the_researchers_pages_are_accessible(site, new_page, device, scheme):
     (site.folder / "scores.csv").write_text("item,rater,kind,dimension,value\n" + "".join(rows))
     site.run("load", study, "scores.csv", ROOT / "fixtures/demo/transcripts.jsonl")
     page = sign_in(new_page(device, color_scheme=scheme), site, study)
+    for summary in page.locator(".part > summary").all() + page.locator(".case > summary").all()[:1]:
+        summary.click()
+    expect(page.locator(".case .message").first).to_be_visible()
     check_page(page)
     page.get_by_role("link", name="eqbench", exact=True).click()
     check_page(page)

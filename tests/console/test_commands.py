@@ -21,7 +21,7 @@ def run(*arguments):
 def test_create_stores_the_plan():
     run("create", "a", "--rubric=empathy", "--ratings-per-item=5", "--human-sample=9", "--margin=0.05", "--seed=3")
     study = find_study("a")
-    assert (study.ratings_per_item, study.human_sample, study.thresholds.margin, study.seed) == (5, 9, 0.05, 3)
+    assert (study.ratings_per_item, study.human_sample, study.analysis.thresholds.margin, study.seed) == (5, 9, 0.05, 3)
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,18 @@ from eqbench.console.access import add_researcher
 from eqbench.console.demo import demo_study
 from eqbench.errors import Refusal
 from eqbench.reports.exports import export_lines
-from eqbench.reports.validity import study_report
+from eqbench.reports.study_report import study_report
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import QUEUED, Rating
 from tests.support import make_study, score
 
 pytestmark = pytest.mark.django_db
-PAGES = ["/studies/pilot/", "/studies/pilot/export/gold.csv", "/studies/pilot/export/ratings.jsonl"]
+PAGES = [
+    "/studies/pilot/",
+    "/studies/pilot/report.html",
+    "/studies/pilot/export/gold.csv",
+    "/studies/pilot/export/ratings.jsonl",
+]
 
 
 def sign_in(client, study):

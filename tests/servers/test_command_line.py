@@ -1,5 +1,6 @@
 """The command as a process: first use, the server, and an installed wheel."""
 
+import json
 import os
 import re
 import site
@@ -14,7 +15,7 @@ import pytest
 from tests.installation import Installation
 from tests.support import ROOT
 
-COMMANDS = ["demo", "create", "load", "invite", "serve", "report", "export"]
+COMMANDS = ["demo", "create", "load", "invite", "serve", "report", "export", "audit", "worker"]
 
 
 def test_each_command_has_help(eqbench):
@@ -82,3 +83,15 @@ def test_the_wheel_serves_the_demo_without_the_checkout(tmp_path):
         form = browser.get(report)
         fields = {"username": name, "password": password, "csrfmiddlewaretoken": browser.cookies["eqbench_csrf"]}
         assert "Simulated data" in browser.post(form.url, data=fields).text
+
+
+def test_audit_needs_no_data_folder_and_can_be_a_gate(eqbench):
+    rows = [f"c{n},{1 + n % 5},{1 + n % 5},{1 + n % 5},{6 + n % 5}\n" for n in range(40)]
+    (eqbench.folder / "r.csv").write_text("ID,a,b,good,high\n" + "".join(rows))
+    audit = ["audit", "r.csv", "--item-column", "id", "--scale", "1-10", "--judge", "good", "--fail-unless"]
+    assert "good is validated" in eqbench.run(*audit, "validated", "--ignore-column", "high")
+    failed = eqbench.attempt(*audit, "validated", "--judge", "high", "--json", "--html", "r.html")
+    assert (failed.returncode, "not met by high on score (ranks_only)" in failed.stderr) == (1, True)
+    assert json.loads(failed.stdout)["dimensions"]["score"]["judges"]["high"]["bias"]["value"] == 5
+    assert eqbench.run(*audit, "ranks_only", "--judge", "high", "--latex").startswith("% Needs")
+    assert sorted(path.name for path in eqbench.folder.iterdir()) == ["r.csv", "r.html"]

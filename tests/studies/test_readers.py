@@ -89,7 +89,7 @@ def test_the_public_sharegpt_sample():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "holds no transcripts"),
+        ("", "the file is empty"),
         (HEADER, "holds no transcripts"),
         ("a,b\n1,2\n", "no header row with a column named item"),
         ("item,dimension,value\nc1,warmth,4\n", "line 2: .*rater, kind are missing"),

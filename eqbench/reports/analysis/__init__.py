@@ -15,16 +15,20 @@ __all__ = ["Report", "analyse"]
 
 
 def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Report:
-    views = [View.of(dataset, dimension, analysis) for dimension in dataset.dimensions]
     verdicts = Verdicts(analysis.thresholds, provisional)
-    dimensions = {view.dimension.key: _dimension(view, verdicts) for view in views}
+    dimensions, together = {}, halo.Halo()
+    # One at a time, because a large study's views would not all fit in memory.
+    for dimension in dataset.dimensions:
+        view = View.of(dataset, dimension, analysis)
+        dimensions[dimension.key] = _dimension(view, verdicts)
+        together.add(view)
     cited = {row["item"] for dimension in dimensions.values() for row in dimension["disagreements"]}
     return {
         "provisional": provisional,
         "verdicts": verdicts.correct_for_their_number(),
         "judges": {name: {"simulated": dataset.raters[place].simulated} for name, place in dataset.judges.items()},
         "dimensions": dimensions,
-        "halo": halo.halo(views),
+        "halo": together.figures(),
         "items": disagreements.case_files(dataset, cited),
         "counts": {"items": len(dataset.items), "people": int(dataset.is_human.sum()), "judges": len(dataset.judges)},
         "left_out": dataset.left_out,

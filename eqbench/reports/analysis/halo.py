@@ -5,25 +5,34 @@ from itertools import combinations
 import numpy as np
 
 from eqbench.agreement import Figure
-from eqbench.agreement.arrays import Floats
+from eqbench.agreement.arrays import Floats, Ints
 from eqbench.agreement.association import correlation
 from eqbench.reports.analysis.view import Report, View
 
 
-def halo(views: list[View]) -> Report | None:
+class Halo:
     """People's figures come from single ratings, not their means, so that they compare with a judge's."""
-    scales = [view for view in views if view.dimension.scale and len(view.dataset.columns[view.dimension.key].item)]
-    if len(scales) < 2:
-        return None
-    dataset = scales[0].dataset
-    rating_of = [view.people.item * len(dataset.raters) + view.people.rater for view in scales]
-    ratings = np.unique(np.concatenate(rating_of))
-    people = {}
-    for view, rating in zip(scales, rating_of, strict=True):
-        people[view.dimension.key] = np.full(len(ratings), np.nan)
-        people[view.dimension.key][np.searchsorted(ratings, rating)] = view.people.value
-    judges = {name: {view.dimension.key: view.judges[name].scores for view in scales} for name in dataset.judges}
-    return {"people": _correlations(people), "judges": {name: _correlations(scores) for name, scores in judges.items()}}
+
+    def __init__(self) -> None:
+        self._people: dict[str, tuple[Ints, Floats]] = {}
+        self._judges: dict[str, dict[str, Floats]] = {}
+
+    def add(self, view: View) -> None:
+        key, people = view.dimension.key, view.people
+        if view.dimension.scale and len(view.dataset.columns[key].item):
+            self._people[key] = people.item * len(view.dataset.raters) + people.rater, people.value
+            for name, judge in view.judges.items():
+                self._judges.setdefault(name, {})[key] = judge.scores
+
+    def figures(self) -> Report | None:
+        if len(self._people) < 2:
+            return None
+        ratings = np.unique(np.concatenate([rating for rating, _ in self._people.values()]))
+        people = {key: np.full(len(ratings), np.nan) for key in self._people}
+        for key, (rating, value) in self._people.items():
+            people[key][np.searchsorted(ratings, rating)] = value
+        judges = {name: _correlations(scores) for name, scores in self._judges.items()}
+        return {"people": _correlations(people), "judges": judges}
 
 
 def _correlations(scores: dict[str, Floats]) -> Report:

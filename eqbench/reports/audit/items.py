@@ -18,8 +18,10 @@ from eqbench.studies.staging import DETAIL, Claims, item_facts, joined
 from eqbench.studies.text import folded, identifier, parse_flag, storable
 
 
-def _records(reading: Reading) -> Iterator[ItemRecord]:
+def _records(reading: Reading, *, with_text: bool = False) -> Iterator[ItemRecord]:
     for path in reading.item_files:
+        if with_text and path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            continue
         for record in readers.read(path, item_column=reading.columns.get("item", "item")):
             if not isinstance(record, ItemRecord):
                 raise record.place.refusal("--items takes item details or transcripts, and this is a rating.")
@@ -72,7 +74,7 @@ def evidence_of(
     # Read again, because a large study's texts would not fit in memory.
     texts = {
         key_of[one.key.casefold()]: one.messages
-        for one in _records(reading)
+        for one in _records(reading, with_text=True)
         if one.messages and one.key.casefold() in key_of
     }
     comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}

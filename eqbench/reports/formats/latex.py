@@ -51,7 +51,8 @@ def _table(table: Table) -> str:
 
     parts = []
     for start in range(0, max(1, len(table.rows)), ROWS_PER_PART):
-        title = f"\\par\\medskip\\noindent\\textbf{{{_escaped(table.title)}{' (continued)' if start else ''}}}\\par\\nopagebreak\\smallskip"
+        name = _escaped(table.title) + (" (continued)" if start else "")
+        title = r"\par\medskip\noindent\textbf{" + name + r"}\par\nopagebreak\smallskip"
         tabular = [
             # Shrunk only if it is wider than the text.
             r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\small%",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eqbench.agreement.verdict import TENTATIVE_ALPHA
 from eqbench.reports.analysis import Report
-from eqbench.reports.formats.wording import HOLDS, VERDICTS, counted, judge_label, listed
+from eqbench.reports.formats.wording import HOLDS, counted, judge_label, listed
 
 FEW_CLUSTERS = 30
 FEW_CROWD_RATERS = 10
