@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from django.db.models import Count
-from django.db.models.fields.json import KT
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, as_number
@@ -28,7 +27,7 @@ def dataset_of(study: Study) -> Dataset:
 
     # Read after the ratings, so that whatever those refer to is there.
     facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
-    more = (KT("transcript__details__category"), "transcript__reply_words", "transcript__simulated")
+    more = ("transcript__details", "transcript__reply_words", "transcript__simulated")
     items = sorted(study.items.values_list("key", *facts, *more, "pk"))
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
     everyone = study.raters.values_list("name", "kind", "group", "simulated", "pk")
@@ -45,7 +44,7 @@ def dataset_of(study: Study) -> Dataset:
     }
     return Dataset(
         dimensions=study.rubric.dimensions,
-        items=[ItemInfo._make([*row[:4], str(row[4] or ""), *row[5:-1]]) for row in items],
+        items=[ItemInfo._make([*row[:4], row[4].get("category", ""), *row[5:-1]]) for row in items],
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
         left_out=_left_out(study),

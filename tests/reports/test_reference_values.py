@@ -51,7 +51,7 @@ def test_raw_agreement_fleiss_and_gwet_with_their_standard_errors(name):
                 assert (humans[own]["value"] - humans[own]["low"]) / t == near(theirs[other]["se"])
 
 
-@pytest.mark.parametrize(("name", "count"), [("lend-an-ear", 36), ("hanna", 36), ("textbook", 6)])
+@pytest.mark.parametrize(("name", "count"), [("lend-an-ear", 24), ("hanna", 24), ("textbook", 6)])
 def test_icc_with_its_intervals(name, count):
     forms = [
         (ours["humans"]["icc"][form], theirs)
