@@ -38,7 +38,7 @@ def identifier(value: object, what: str) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise Refusal(f"{what} must be text or a whole number, not {quoted(value)}.")
-    name = unicodedata.normalize("NFC", storable(str(value).strip(), what))
+    name = unicodedata.normalize("NFC", storable(str(value).strip(), what)).replace("\N{NO-BREAK SPACE}", " ")
     if _CONTROL.search(name):
         raise Refusal(f"{what} {quoted(name)} holds a line break or another control character.")
     if len(name) > MAX_NAME_LENGTH:

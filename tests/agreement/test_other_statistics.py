@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
+from eqbench import agreement
 from eqbench.agreement import (
     Resampling,
     Scores,
@@ -20,6 +21,7 @@ from eqbench.agreement import (
     rater_effects,
 )
 from eqbench.agreement.crowd import looks_like_a_crowd
+from tests.support import ROOT
 
 
 def panel(items=60, raters=4, gaps=0.2, seed=0):
@@ -113,9 +115,9 @@ def test_the_alt_test_on_choices_follows_its_definition():
             for own, others, answer in zip(people[:, rater], np.delete(people, rater, axis=1), judge, strict=True)
             if not np.isnan(own) and not np.isnan(others).all()
         ]
-        p_values.append(stats.ttest_1samp(leads, 0.1, alternative="less").pvalue)
+        p_values.append(stats.ttest_1samp(leads, 0.12, alternative="less").pvalue)
         advantages.append(np.mean(np.array(leads) <= 0))
-    result = alt_test(Scores.from_matrix(people, nominal=True), judge, epsilon=0.1).judge
+    result = alt_test(Scores.from_matrix(people, nominal=True), judge, epsilon=0.12).judge
     assert 0 < result.winning_rate == np.mean(stats.false_discovery_control(p_values, method="by") <= 0.05) < 1
     assert result.advantage_probability == pytest.approx(np.mean(advantages))
 
@@ -143,3 +145,10 @@ def test_a_narrow_pass_does_not_survive_the_correction_for_many_verdicts():
     clear, narrow = (compare_judge(Scores.from_matrix(people), truth + scale * noise) for scale in (0.2, 0.7))
     assert [decide(one).verdict for one in (clear, narrow)] == ["validated", "validated"]
     assert [decide(one, family=100).verdict for one in (clear, narrow)] == ["validated", "inconclusive"]
+
+
+def test_the_example_in_the_docs_runs_and_the_docs_name_every_export(capsys):
+    guide = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    exec(guide.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out.endswith("validated\n")
+    assert [name for name in agreement.__all__ if f"`{name}" not in guide] == []

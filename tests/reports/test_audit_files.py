@@ -50,6 +50,7 @@ def scores_in(dataset):
         (LONG, {}),
         (LONG + LONG, {}),
         (BY_DIMENSION, {}),
+        (BY_DIMENSION.replace("\n", ",Notes\n"), {}),
         (BY_RATER, {"judges": ["J"]}),
         (LONG.replace(",", ";").replace("3.5", "3,5"), {}),
         (

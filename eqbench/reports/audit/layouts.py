@@ -12,7 +12,18 @@ from eqbench.studies.text import folded, quoted
 
 ITEM_FACTS = ("model", "scenario", "language", "category", "reply_words", "item_simulated")
 SOLE_DIMENSION = "score"
-_ASIDE = ("purpose", "rated_at", "rubric_hash", "text_hash")
+_ASIDE = (
+    "purpose",
+    "rated_at",
+    "rubric_hash",
+    "text_hash",
+    "comments",
+    "note",
+    "notes",
+    "remarks",
+    "timestamp",
+    "date",
+)
 _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "median"}
 
 
@@ -39,6 +50,11 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
     ]
     spread_role = _role_of_other_columns(table, column_of, others, reading)
     others = others if spread_role else []
+    if spread_role == "rater":
+        # On a row that all raters share, these are about the item, or about nobody in particular.
+        column_of = {role: at for role, at in column_of.items() if role not in ("comment", "group", "simulated")} | (
+            {"item_simulated": column_of["simulated"]} if "simulated" in column_of else {}
+        )
 
     columns = read_columns(table, [*column_of.values(), *others])
     cells = {role: columns[at] for role, at in column_of.items()}

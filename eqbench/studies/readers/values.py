@@ -1,6 +1,7 @@
 """Cells as people type them, turned into what they mean."""
 
 import re
+import unicodedata
 
 from eqbench.errors import Refusal
 from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Score
@@ -15,7 +16,7 @@ MAX_REPEAT = 999
 
 
 def _word(value: object) -> str:
-    return str(value).strip().casefold().replace("\N{MINUS SIGN}", "-")
+    return unicodedata.normalize("NFKC", str(value)).strip().casefold().replace("\N{MINUS SIGN}", "-")
 
 
 def is_blank(value: object) -> bool:
