@@ -31,7 +31,9 @@ def matching(scores: Scores, categories: int, *, confidence: float = 0.95) -> Ma
         return Matching(*(Figure.undefined(reason) for _ in fields(Matching)))
     equal = 1 - nominal_disagreement(paired.table) / paired.counts
     figures = dict.fromkeys(("within_one", "gwet_ac2"), Figure.undefined(NUMERIC_ONLY))
-    if not scores.nominal:
+    if not scores.nominal and categories < 3:
+        figures["within_one"] = Figure.undefined("the whole scale spans one point")
+    elif not scores.nominal:
         figures["within_one"] = mean_figure(_share_within_one(paired), confidence).within(0, 1)
     if (scores.domain % 1).any():
         between = Figure.undefined("some scores fall between the points of the scale")

@@ -96,18 +96,33 @@ class Scores:
     @cached_property
     def consensus(self) -> Floats:
         """Each item's median, or its most frequent choice. NaN with no scores or a tie between choices."""
-        rated = np.flatnonzero(self.counts)
-        consensus = np.full(self.n_items, np.nan)
-        if self.nominal and len(rated):
-            table = self.table
+        if self.nominal:
+            return self._most_frequent(self.table)
+        rated, median = np.flatnonzero(self.counts), np.full(self.n_items, np.nan)
+        first, count = np.searchsorted(self.item, rated), self.counts[rated].astype(np.int64)
+        median[rated] = (self.value[first + (count - 1) // 2] + self.value[first + count // 2]) / 2
+        return median
+
+    @cached_property
+    def as_one_judge(self) -> Floats:
+        """Each item's mean, or its most frequent choice.
+
+        A tie is settled by lot. Left out, it would spare a judge the items that it finds hardest.
+        """
+        if not self.nominal:
+            return self.means
+        nudged = self.table.copy()
+        nudged.data += np.random.default_rng(0).random(nudged.nnz)
+        return self._most_frequent(nudged)
+
+    def _most_frequent(self, table: csr_array) -> Floats:
+        chosen = np.full(self.n_items, np.nan)
+        if table.nnz:
             item = np.repeat(np.arange(self.n_items), np.diff(table.indptr))
             on_top = table.data == table.max(axis=1).toarray()[item]
-            consensus[item[on_top]] = self.domain[table.indices[on_top]]
-            consensus[np.bincount(item[on_top], minlength=self.n_items) > 1] = np.nan
-        else:
-            first, count = np.searchsorted(self.item, rated), self.counts[rated].astype(np.int64)
-            consensus[rated] = (self.value[first + (count - 1) // 2] + self.value[first + count // 2]) / 2
-        return consensus
+            chosen[item[on_top]] = self.domain[table.indices[on_top]]
+            chosen[np.bincount(item[on_top], minlength=self.n_items) > 1] = np.nan
+        return chosen
 
     @cached_property
     def domain(self) -> Floats:

@@ -69,6 +69,9 @@ def decide(
     if _all_clear(as_ranked):
         why = f"It orders the items as people do, but {_how_numbers_differ(comparison, unbiased)}"
         return Decision(Verdict.RANKS_ONLY, f"{why}; trust its order, not its numbers.")
+    if comparison.agreement.surely_under(limits.floor) and comparison.rescaled.surely_under(-limits.floor):
+        why = "It scores the items the opposite way to people"
+        return Decision(Verdict.NOT_VALID, f"{why}; check whether its scale is reversed.")
     if comparison.agreement.surely_under(limits.floor):
         why = "It agrees with people little or no more than chance would"
         return Decision(Verdict.NOT_VALID, f"{why}; do not use it on this dimension.")
@@ -93,7 +96,9 @@ def _corrected(comparison: Comparison, family: int) -> Comparison:
 def _undecidable(comparison: Comparison, limits: Thresholds, failure_rate: float) -> Decision | None:
     if (missing := limits.min_items - comparison.items) > 0:
         why = f"A verdict needs {limits.min_items} items with the judge's score and two people's"
-        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}, and has {comparison.items}; rate more items.", missing)
+        return Decision(
+            Verdict.TOO_LITTLE_DATA, f"{why}, and has {comparison.items}; get more items rated twice.", missing
+        )
     if failure_rate > limits.max_failure_rate:
         why = f"The judge failed on {failure_rate:.0%} of the human-rated items that it was given"
         return Decision(Verdict.TOO_LITTLE_DATA, f"{why}; mend the cause and run it again.")
@@ -137,6 +142,9 @@ def _inconclusive(comparison: Comparison, limits: Thresholds, ways_to_pass: list
         if not _is_unbiased(comparison, limits):
             why = f"It {_how_numbers_differ(comparison, False)}, and it is too early to trust even its order"
         return Decision(Verdict.INCONCLUSIVE, f"{why}; about {more:,} more items would decide it.", more)
+    if comparison.models > 1 and comparison.within_model.value is None:
+        why = f"It cannot be told from a judge that only recognises the model, as {comparison.within_model.reason}"
+        return Decision(Verdict.INCONCLUSIVE, f"{why}; add varied items from each model.")
     if comparison.models > 1 and (comparison.within_model.value or 0) <= 0:
         why = "It is not shown to tell one model's better items from that model's worse ones"
     elif comparison.agreement.low is None or comparison.gap.low is None:

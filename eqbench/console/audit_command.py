@@ -80,6 +80,7 @@ def _parser() -> ArgumentParser:
     ):
         reading.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{meaning}; may be repeated")
     reading.add_argument("--ignore-case", action="store_true", help="R1 and r1 are the same rater, and likewise items")
+    reading.add_argument("--blank-is-failure", action="store_true", help="a judge's blank or NA cell is a failed call")
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
     add_analysis_arguments(parser)
     add_output_arguments(parser)
@@ -97,6 +98,7 @@ def main(arguments: list[str]) -> None:
         judges=options["judge"],
         ignore_case=options["ignore_case"],
         missing=options["missing"],
+        blank_is_failure=options["blank_is_failure"],
         rubric=read_rubric(options["rubric"]) if options["rubric"] else None,
         scale=options["scale"],
         choices=options["choices"],

@@ -107,7 +107,8 @@ def test_the_paired_difference_matches_scipys_bca():
 
 def test_the_alt_test_on_choices_follows_its_definition():
     truth, people, rng = panel(items=90)
-    judge = np.clip(np.round(truth + rng.normal(scale=0.45, size=90)), 0, 6)
+    people[:, 0] = rng.permutation(people[:, 0])
+    judge = np.clip(np.round(truth + rng.normal(scale=0.7, size=90)), 0, 6)
     p_values, advantages = [], []
     for rater in range(4):
         leads = [
@@ -115,9 +116,9 @@ def test_the_alt_test_on_choices_follows_its_definition():
             for own, others, answer in zip(people[:, rater], np.delete(people, rater, axis=1), judge, strict=True)
             if not np.isnan(own) and not np.isnan(others).all()
         ]
-        p_values.append(stats.ttest_1samp(leads, 0.12, alternative="less").pvalue)
+        p_values.append(stats.ttest_1samp(leads, 0.1, alternative="less").pvalue)
         advantages.append(np.mean(np.array(leads) <= 0))
-    result = alt_test(Scores.from_matrix(people, nominal=True), judge, epsilon=0.12).judge
+    result = alt_test(Scores.from_matrix(people, nominal=True), judge, epsilon=0.1).judge
     assert 0 < result.winning_rate == np.mean(stats.false_discovery_control(p_values, method="by") <= 0.05) < 1
     assert result.advantage_probability == pytest.approx(np.mean(advantages))
 

@@ -173,3 +173,10 @@ def test_on_any_data_a_figure_is_a_number_or_says_why(values, items, raters, rng
     assert json.loads(FORMATS["json"].render(report)) == report
     for name in ("html", "md", "tex"):
         assert not {"nan", "None", "inf"} & set(FORMATS[name].render(report).replace("None is", "").split())
+
+
+def test_judges_that_contradict_each_other_are_not_spared_those_items():
+    truth = ["x", "y"] * 30
+    dimension = report_on(rows_of({"a": truth, "b": truth, "j1": truth, "j2": truth[:30] + truth[30:][::-1]}))
+    panel = dimension["dimensions"]["warmth"]["panel"]
+    assert (panel["items"], panel["verdict"]) == (60, "not_valid")

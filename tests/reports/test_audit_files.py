@@ -50,6 +50,12 @@ def scores_in(dataset):
         (LONG, {}),
         (LONG + LONG, {}),
         (BY_DIMENSION, {}),
+        (BY_RATER.replace("item", "Unnamed: 0,item").replace("\nc", "\n7,c"), {"judges": ["j"]}),
+        (
+            LONG.replace("\n", ",regular\n").replace("value,regular", "value,purpose")
+            + "p,r1,human,warmth,1,Practice\n",
+            {},
+        ),
         (BY_DIMENSION.replace("\n", ",Notes\n"), {}),
         (BY_RATER, {"judges": ["J"]}),
         (LONG.replace(",", ";").replace("3.5", "3,5"), {}),
@@ -113,7 +119,7 @@ def test_workbooks(read, tmp_path):
         (
             LONG.replace("dimension", "aspect"),
             {},
-            "line 3: rater r1 on item c1 has two values.*line 2.*--dimension-column",
+            "line 1: it is not clear what 'aspect' holds.*--dimension-column",
         ),
         (LONG, {"columns": {"value": "points"}}, "no column 'points', only item, rater"),
         (BY_RATER, {}, r"which of the raters \(j, r1\) are judges.*--judge.*--no-judges"),
@@ -133,6 +139,11 @@ def test_workbooks(read, tmp_path):
             "line 3: item c1 has two values for model",
         ),
         (LONG, {"dimensions": ["wit"]}, "--dimension wit: there is no such dimension"),
+        (LONG + "c1,r1,human,warmth,1\n", {}, "line 8: rater r1 on item c1 has two values.*line 2.*--repeat-column"),
+        (BY_RATER.replace(",j", ",Human mean"), {"judges": []}, "'Human mean' looks like a summary"),
+        (BY_DIMENSION.replace("Warmth", "value"), {}, "what 'Good advice' holds"),
+        ("item,a\nc1,Mild\nc2,None\n", {"judges": []}, "line 3: score: None may be a choice.*--choices.*--missing"),
+        ("item,a\nc1,0\nc2,1\nc3,99\n", {"judges": []}, "line 4: score has the score 99"),
         (HEADER, {}, "no rows under the header"),
         (HEADER + "c1,r1,human,warmth,\n", {}, "holds no scores"),
     ],
@@ -149,3 +160,8 @@ def test_possible_answers_come_from_the_data_unless_given(read):
     assert (depth.scale, tone.choices) == (Scale(min=2, max=4), ("cold", "kind"))
     [as_choices] = read(content, judges=["a"], dimensions=["Depth"], choices=["2", "3", "4"]).dimensions
     assert (as_choices.scale, as_choices.choices) == (None, ("2", "3", "4"))
+
+
+def test_a_judges_blanks_can_be_failed_calls(read):
+    column = read(BY_DIMENSION, blank_is_failure=True).columns["good_advice"]
+    assert column.failed.tolist() == [True, False, False]

@@ -118,7 +118,7 @@ def _repeats(tries: Scores) -> Report:
 
 def _not_applicable(view: View, judge: Judge) -> Report:
     said_so = applicability(view, replace(judge.answers, rater=judge.answers.repeat))
-    comparison = compare_judge(applicability(view, view.human_answers), said_so.consensus, view.resampling)
+    comparison = compare_judge(applicability(view, view.human_answers), said_so.as_one_judge, view.resampling)
     return {"count": int(said_so.value.sum()), "agreement": comparison.agreement.as_json()}
 
 

@@ -72,7 +72,7 @@ class View:
         for name, place in dataset.judges.items():
             answers = column.where(column.rater == place)
             tries = dataset.scores(replace(answers, rater=answers.repeat), nominal=not dimension.scale)
-            judges[name] = Judge(tries.consensus if tries.nominal else tries.means, tries, answers)
+            judges[name] = Judge(tries.as_one_judge, tries, answers)
         return cls(dataset, dimension, analysis, column.where(dataset.is_human[column.rater]), judges)
 
     def among(self, raters: Mask) -> Self:
@@ -115,9 +115,7 @@ class View:
         if len(self.active_judges) < 2:
             return None
         members = self.judges_as_raters
-        scores = np.where(
-            members.counts == len(self.active_judges), members.consensus if members.nominal else members.means, np.nan
-        )
+        scores = np.where(members.counts == len(self.active_judges), members.as_one_judge, np.nan)
         column = self.dataset.columns[self.dimension.key]
         failures = column.where(
             column.failed & np.isin(column.rater, [self.dataset.judges[name] for name in self.active_judges])

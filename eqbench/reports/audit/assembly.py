@@ -14,6 +14,7 @@ from eqbench.reports.audit.names import Names, raters_of
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.audit.scales import dimension_for
 from eqbench.reports.dataset import Column, Dataset, as_number
+from eqbench.studies.readers.ratings import OTHER_PURPOSES
 from eqbench.studies.readers.values import is_failure, parse_number, parse_repeat, parse_score
 from eqbench.studies.rubric import Dimension
 from eqbench.studies.staging import ONLY_JUDGES_REPEAT
@@ -21,11 +22,15 @@ from eqbench.studies.text import folded, identifier, quoted
 
 # Stand-ins for what is no score, while values are arrays.
 _BLANK, _FAILED = np.inf, -np.inf
+_BLANK_JUDGE_CELLS = (
+    "A judge's blank cells were taken as never asked for. If they are failed calls, pass --blank-is-failure."
+)
 
 
 def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     """Also what had to be assumed about the file."""
     cells, layout = read_long(path, reading)
+    rows_given, cells = len(cells["item"].codes), _for_reliability(cells)
     items, raters = (Names.read(what, cells[what], ignore_case=reading.ignore_case) for what in ("item", "rater"))
     rater_infos = raters_of(raters, cells, reading)
     by_judge = np.array([rater.kind == "judge" for rater in rater_infos])[raters.of_row]
@@ -36,11 +41,14 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         texts = ["" if {text.casefold(), parse_number(text)} & missing else text for text in values.texts]
         values = Cells(texts, values.codes, values.lines, values.file)
 
-    dimensions, columns, blank, repeated = [], {}, 0, 0
+    dimensions, columns, blank, repeated, blanks_of_judges = [], {}, 0, 0, False
     for key, rows in _rows_by_dimension(cells["dimension"], reading).items():
         own = values.where(rows)
         dimension = reading.rubric.dimension(key) if reading.rubric else dimension_for(key, own, reading)
         value = _values(own, dimension, by_judge[rows], whole=reading.rubric is not None)
+        if reading.blank_is_failure:
+            value[(value == _BLANK) & by_judge[rows]] = _FAILED
+        blanks_of_judges |= bool(((value == _BLANK) & by_judge[rows]).any())
         rows, value, blank = rows[value != _BLANK], value[value != _BLANK], blank + int((value == _BLANK).sum())
         order = np.lexsort((repeat[rows], raters.of_row[rows], items.of_row[rows]))
         rows, value = rows[order], value[order]
@@ -58,16 +66,28 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         raise Refusal(f"{path}: the file holds no scores.")
 
     item_infos, undescribed = items_of(items, cells, reading)
-    left_out = {"Cells with no score": blank, "Scores that the file gives twice": repeated}
+    left_out = {
+        "Cells with no score": blank,
+        "Scores that the file gives twice": repeated,
+        "Scores given for another purpose than reliability": rows_given - len(by_judge),
+    }
     evidence = partial(evidence_of, items, raters, cells, reading)
     assumptions = [
         layout,
         "" if reading.rubric or reading.scale or reading.choices else _inferred(dimensions),
+        _BLANK_JUDGE_CELLS if blanks_of_judges else "",
         f"{undescribed:,} of the items are in no --items file." if undescribed else "",
     ]
     return Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence), list(
         filter(None, assumptions)
     )
+
+
+def _for_reliability(cells: dict[str, Cells]) -> dict[str, Cells]:
+    if not (purpose := cells.get("purpose")):
+        return cells
+    kept = purpose.mapped(purpose.parsed(lambda text: text.casefold() not in OTHER_PURPOSES), np.bool_)
+    return {role: column.where(kept) for role, column in cells.items()}
 
 
 def _repeats(cells: Cells | None, by_judge: Mask) -> Ints:

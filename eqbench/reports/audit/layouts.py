@@ -1,5 +1,6 @@
 """Long and wide tables of ratings, all turned into one score a row."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,24 +13,26 @@ from eqbench.studies.text import folded, quoted
 
 ITEM_FACTS = ("model", "scenario", "language", "category", "reply_words", "item_simulated")
 SOLE_DIMENSION = "score"
-_ASIDE = (
-    "purpose",
-    "rated_at",
-    "rubric_hash",
-    "text_hash",
-    "comments",
-    "note",
-    "notes",
-    "remarks",
-    "timestamp",
-    "date",
-)
-_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "median"}
+# What `export ratings` and pandas add, and what people note beside their scores.
+_ASIDE = re.compile(r"rated_at|(rubric|text)_hash|unnamed:?_\d+|index|comments|notes?|remarks|timestamp|date")
+_SUMMARIES = {
+    "total",
+    "totals",
+    "grand_total",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "consensus",
+    "gold",
+    "majority",
+}
 
 
 def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
     """Cells by role, always with item, rater, dimension and value; and a sentence on how the file was read."""
-    names = {role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated")}
+    names = {role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose")}
     table = open_table(path, names["item"], reading.sheet)
     header = table.header
     for name in (*reading.columns.values(), *reading.ignored_columns):
@@ -46,9 +49,10 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
     others = [
         at
         for at, name in enumerate(header)
-        if name and name not in (*ignored, *_ASIDE) and at not in column_of.values()
+        if name and name not in ignored and not _ASIDE.fullmatch(name) and at not in column_of.values()
     ]
     spread_role = _role_of_other_columns(table, column_of, others, reading)
+    named = ", ".join(table.titles[at] for at in others[:12]) + (" and more" if len(others) > 12 else "")
     others = others if spread_role else []
     if spread_role == "rater":
         # On a row that all raters share, these are about the item, or about nobody in particular.
@@ -65,8 +69,8 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
         item = cells["item"]
         only_key = reading.rubric.dimensions[0].key if reading.rubric else SOLE_DIMENSION
         cells["dimension"] = Cells([only_key], np.zeros_like(item.codes), item.lines, item.file)
-    spread = ", ".join(table.titles[at] for at in others[:12]) + (" and more" if len(others) > 12 else "")
-    return cells, f"Each of these columns was read as a {spread_role}: {spread}." if spread_role else ""
+    how = f"Each of these columns was read as a {spread_role}" if spread_role else "These columns were not read"
+    return cells, f"{how}: {named}." if named else ""
 
 
 def _role_of_other_columns(table: Table, column_of: dict[str, int], others: list[int], reading: Reading) -> str | None:
@@ -77,16 +81,25 @@ def _role_of_other_columns(table: Table, column_of: dict[str, int], others: list
     if "value" in column_of:
         if "rater" not in column_of:
             raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
+        if others and "dimension" not in column_of and "value" not in reading.columns:
+            raise table.place.refusal(
+                f"it is not clear what {quoted(table.titles[others[0]])} holds. If it names each row's dimension, give "
+                "--dimension-column; if value alone holds scores, --value-column value; if value is one of several "
+                "dimensions, rename it."
+            )
         return None
     if not others or ("rater" in column_of and "dimension" in column_of):
         raise table.place.refusal(f"no column is known to hold the scores ({listed}). Give --value-column.")
     if "rater" not in column_of and "kind" in column_of:
         raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
     for at in others:
-        if table.header[at] in _SUMMARIES:
+        # "Human mean" is no rater, but "Mean spirited" may be a dimension.
+        if _SUMMARIES.intersection(
+            [table.header[at]] if "rater" in column_of else re.split(r"[\W_]", table.header[at])
+        ):
             title = table.titles[at]
             raise table.place.refusal(
-                f"the column {quoted(title)} looks like a summary. Pass --ignore-column {title}, or rename it."
+                f"the column {quoted(title)} looks like a summary. Pass --ignore-column {quoted(title)}, or rename it."
             )
     return "dimension" if "rater" in column_of else "rater"
 

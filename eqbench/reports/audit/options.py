@@ -19,6 +19,7 @@ class Reading:
     judges: Sequence[str] | None = None
     ignore_case: bool = False
     missing: Sequence[str] = ()
+    blank_is_failure: bool = False
     rubric: Rubric | None = None
     scale: Scale | None = None
     choices: Sequence[str] = ()

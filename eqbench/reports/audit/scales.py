@@ -31,6 +31,11 @@ def dimension_for(key: str, values: Cells, reading: Reading) -> Dimension:
             f"{key} has both numbers, such as {example}, and the text {quoted(word)}. {_IF_NO_SCORE}; if all are "
             f"choices, --choices."
         )
+    if words and (none := [code for code in values.used() if values.texts[code].casefold() == "none"]):
+        raise values.place_of(none[0]).refusal(
+            f"{key}: {values.texts[none[0]]} may be a choice or a missing score. "
+            f"Give --choices, or pass --missing none."
+        )
     return (
         _dimension(key, None, _choices(key, values, words))
         if words
@@ -61,7 +66,8 @@ def _choices(key: str, values: Cells, words: list[int]) -> list[str]:
 def _scale(key: str, values: Cells, numbers: dict[int, float]) -> Scale:
     distinct = sorted(set(numbers.values())) or [0]
     for odd, rest in ((distinct[-1], distinct[:-1]), (distinct[0], distinct[1:])):
-        is_far_out = len(rest) > 2 and min(abs(odd - rest[0]), abs(odd - rest[-1])) > 0.9 * (rest[-1] - rest[0])
+        spread, apart = (rest[-1] - rest[0], min(abs(odd - rest[0]), abs(odd - rest[-1]))) if len(rest) > 1 else (0, 0)
+        is_far_out = apart > max(3, spread * (0.9 if len(rest) > 2 else 7))
         if is_far_out or not distinct[-1] - distinct[0] < MAX_SCALE_POINTS - 2:
             code = next(code for code, number in numbers.items() if number == odd)
             raise values.place_of(code).refusal(

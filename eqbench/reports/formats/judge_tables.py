@@ -12,6 +12,7 @@ _CORE = {
     "agreement": "Agreement",
     "gap": "Gap",
     "rescaled": "Rescaled",
+    "rescaled_gap": "Rescaled gap",
     "within_model": "Within model",
     "bias": "Bias",
 }

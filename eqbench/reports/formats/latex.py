@@ -1,5 +1,6 @@
 """The report as LaTeX, to \\input in a paper's appendix."""
 
+import re
 from collections.abc import Iterable
 
 from eqbench.reports.analysis import Report
@@ -25,7 +26,11 @@ _SPECIAL = str.maketrans(
 
 
 def as_latex(report: Report) -> str:
-    return "% Needs \\usepackage{booktabs,graphicx}\n\n" + "\n\n".join(map(_block, document(report))) + "\n"
+    body = "\n\n".join(map(_block, document(report)))
+    needs = "% Needs \\usepackage{booktabs,graphicx}\n"
+    if re.search(r"[^\x00-\u017f\u2010-\u2026]", body):
+        needs += "% Some names are not in the Latin alphabet: use XeLaTeX or LuaLaTeX, with a font that has them.\n"
+    return f"{needs}\n{body}\n"
 
 
 def _escaped(text: str) -> str:

@@ -22,15 +22,22 @@ def headline(report: Report) -> str:
         return "There is too little data for any verdict."
     rated = "dimension" if len(dimensions) == len(report["dimensions"]) else "rated dimension"
     disputed = sum("humans_disagree" in row and row <= {"humans_disagree", "too_little_data"} for row in verdicts)
+    are_constant = any(
+        one["humans"]["items"] and one["humans"]["alpha"][one["level"]]["value"] is None for one in dimensions
+    )
+    cause = "people agree too little with each other" + (", or their scores never vary" if are_constant else "")
     if disputed == len(dimensions):
-        return f"No judge can be validated: on every {rated}, people agree too little with each other."
+        return f"No judge can be validated: on every {rated}, {cause}."
     sentences = [_validations(report, dimensions, rated)]
     if disputed:
-        why = (
-            f"On {disputed} of the {len(dimensions)} {rated}s, people agree too "
-            f"little with each other to check any judge."
-        )
+        why = f"On {disputed} of the {len(dimensions)} {rated}s no judge can be checked, because {cause}."
         sentences.insert(0 if 2 * disputed > len(dimensions) else 1, why)
+    panel_only = sum(
+        bool(one["panel"]) and one["panel"]["verdict"] == "validated" and "validated" not in row
+        for one, row in zip(dimensions, verdicts, strict=True)
+    )
+    if panel_only:
+        sentences.append(f"On {counted(panel_only, rated)}, only the judges together are validated.")
     return " ".join(sentences)
 
 
@@ -118,6 +125,8 @@ def _warnings_on(report: Report, dimension: Report) -> Iterator[str]:
         yield "a judge that always gives the same score passes the alt-test, so a pass there says little."
     rated = humans["items"] + humans["items_with_one_score"]
     for name, judge in dimension["judges"].items():
+        if judge["repeats"]["items"]:
+            yield f"the verdict on {judge_label(report, name)} is for its repeats combined; a single call may do worse."
         if MANY_UNSCORED * rated < judge["unscored_items"] < rated:
             yield f"{judge_label(report, name)} has no score for over {MANY_UNSCORED:.0%} of the human-rated items."
 
@@ -165,6 +174,12 @@ def _method_sentences(report: Report) -> Iterator[str]:
         "Alpha, these figures and differences between judges have {confidence:.0%} BCa intervals from {resamples:,} "
         "resamples (seed {seed})."
     ).format(**settings)
+    yield (
+        "It is good for ranks only where the three bounds hold for Pearson's r in place of its agreement, and "
+        "not valid where the upper bound of its agreement, or of that minus alpha, is under the same threshold. "
+        "A judge's repeats, and the judges as a panel, enter with their mean, or on choices their majority, with "
+        "ties settled by lot."
+    )
     if rated:
         yield f"Resamples draw whole {listed(sorted({one['humans']['resampled'] for one in rated}))}."
         crowded = [one["label"] for one in rated if one["humans"]["crowd"]]

@@ -7,7 +7,7 @@ from eqbench.agreement.verdict import TENTATIVE_ALPHA
 from eqbench.reports.analysis import Report
 
 RELIABLE_ALPHA = 0.8
-PANEL = "Panel mean"
+PANEL = "Panel"
 HOLDS = "*"
 
 
@@ -34,6 +34,8 @@ GLOSSARY = {
     "Agreement": "How well the judge agrees with one person, beyond chance, on the same scale as alpha.",
     "Gap": "Agreement minus human. Zero is as good as another person.",
     "Rescaled": "Agreement once the judge's mean and spread are matched to people's.",
+    "Rescaled gap": "Rescaled minus human, which decides whether a judge's order can be trusted.",
+    "Panel": "The judges' mean, or their majority on choices, taken as one more judge.",
     "Within model": "Agreement with the differences between models taken out.",
     "Bias": "The judge's score minus people's mean, in points of the scale.",
     "Alt-test": (

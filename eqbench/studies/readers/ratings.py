@@ -6,6 +6,7 @@ from eqbench.studies.readers.values import parse_kind, parse_repeat
 from eqbench.studies.text import storable
 
 COLUMNS = ("item", "rater", "kind", "dimension", "value")
+OTHER_PURPOSES = ("extra", "practice", "check", "adjudication")
 
 
 def recognises(row: Row) -> bool:
@@ -17,6 +18,10 @@ def read(row: Row) -> ScoreRecord:
         raise Refusal(
             f"ratings have one score a row, under {', '.join(COLUMNS)}; here {', '.join(missing)} "
             f"{'is' if len(missing) == 1 else 'are'} missing."
+        )
+    if (purpose := str(row.fields.get("purpose", "")).strip().casefold()) in OTHER_PURPOSES:
+        raise Refusal(
+            f"the purpose is {purpose}, and only regular and surplus ratings can be loaded. Remove such rows."
         )
     return ScoreRecord(
         place=row.place,
