@@ -67,7 +67,7 @@ def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
     rows, repeats, draws = _units(estimator, clusters, resampling)
     # A long scale has thousands of pairs of values, and each unit only a few of them.
     table = sparse.csc_array(rows) if np.count_nonzero(rows) < rows.size / 30 else rows
-    resampled = estimator.figures(draws[at] @ table for at in estimator.blocks(len(draws)))
+    resampled = estimator.figures(np.asarray(draws[at] @ table) for at in estimator.blocks(len(draws)))
     left_out = estimator.figures(estimator.totals - rows[at] for at in estimator.blocks(len(rows)))
     for name, value in defined.items():
         figures[name] = _bca(value, resampled[name], _acceleration(left_out[name], repeats), resampling.confidence)

@@ -1,5 +1,7 @@
 """The report's main figures, for a terminal."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -17,23 +19,37 @@ def print_report(report: Report, console: Console) -> None:
         if isinstance(block, Heading):
             console.print(Text(block.text if block.is_title else f"\n{block.text}", "bold underline"))
         elif isinstance(block, Table):
-            console.print(_table(block), *(Text(note, "dim") for note in block.notes), sep="\n")
+            console.print(Text(f"\n{block.title}", "bold"))
+            for columns in _parts(block, console.width):
+                console.print(_table(block, columns))
+                console.print()
+            for note in block.notes:
+                console.print(Text(note, "dim"))
         else:
             console.print(Text(block))
 
 
-def _table(table: Table) -> RichTable:
-    drawn = RichTable(
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
-        title=Text(table.title, "bold"),
-        title_justify="left",
-    )
-    for column in table.columns:
-        drawn.add_column(Text(column), overflow="fold")
+def _parts(table: Table, room: int) -> Iterator[list[int]]:
+    """Runs of columns that fit side by side, each after the rows' headings, so that no word or interval breaks."""
+    widths = [
+        2 + max(map(len, [*title.split(), *(line for row in table.rows for line in _cell(row[at]).plain.splitlines())]))
+        for at, title in enumerate(table.columns)
+    ]
+    part = [0]
+    for at in range(1, len(widths)):
+        if len(part) > 1 and sum(widths[one] for one in [*part, at]) > room:
+            yield part
+            part = [0]
+        part.append(at)
+    yield part
+
+
+def _table(table: Table, columns: list[int]) -> RichTable:
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at in columns:
+        drawn.add_column(Text(table.columns[at].replace(" ", "\n")), overflow="fold")
     for row in table.rows:
-        drawn.add_row(*map(_cell, row))
+        drawn.add_row(*(_cell(row[at]) for at in columns))
     return drawn
 
 
