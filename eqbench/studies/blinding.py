@@ -9,7 +9,7 @@ from eqbench.studies.models import Transcript
 
 MASK = "[name hidden]"
 
-# Several are also people's names or everyday words, so they count only where an assistant introduces itself.
+# Several are also people's names or everyday words, so `_assistant_names` decides where they count.
 _ASSISTANTS = (
     "Alpaca|Bard|Claude|Copilot|Gemini|Gemma|Granite|Grok|Hermes|Kimi|Koala|Llama|LLaMA|Meta AI|Mistral|Nova|Phi|Vicuna"
 )

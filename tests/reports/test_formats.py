@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.formats import FORMATS, prose
+from eqbench.reports.formats.methods import methods
 from eqbench.studies.analysis import Analysis
 from tests.reports.support import report_on, rows_of, simulated
 from tests.support import conversation, public_data
@@ -47,9 +48,9 @@ def test_latex_escapes_names(report):
 
 
 def test_the_methods_paragraph_is_filled_in(report):
-    methods = prose.methods(report)
+    paragraph = methods(report)
     facts = ("120 scores by 2 people", "60 items", "2,000 resamples (seed 0)", "epsilon 0.2", report["data_hash"][:16])
-    assert all(fact in methods for fact in (*facts, f"krippendorff {report['versions']['krippendorff']}"))
+    assert all(fact in paragraph for fact in (*facts, f"krippendorff {report['versions']['krippendorff']}"))
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,10 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
         if folded(name) not in header:
             raise table.place.refusal(f"there is no column {quoted(name)}, only {', '.join(table.titles)}.")
     ignored = set(map(folded, reading.ignored_columns))
-    # A column that an option names has that role alone, even if its name is another role's.
+    # A column that an option or the rubric names has that role alone, even if its name is another role's.
     taken = set(map(folded, reading.columns.values())) | ignored
+    if reading.rubric:
+        taken |= {folded(dimension.key) for dimension in reading.rubric.dimensions} & set(ITEM_FACTS)
     column_of = {
         role: header.index(folded(name))
         for role, name in names.items()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import judge_tables, overview, people_tables, prose
+from eqbench.reports.formats.methods import methods
 from eqbench.reports.formats.table import Table
 from eqbench.reports.formats.wording import GLOSSARY, VERDICTS
 
@@ -36,7 +37,7 @@ def document(report: Report, *, brief: bool = False) -> Iterator[Block]:
         yield Heading("Across dimensions")
         yield from overview.across_dimensions(report)
     yield Heading("Methods")
-    yield prose.methods(report)
+    yield methods(report)
     if not brief:
         yield from (f"{term}: {meaning}" for term, meaning in GLOSSARY.items())
 

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from eqbench.paths import TEMPLATES
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import charts, judge_tables, overview, people_tables, prose
+from eqbench.reports.formats.methods import methods
 from eqbench.reports.formats.table import table
 from eqbench.reports.formats.wording import GLOSSARY, VERDICTS, judge_label, marked
 from eqbench.studies import markup
@@ -47,7 +48,7 @@ def as_fragment(report: Report) -> SafeString:
         "floor": report["settings"]["floor"],
         "dimensions": [_dimension(report, dimension) for dimension in report["dimensions"].values()],
         "across": list(overview.across_dimensions(report)),
-        "methods": prose.methods(report),
+        "methods": methods(report),
         "glossary": list(GLOSSARY.items()),
     }
     return _render("reports/report.html", context)

@@ -1,4 +1,4 @@
-"""The report's sentences: its headline, its warnings and its methods paragraph."""
+"""The report's sentences: its headline and its warnings."""
 
 from collections.abc import Iterator
 
@@ -129,75 +129,3 @@ def _warnings_on(report: Report, dimension: Report) -> Iterator[str]:
             yield f"the verdict on {judge_label(report, name)} is for its repeats combined; a single call may do worse."
         if MANY_UNSCORED * rated < judge["unscored_items"] < rated:
             yield f"{judge_label(report, name)} has no score for over {MANY_UNSCORED:.0%} of the human-rated items."
-
-
-def methods(report: Report) -> str:
-    return " ".join(_method_sentences(report))
-
-
-def _method_sentences(report: Report) -> Iterator[str]:
-    settings, counts = report["settings"], report["counts"]
-    rated = [one for one in report["dimensions"].values() if one["humans"]["scores"]]
-    named = f" ({listed(judge_label(report, name) for name in report['judges'])})" if report["judges"] else ""
-    yield (
-        f"The data are {counted(sum(one['humans']['scores'] for one in rated), 'score')} by "
-        f"{counted(counts['people'], 'person', 'people')}, "
-        f"and those of {counted(counts['judges'], 'LLM judge')}{named}, on {counted(counts['items'], 'item')} and "
-        f"{counted(len(rated), 'dimension')}."
-    )
-    if plan := report["plan"]:
-        stamp = (
-            f"was stamped on {plan['opened_at'][:10]}" if plan["opened_at"] else "has no stamp, as no rater has started"
-        )
-        yield (
-            f"The plan, {counted(plan['ratings_per_item'], 'rating')} on each of "
-            f"{counted(report['progress']['sample'], 'item')}, {stamp}; it is "
-            f"{'not yet ' if report['provisional'] else ''}met."
-        )
-        for draw in report["progress"]["draws"]:
-            yield "For people to rate, {size:,} of {population:,} items were drawn {method} (seed {seed}).".format(
-                **draw
-            )
-    else:
-        yield "They come from a file, so no plan is known, nor whether people and judges answered the same questions."
-    yield (
-        "Agreement among people is Krippendorff's alpha (interval on scales, nominal on choices). A judge's "
-        "agreement is its "
-        "chance-corrected agreement with single human scores (Lin's concordance on scales, Cohen's kappa on "
-        "choices), on items with at least two. "
-        "By eqbench's own rule, a judge is validated where the lower bound of its agreement is over {floor:g}, that "
-        "of its agreement minus "
-        "people's alpha is over -{margin:g}, that of its agreement within models (if there are several) is over 0, "
-        "and its bias is at most {max_bias:g} of people's "
-        "standard deviation. A verdict needs {min_items} items, people's alpha at {floor:g} or more, and at most "
-        "{max_failure_rate:.0%} failed calls. "
-        "Alpha, these figures and differences between judges have {confidence:.0%} BCa intervals from {resamples:,} "
-        "resamples (seed {seed})."
-    ).format(**settings)
-    yield (
-        "It is good for ranks only where the three bounds hold for Pearson's r in place of its agreement, and "
-        "not valid where the upper bound of its agreement, or of that minus alpha, is under the same threshold. "
-        "A judge's repeats, and the judges as a panel, enter with their mean, or on choices their majority, with "
-        "ties settled by lot."
-    )
-    if rated:
-        yield f"Resamples draw whole {listed(sorted({one['humans']['resampled'] for one in rated}))}."
-        crowded = [one["label"] for one in rated if one["humans"]["crowd"]]
-        where = "" if len(crowded) == len(rated) else f" on {listed(crowded)}" if crowded else ""
-        yield (
-            f"The raters are treated as a sample{where}, and these intervals are widened by two-way clustering on "
-            f"items and raters."
-            if crowded
-            else "The raters are treated as fixed."
-        )
-    yield "Other intervals are analytic, and assume independent items and fixed raters."
-    if epsilons := sorted({judge["alt_test"]["epsilon"] for one in rated for judge in one["judges"].values()}):
-        yield (
-            f"The alt-test (Calderon, Reichart and Dror, 2025) uses epsilon {listed(f'{one:g}' for one in epsilons)} "
-            f"and Benjamini-Yekutieli at 0.05 within each judge and dimension."
-        )
-    if drawn := report["verdicts"]["drawn"]:
-        yield f"The correction for drawing {counted(drawn, 'verdict')} is Bonferroni's."
-    yield f"Software: {', '.join(f'{name} {version}' for name, version in report['versions'].items())}."
-    rubric = f"; of the rubric, {report['rubric_hash'][:16]}" if report["rubric_hash"] else ""
-    yield f"First digits of the SHA-256 of the data, {report['data_hash'][:16]}{rubric}."
