@@ -51,10 +51,8 @@ def _validations(report: Report, dimensions: list[Report], rated: str) -> str:
     elif len(covered) == len(dimensions):
         claim = f"Each {rated} has a validated judge, but no one judge passes on all"
     else:
-        claim = (
-            f"Only {len(covered)} of the {len(dimensions)} {rated}s {'has' if len(covered) == 1 else 'have'} a "
-            f"validated judge"
-        )
+        only, verb = "Only " * (2 * len(covered) <= len(dimensions)), "has" if len(covered) == 1 else "have"
+        claim = f"{only}{len(covered)} of the {len(dimensions)} {rated}s {verb} a validated judge"
     weak = sum((one["humans"]["alpha"][one["level"]]["value"] or 0) < TENTATIVE_ALPHA for one in covered)
     where = "there" if weak == len(covered) else f"on {weak} of those"
     return f"{claim}, and {where} the standard is low, because people agree only weakly." if weak else f"{claim}."
