@@ -10,6 +10,7 @@ from eqbench.agreement import Thresholds
 from eqbench.jobs.dispatching import dispatch_due_jobs
 from eqbench.jobs.models import Job
 from eqbench.reports.audit import Reading, audit
+from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
 from eqbench.reports.models import KeptReport
 from eqbench.reports.study_report import Available, available_report, study_report
@@ -76,7 +77,7 @@ def test_the_studys_own_thresholds_decide():
     load_records(study, agreeing(40))
     report = study_report(study)
     assert report["dimensions"]["warmth"]["judges"]["j"]["verdict"] == "humans_disagree"
-    text = " ".join(as_text(report).split())
+    text = FORMATS["md"].render(report)
     assert all(
         words in text for words in ("is over 0.99", "Reliability of that mean", "epsilon 0.15", "two-way clustering")
     )

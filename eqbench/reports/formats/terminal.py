@@ -1,5 +1,6 @@
 """The report's main figures, for a terminal."""
 
+import textwrap
 from collections.abc import Iterator
 
 from rich import box
@@ -29,12 +30,14 @@ def print_report(report: Report, console: Console) -> None:
             console.print(Text(block))
 
 
+def _width(table: Table, at: int) -> int:
+    lines = (line for row in table.rows for line in _cell(row[at]).plain.splitlines())
+    return max(map(len, [*table.columns[at].split(), *lines]))
+
+
 def _parts(table: Table, room: int) -> Iterator[list[int]]:
     """Runs of columns that fit side by side, each after the rows' headings, so that no word or interval breaks."""
-    widths = [
-        2 + max(map(len, [*title.split(), *(line for row in table.rows for line in _cell(row[at]).plain.splitlines())]))
-        for at, title in enumerate(table.columns)
-    ]
+    widths = [2 + _width(table, at) for at in range(len(table.columns))]
     part = [0]
     for at in range(1, len(widths)):
         if len(part) > 1 and sum(widths[one] for one in [*part, at]) > room:
@@ -47,7 +50,9 @@ def _parts(table: Table, room: int) -> Iterator[list[int]]:
 def _table(table: Table, columns: list[int]) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for at in columns:
-        drawn.add_column(Text(table.columns[at].replace(" ", "\n")), overflow="fold")
+        drawn.add_column(
+            Text(textwrap.fill(table.columns[at], _width(table, at), break_on_hyphens=False)), overflow="fold"
+        )
     for row in table.rows:
         drawn.add_row(*(_cell(row[at]) for at in columns))
     return drawn
