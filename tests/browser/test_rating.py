@@ -50,6 +50,7 @@ def test_rate_correct_and_finish(site, new_page, device):
     page.get_by_role("button", name="Correct last").click()
     expect(page.get_by_text("You are correcting")).to_be_visible()
     assert chosen(page) == list("123451")
+    expect(page.locator(".question").first).to_be_in_viewport()
     page.locator(".question").first.get_by_role("radio", name="5").click()
     page.get_by_label("Comment").fill("On second thoughts")
     page.reload()

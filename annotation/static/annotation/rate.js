@@ -94,6 +94,7 @@ async function correct(id, unsavedAnswer) {
   present(data, unsavedAnswer ?? data.rating, { correcting: true });
   screen.showSaved("");
   screen.openQuestions(true);
+  questions.reveal("instant");
 }
 
 async function handIn(what, body, confirmation) {
