@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from eqbench.agreement import cohen_kappa, compare_judge
+from eqbench.agreement import compare_judge
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.reports.analysis.judges import associated, errors
 from eqbench.reports.analysis.people import among_people
@@ -34,9 +34,7 @@ def by_group(view: View, verdicts: Verdicts) -> Report:
             {
                 "groups": [name, other_name],
                 "items": int((one.counts * other.counts > 0).sum()),
-                "kappa": cohen_kappa(
-                    one.consensus, other.consensus, "unweighted" if one.nominal else "quadratic"
-                ).as_json(),
+                "kappa": view.kappa(one.consensus, other.consensus),
                 **associated(one.means, other.means, one.nominal),
             }
         )

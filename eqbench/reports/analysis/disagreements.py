@@ -20,11 +20,7 @@ def largest(view: View) -> list[Report]:
     enough = people.counts >= min(2, people.counts.max(initial=0))
     for name, judge in view.active_judges.items():
         if people.nominal:
-            # The share of people who chose otherwise, where the judge misses the majority.
-            others = people.sum_by_item(1.0 * (people.value != judge.scores[people.item])) / np.maximum(
-                people.counts, 1
-            )
-            distance: Floats = np.where(judge.scores != reference, others, 0)
+            distance: Floats = np.where(judge.scores != reference, view.share_choosing_otherwise(judge.scores), 0)
         else:
             distance = np.abs(judge.scores - reference).round(9)
         distance = np.where(enough & ~np.isnan(judge.scores + reference), distance, 0)

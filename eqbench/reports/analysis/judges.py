@@ -13,7 +13,6 @@ from eqbench.agreement import (
     alpha,
     alt_test,
     association,
-    cohen_kappa,
     compare_judge,
     judge_difference,
     matching,
@@ -59,15 +58,11 @@ def _kappa(view: View, scores: Floats) -> Report:
     people = view.people
     both = people.where(~np.isnan(scores[people.item]))
     loads = np.bincount(both.rater)
-
-    def kappa(one: Floats, other: Floats) -> Report:
-        return cohen_kappa(one, other, "unweighted" if people.nominal else "quadratic").as_json()
-
     by_rater = {}
     for rater in np.flatnonzero(loads >= bar_for(loads, MIN_SHARED_ITEMS, MOST_PAIRS)).tolist():
         own = both.rater == rater
-        by_rater[view.name_of(rater)] = kappa(scores[both.item[own]], both.value[own])
-    return {"consensus": kappa(scores, people.consensus), "raters": by_rater}
+        by_rater[view.name_of(rater)] = view.kappa(scores[both.item[own]], both.value[own])
+    return {"consensus": view.kappa(scores, people.consensus), "raters": by_rater}
 
 
 def _alt_test(view: View, scores: Floats) -> Report:
@@ -95,7 +90,7 @@ def _length(view: View, scores: Floats) -> Report:
             ("error", "size_of_error"), Figure.undefined("the replies' lengths are not known").as_json()
         )
     if people.nominal:
-        mismatches = people.sum_by_item(1.0 * (people.value != scores[people.item])) / np.maximum(people.counts, 1)
+        mismatches = view.share_choosing_otherwise(scores)
         signed, size = Figure.undefined(NUMERIC_ONLY), np.where(np.isnan(scores + people.means), np.nan, mismatches)
     else:
         error = (scores - people.means).round(9)
@@ -150,9 +145,7 @@ def among_judges(view: View) -> Report | None:
             {
                 "judges": [name, other_name],
                 "items": len(on_both(one.scores, other.scores)[0]),
-                "kappa": cohen_kappa(
-                    one.scores, other.scores, "unweighted" if view.people.nominal else "quadratic"
-                ).as_json(),
+                "kappa": view.kappa(one.scores, other.scores),
                 **associated(one.scores, other.scores, view.people.nominal),
                 "lead": {"items": ahead.items, **figures_of(ahead)},
             }

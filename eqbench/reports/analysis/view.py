@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from eqbench.agreement import Figure, Resampling, Scores
+from eqbench.agreement import Figure, Resampling, Scores, cohen_kappa
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.crowd import looks_like_a_crowd
 from eqbench.reports.dataset import Column, Dataset
@@ -121,6 +121,15 @@ class View:
             column.failed & np.isin(column.rater, [self.dataset.judges[name] for name in self.active_judges])
         )
         return Judge(scores, members.where(np.zeros(len(members.value), dtype=bool)), failures)
+
+    def kappa(self, one: Floats, other: Floats) -> Report:
+        """With the weights that suit the dimension."""
+        return cohen_kappa(one, other, "quadratic" if self.dimension.scale else "unweighted").as_json()
+
+    def share_choosing_otherwise(self, scores: Floats) -> Floats:
+        """For each item, the share of its people whose choice is not the judge's."""
+        people = self.people
+        return people.sum_by_item(1.0 * (people.value != scores[people.item])) / np.maximum(people.counts, 1)
 
     def name_of(self, rater: int) -> str:
         return self.dataset.raters[rater].name

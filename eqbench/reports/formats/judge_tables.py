@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.people_tables import ASSOCIATION
+from eqbench.reports.formats.prose import FEW_CLUSTERS
 from eqbench.reports.formats.table import Cell, Entry, Table, table, verdict_cell
 from eqbench.reports.formats.wording import counted, in_full, judge_label, judges_of, number
 
@@ -22,6 +23,11 @@ _IN_PARTS = {name: _CORE[name] for name in ("human", "agreement", "gap", "rescal
     "spearman": "Spearman",
 }
 MOST_KAPPA_COLUMNS = 6
+
+
+def _compared(report: Report, dimension: Report) -> list[tuple[str, Report]]:
+    """The judges that scored an item which a person did too."""
+    return [(name, judge) for name, judge in judges_of(report, dimension) if any(judge["histogram"])]
 
 
 def _verdict_table(title: str, judges: list[tuple[str, Report]]) -> Table:
@@ -53,7 +59,7 @@ def against_the_mean(report: Report, dimension: Report) -> Iterator[Table]:
 
 
 def details(report: Report, dimension: Report) -> Iterator[Table]:
-    judges = [(name, judge) for name, judge in judges_of(report, dimension) if any(judge["histogram"])]
+    judges = _compared(report, dimension)
     if not judges:
         return
     for group, figures in dimension["groups"].items():
@@ -79,10 +85,9 @@ def details(report: Report, dimension: Report) -> Iterator[Table]:
 
 
 def confusions(report: Report, dimension: Report) -> Iterator[Table]:
-    for name, judge in judges_of(report, dimension):
-        if any(judge["histogram"]):
-            rows = [[label, *counts] for label, counts in zip(dimension["bins"], judge["confusion"], strict=True)]
-            yield table(f"Confusion matrix: {name} (rows) by people (columns)", ["Score", *dimension["bins"]], rows)
+    for name, judge in _compared(report, dimension):
+        rows = [[label, *counts] for label, counts in zip(dimension["bins"], judge["confusion"], strict=True)]
+        yield table(f"Confusion matrix: {name} (rows) by people (columns)", ["Score", *dimension["bins"]], rows)
 
 
 def where_it_breaks(report: Report, dimension: Report) -> Iterator[Table]:
@@ -98,18 +103,18 @@ def where_it_breaks(report: Report, dimension: Report) -> Iterator[Table]:
             else ""
         )
         few = (
-            "Intervals on under 30 items or scenarios may be too narrow."
+            f"Intervals on under {FEW_CLUSTERS} items or scenarios may be too narrow."
             if any(
-                0 < judge["clusters"] < 30 for part in breakdown["parts"].values() for judge in part["judges"].values()
+                0 < judge["clusters"] < FEW_CLUSTERS
+                for part in breakdown["parts"].values()
+                for judge in part["judges"].values()
             )
             else ""
         )
         yield table(
             f"By {facet}", [f"{facet.capitalize()}: judge", "Items", *_IN_PARTS.values()], rows, [left_out, few]
         )
-    if rows := [
-        [name, *judge["length"].values()] for name, judge in judges_of(report, dimension) if any(judge["histogram"])
-    ]:
+    if rows := [[name, *judge["length"].values()] for name, judge in _compared(report, dimension)]:
         note = (
             "Spearman's rho with the replies' length in words. Over zero, the judge scores long replies too high, or "
             "errs more on them."
