@@ -76,8 +76,9 @@ def _store(study: Study, staging: Staging) -> Loaded:
         batch_size=CHUNK,
     )
     item_ids = dict(study.items.values_list("key", "pk"))
-    lock_items([item_ids[key] for key in staging.items])
+    # Raters before items, the order in which the queue locks them.
     rater_ids, changed_raters = _store_raters(study, staging.raters)
+    lock_items([item_ids[key] for key in staging.items])
     new_scores, new_failures = _store_ratings(staging, item_ids, rater_ids)
     if new or updated or changed_raters:
         Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
@@ -127,7 +128,7 @@ def _store_transcripts(study: Study, claimed: Mapping[str, Claims]) -> tuple[lis
             new.append(transcript)
         elif additions:
             updated.append(transcript)
-    # As an upsert, because bulk_update takes minutes on a large study.
+    # As an upsert, because bulk_update builds a CASE branch for every row and field.
     Transcript.objects.bulk_create(
         new + updated,
         batch_size=CHUNK,
