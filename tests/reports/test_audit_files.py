@@ -9,6 +9,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.audit import Reading
 from eqbench.reports.audit.assembly import dataset_from
 from eqbench.studies.rubric import Scale
+from eqbench.studies.rubric_files import read_rubric
 
 HEADER = "item,rater,kind,dimension,value\n"
 SCORES = [
@@ -144,6 +145,11 @@ def test_workbooks(read, tmp_path):
         (BY_DIMENSION.replace("Warmth", "value"), {}, "what 'Good advice' holds"),
         ("item,a\nc1,Mild\nc2,None\n", {"judges": []}, "line 3: score: None may be a choice.*--choices.*--missing"),
         ("item,a\nc1,0\nc2,1\nc3,99\n", {"judges": []}, "line 4: score has the score 99"),
+        (
+            "item,rater,kind,advice_giving,purpose\nc1,a,human,1,practice\n",
+            {"rubric": read_rubric("empathy")},
+            "holds no scores",
+        ),
         (HEADER, {}, "no rows under the header"),
         (HEADER + "c1,r1,human,warmth,\n", {}, "holds no scores"),
     ],

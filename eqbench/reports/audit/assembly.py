@@ -33,7 +33,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     rows_given, cells = len(cells["item"].codes), _for_reliability(cells)
     items, raters = (Names.read(what, cells[what], ignore_case=reading.ignore_case) for what in ("item", "rater"))
     rater_infos = raters_of(raters, cells, reading)
-    by_judge = np.array([rater.kind == "judge" for rater in rater_infos])[raters.of_row]
+    by_judge = np.array([rater.kind == "judge" for rater in rater_infos], dtype=bool)[raters.of_row]
     repeat = _repeats(cells.get("repeat"), by_judge)
     missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in reading.missing}
     values = cells["value"]
