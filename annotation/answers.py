@@ -54,7 +54,9 @@ def submit(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "", *, replace: bool = True
 ) -> Rating:
     """The same answer again changes nothing. With `replace`, another one corrects it, if it is the rater's last."""
-    return _answer(rater, assignment_id, Rating(scores=rater.study.rubric.check(scores), comment=comment), replace)
+    asked = rater.assignments.values_list("item__dimension_keys", flat=True).get(pk=assignment_id)
+    rating = Rating(scores=rater.study.rubric.check(scores, asked), comment=comment)
+    return _answer(rater, assignment_id, rating, replace)
 
 
 def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "") -> Rating:

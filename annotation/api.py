@@ -13,9 +13,9 @@ from rest_framework.views import APIView
 
 from annotation import answers, queue
 from annotation.authentication import IsRater, RaterToken
+from annotation.forms import form_html, shown_messages
 from annotation.models import Assignment
 from eqbench.errors import Refusal
-from eqbench.studies import markup
 from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater, Rating
 
@@ -89,7 +89,7 @@ class OneAssignment(RaterView):
     def get(self, request: Request, assignment_id: UUID) -> Response:
         assignment = self.rater.assignments.get(pk=assignment_id)
         rating = answers.current_answer(assignment) if assignment.closed_at else None
-        text = shown_text(assignment.item_id)
+        text = shown_text(self.rater.study, assignment.item_id)
         return Response(_assignment_json(assignment, text) | {"rating": _rating_json(rating) if rating else None})
 
 
@@ -120,15 +120,17 @@ class OwnProgress(RaterView):
 
 
 def _assignment_json(assignment: Assignment, text: ShownText) -> dict[str, object]:
+    form = assignment.rater.study.rubric.form(text.language, text.dimension_keys)
     return {
         "id": assignment.pk,
-        "messages": [{**message, "html": markup.render(message["content"])} for message in text.messages],
+        "messages": shown_messages(text.messages, form),
         "language": text.language,
         "simulated": text.simulated,
         "dimensions": [
             dimension.model_dump(include={"key", "question", "scale", "choices", "anchors", "not_applicable"})
-            for dimension in assignment.rater.study.rubric.dimensions
+            for dimension in form.dimensions
         ],
+        "form_html": form_html(form),
         "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
         "expires_at": assignment.expires_at,
     }

@@ -70,7 +70,7 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
 
 
 def _hand_out(assignment: Assignment, *, is_new: bool) -> Claim:
-    text = shown_text(assignment.item_id)
+    text = shown_text(assignment.rater.study, assignment.item_id)
     assignment.text_hash = text.digest
     assignment.save(force_insert=is_new)
     return Claim(assignment, text, is_new)

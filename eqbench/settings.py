@@ -13,7 +13,7 @@ SECRET_KEY = environment.secret_key(HOME)
 DEBUG = environment.flag("EQBENCH_DEBUG")
 DATABASES = {"default": environment.database(HOME)}
 REDIS_URL = environment.redis_url()
-JOB_HANDLERS = {"report": "eqbench.reports.study_report.refresh_report"}
+JOB_HANDLERS = {"report": "eqbench.reports.study_report.refresh_report", "run": "judging.runs.job.carry_out"}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -31,9 +31,11 @@ CSRF_COOKIE_NAME = "eqbench_csrf"
 INSTALLED_APPS = [
     "eqbench.console",
     "annotation",
+    "judging",
     "eqbench.reports",
     "eqbench.studies",
     "eqbench.jobs",
+    "eqbench.llm",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

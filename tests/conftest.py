@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.installation import Installation, scratch_database
+from tests.stand_in import StandIn
 from tests.support import unavailable
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -24,3 +25,9 @@ def eqbench_on_each_database(request, tmp_path):
         unavailable("needs a PostgreSQL server: set EQBENCH_TEST_POSTGRES_URL")
     with scratch_database(server) as url:
         yield Installation(tmp_path, DATABASE_URL=url)
+
+
+@pytest.fixture
+def server():
+    with StandIn() as stand_in:
+        yield stand_in

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -32,6 +33,18 @@ class Installation:
 
     def exported(self, study, what="ratings"):
         return [json.loads(line) for line in self.run("export", study, what, "--format", "jsonl").splitlines()]
+
+    @contextmanager
+    def background(self, *arguments):
+        """Yields the process, and kills it afterwards. Its output goes to the log."""
+        with self.log.open("a") as log:
+            command = [*self.command, *map(str, arguments)]
+            process = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+        with process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     @contextmanager
     def serving(self, command="serve", port=0):
@@ -63,6 +76,13 @@ def scratch_database(server_url):
             yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
         finally:
             server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 def write_jsonl(path, records):

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-for name in ("DATABASE_URL", "REDIS_URL", "EQBENCH_URL", "EQBENCH_DEBUG", "EQBENCH_SECRET_KEY"):
+for name in ("DATABASE_URL", "REDIS_URL", "EQBENCH_URL", "EQBENCH_DEBUG", "EQBENCH_SECRET_KEY", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
 os.environ["EQBENCH_HOME"] = tempfile.mkdtemp(prefix="eqbench-tests-")
 atexit.register(shutil.rmtree, os.environ["EQBENCH_HOME"], ignore_errors=True)

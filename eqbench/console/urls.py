@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from eqbench.console import views
+from eqbench.console import prompt_page, views
 
 urlpatterns = [
     path("", views.studies, name="studies"),
@@ -10,5 +10,6 @@ urlpatterns = [
     path("studies/<slug:name>/", views.study, name="study"),
     path("studies/<slug:name>/export/<slug:what>.<slug:file_format>", views.export, name="export"),
     path("studies/<slug:name>/report.<slug:file_format>", views.report, name="report"),
+    path("studies/<slug:name>/prompt/", prompt_page.prompt, name="prompt"),
     path("healthz", views.health),
 ]

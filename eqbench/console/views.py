@@ -11,14 +11,19 @@ from django.views.decorators.http import require_safe
 
 from annotation.models import Assignment
 from eqbench.console.access import studies_of
-from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
+from eqbench.console.exports import EXPORT_LABELS, EXPORTS
+from eqbench.console.run_wording import outcome, spending
+from eqbench.reports.exports import CONTENT_TYPES, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.html import as_fragment
 from eqbench.reports.progress import progress_of
 from eqbench.reports.study_report import available_report
 from eqbench.studies.models import Rating, Study
+from judging.models import Judge
+from judging.runs.lifecycle import refreshed
 
 FLAGS_SHOWN = 20
+RUNS_SHOWN = 5
 RETRY_SECONDS = 5
 
 
@@ -46,7 +51,9 @@ def study(request: HttpRequest, name: str) -> HttpResponse:
         "formats": FORMATS,
         "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
         "flags": flags.select_related("item").order_by("-created_at")[:FLAGS_SHOWN],
-        "exports": [("gold", "Gold labels"), ("ratings", "Ratings"), ("skips", "Skips and flags")],
+        "exports": EXPORT_LABELS.items(),
+        "judges": Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name"),
+        "runs": [(run, outcome(run), spending(run)) for run in map(refreshed, study.runs.order_by("-pk")[:RUNS_SHOWN])],
     }
     response = render(request, "console/study.html", context)
     if not available.report and not available.failure:
@@ -83,7 +90,7 @@ def export(request: HttpRequest, name: str, what: str, file_format: str) -> Stre
     if what not in EXPORTS or file_format not in CONTENT_TYPES:
         raise Http404
     return StreamingHttpResponse(
-        export_lines(study, what, file_format),
+        export_lines(study, EXPORTS[what], file_format),
         content_type=CONTENT_TYPES[file_format],
         headers=_attachment(f"{name}-{what}.{file_format}"),
     )

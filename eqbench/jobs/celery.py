@@ -1,9 +1,10 @@
 """The Celery application, used where REDIS_URL is set."""
 
 from celery import Celery
+from celery.signals import worker_shutting_down
 from django.conf import settings
 
-from eqbench.jobs.running import run_job
+from eqbench.jobs.running import run_job, shutting_down
 
 app = Celery("eqbench", broker=settings.REDIS_URL)
 app.conf.update(
@@ -14,6 +15,11 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
 )
+
+
+@worker_shutting_down.connect
+def _hand_back_long_jobs(**_: object) -> None:
+    shutting_down.set()
 
 
 @app.task(name="eqbench.run_job")

@@ -10,7 +10,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from eqbench.jobs.models import Job
-from eqbench.jobs.running import run_job
+from eqbench.jobs.running import claim, execute_in_background
 
 POLL_SECONDS = 1
 PAUSE_AFTER_ERROR_SECONDS = 5
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def dispatch_due_jobs() -> None:
-    """Runs them here, or with Redis tells the Celery workers of them."""
+    """Starts them here, each in a thread, or with Redis tells the Celery workers of them."""
     now = timezone.now()
     due = Job.objects.due(now).exclude(announced_at__gt=now - ANNOUNCE_AGAIN_AFTER)
     for job_id in list(due.order_by("due_at").values_list("pk", flat=True)):
@@ -28,9 +28,9 @@ def dispatch_due_jobs() -> None:
             from eqbench.jobs.celery import run_job_task
 
             run_job_task.apply_async((job_id,), retry=False)
-            Job.objects.filter(pk=job_id).update(announced_at=now)
-        else:
-            run_job(job_id)
+            due.filter(pk=job_id).update(announced_at=now)
+        elif job := claim(pk=job_id):
+            execute_in_background(job)
 
 
 def dispatch_forever() -> None:

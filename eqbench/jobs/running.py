@@ -8,16 +8,22 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from eqbench.jobs.models import Job
 
-LEASE = timedelta(seconds=60)
+LEASE = timedelta(seconds=20)
 RETRY_AFTER = timedelta(seconds=10)
 MAX_ATTEMPTS = 3
 logger = logging.getLogger(__name__)
+# Set when this process is asked to stop. A long handler watches it, and raises Postponed.
+shutting_down = threading.Event()
+
+
+class Postponed(Exception):
+    """The job is not done, and any worker may go on with it."""
 
 
 def enqueue(kind: str, subject: int) -> None:
@@ -32,25 +38,47 @@ def last_failure(kind: str, subject: int) -> str | None:
 
 
 def run_job(job_id: int) -> None:
-    """Runs the job if it is due and nobody else takes it first."""
+    if job := claim(pk=job_id):
+        execute(job)
+
+
+def claim(**which: object) -> Job | None:
+    """The job, if it is due and nobody else takes it first."""
     now = timezone.now()
-    if not (job := Job.objects.due(now).filter(pk=job_id).first()):
-        return
-    unclaimed = Job.objects.due(now).filter(pk=job_id, attempts=job.attempts)
+    if not (job := Job.objects.due(now).filter(**which).first()):
+        return None
+    unclaimed = Job.objects.due(now).filter(pk=job.pk, attempts=job.attempts)
     if job.attempts >= MAX_ATTEMPTS:
         unclaimed.update(state=Job.State.FAILED, error=job.error or "Its worker stopped each time.")
-        return
-    if not unclaimed.update(due_at=now + LEASE, attempts=F("attempts") + 1):
-        return
-    own = Job.objects.filter(pk=job_id, attempts=job.attempts + 1)
+        return None
+    job.attempts += 1
+    return job if unclaimed.update(due_at=now + LEASE, announced_at=None, attempts=job.attempts) else None
+
+
+def execute(job: Job) -> None:
+    own = Job.objects.filter(pk=job.pk, attempts=job.attempts)
     try:
         with _keeping_lease(own):
             import_string(settings.JOB_HANDLERS[job.kind])(job.subject)
+    except Postponed:
+        own.update(due_at=timezone.now(), attempts=job.attempts - 1)
     except Exception as error:
         logger.exception("The job %s %s failed.", job.kind, job.subject)
-        own.update(due_at=timezone.now() + RETRY_AFTER, announced_at=None, error=f"{type(error).__name__}: {error}")
+        own.update(due_at=timezone.now() + RETRY_AFTER, error=f"{type(error).__name__}: {error}")
     else:
-        Job.objects.filter(kind=job.kind, subject=job.subject, pk__lte=job_id).delete()
+        Job.objects.filter(kind=job.kind, subject=job.subject, pk__lte=job.pk).delete()
+
+
+def execute_in_background(job: Job) -> threading.Thread:
+    def work() -> None:
+        try:
+            execute(job)
+        finally:
+            connection.close()
+
+    thread = threading.Thread(target=work, name=f"{job.kind} {job.subject}", daemon=True)
+    thread.start()
+    return thread
 
 
 @contextmanager
@@ -58,7 +86,7 @@ def _keeping_lease(job: QuerySet[Job]) -> Iterator[None]:
     finished = threading.Event()
 
     def renew() -> None:
-        while not finished.wait(LEASE.total_seconds() / 3):
+        while not finished.wait(LEASE.total_seconds() / 4):
             try:
                 job.update(due_at=timezone.now() + LEASE)
             except DatabaseError:

@@ -1,4 +1,4 @@
-"""Gold labels and ratings as CSV or JSONL, a line at a time."""
+"""Gold labels, ratings and transcripts as CSV or JSONL, a line at a time."""
 
 import csv
 import json
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from eqbench.reports.gold import gold_label
 from eqbench.studies import spreadsheet
+from eqbench.studies.explanations import as_text
 from eqbench.studies.models import Rater, Rating, Study
 
 Row = Sequence[object]
@@ -37,27 +38,28 @@ def _gold_rows(study: Study) -> Iterator[Row]:
 
 
 def _rating_rows(study: Study) -> Iterator[Row]:
-    ratings = Rating.objects.scored().filter(item__study=study).order_by("item__key", "rater__name", "pk")
-    rows = ratings.values_list(
-        "item__key",
-        "rater__name",
-        "rater__kind",
-        "scores",
-        "rater__group",
-        "purpose",
-        "comment",
-        "created_at",
-        "repeat",
-        "rubric_hash",
-        "text_hash",
-        "rater__simulated",
-        "item__transcript__simulated",
+    ratings = Rating.objects.current().filter(item__study=study, state__in=[Rating.State.SCORED, Rating.State.FAILED])
+    rows = ratings.order_by("item__key", "rater__name", "pk").values_list(
+        *("item__key", "rater__name", "rater__kind", "scores", "item__dimension_keys", "explanations"),
+        *("rater__group", "purpose", "comment", "created_at"),
+        *("repeat", "rubric_hash", "text_hash", "rater__simulated", "item__transcript__simulated", "item__for_tuning"),
     )
-    for item, rater, kind, scores, group, purpose, comment, created_at, *provenance in rows.iterator():
-        rest = (group, purpose, comment, created_at.isoformat(timespec="seconds"), *provenance)
-        for dimension in study.rubric.dimensions:
-            if dimension.key in scores:
-                yield item, rater, kind, dimension.key, scores[dimension.key], *rest
+    keys = [dimension.key for dimension in study.rubric.dimensions]
+    for item, rater, kind, scores, asked, explanations, group, purpose, comment, created_at, *more in rows.iterator():
+        values, rated_at = scores or dict.fromkeys(asked or keys, "failed"), created_at.isoformat(timespec="seconds")
+        for key in keys:
+            if key in values:
+                said = as_text(explanations[key]) if key in explanations else comment
+                yield item, rater, kind, key, values[key], group, purpose, said, rated_at, *more
+
+
+def _transcript_rows(study: Study) -> Iterator[Row]:
+    facts = (
+        f"transcript__{name}" for name in ("model", "scenario", "language", "simulated", "details", "text__messages")
+    )
+    items = study.items.filter(has_text=True).order_by("key")
+    for *row, details, messages, asked in items.values_list("key", *facts, "dimension_keys").iterator(chunk_size=200):
+        yield *row, details.get("category", ""), asked, messages
 
 
 def _skip_rows(study: Study) -> Iterator[Row]:
@@ -106,16 +108,20 @@ EXPORTS = {
                 "text_hash",
                 "simulated",
                 "item_simulated",
+                "for_tuning",
             ),
         ],
         _rating_rows,
+    ),
+    "transcripts": Export(
+        ["id", "model", "scenario", "language", "simulated", "category", "dimensions", "messages"], _transcript_rows
     ),
     "skips": Export(["item", "rater", "reason", "comment", "skipped_at"], _skip_rows),
 }
 
 
-def export_lines(study: Study, what: str, file_format: str) -> Generator[str]:
-    columns, rows = EXPORTS[what]
+def export_lines(study: Study, export: Export, file_format: str) -> Generator[str]:
+    columns, rows = export
     yield from (_csv_lines if file_format == "csv" else _jsonl_lines)(columns, rows(study))
 
 
@@ -134,4 +140,10 @@ def _csv_lines(columns: list[str], rows: Iterable[Row]) -> Iterator[str]:
     yield ",".join(columns) + "\n"
     writer = csv.writer(_Line(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     for row in rows:
-        yield writer.writerow([spreadsheet.escape(cell) if isinstance(cell, str) else cell for cell in row])
+        yield writer.writerow(map(_cell, row))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return spreadsheet.escape(value) if isinstance(value, str) else value

@@ -9,18 +9,22 @@ from django.db.models import Count
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, as_number
+from eqbench.studies.explanations import as_text
 from eqbench.studies.models import Rating, Study
 
 _LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing": "flagged as distressing"}
 
 
-def dataset_of(study: Study) -> Dataset:
+def dataset_of(study: Study, *, for_tuning: bool = False) -> Dataset:
+    """Of the items set aside for tuning, or of all the others."""
     dimensions = {dimension.key: dimension for dimension in study.rubric.dimensions}
     # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
     answers = {key: array("d") for key in dimensions}
     ratings = Rating.objects.for_reliability().filter(rater__study=study, state__in=["scored", "failed"])
-    for item, rater, repeat, scores in ratings.values_list("item", "rater", "repeat", "scores").iterator():
-        for key in scores or dimensions:
+    rows = ratings.filter(item__for_tuning=for_tuning).values_list("item", "rater", "repeat", "scores")
+    subsets = dict(study.items.exclude(dimension_keys=[]).values_list("pk", "dimension_keys"))
+    for item, rater, repeat, scores in rows.iterator():
+        for key in scores or subsets.get(item) or dimensions:
             value = as_number(scores[key], dimensions[key]) if scores else np.nan
             answers[key].extend((item, rater, repeat, value, not scores))
     tables = {key: np.array(numbers).reshape(-1, 5) for key, numbers in answers.items()}
@@ -28,7 +32,7 @@ def dataset_of(study: Study) -> Dataset:
     # Read after the ratings, so that whatever those refer to is there.
     facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
     more = ("transcript__details", "transcript__reply_words", "transcript__simulated")
-    items = sorted(study.items.values_list("key", *facts, *more, "pk"))
+    items = sorted(study.items.filter(for_tuning=for_tuning).values_list("key", *facts, *more, "pk"))
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
     everyone = study.raters.values_list("name", "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
@@ -66,8 +70,12 @@ def _left_out(study: Study) -> dict[str, int]:
 def _evidence(study: Study, keys: Collection[str]) -> dict[str, Evidence]:
     texts = study.items.filter(key__in=keys).values_list("key", "transcript__text__messages")
     evidence = {key: Evidence(messages or []) for key, messages in texts}
-    commented = Rating.objects.current().filter(item__study=study, item__key__in=keys).exclude(comment="")
-    for key, rater, comment in commented.order_by("repeat").values_list("item__key", "rater__name", "comment"):
+    ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
+    for key, rater, comment, explanations in ratings.values_list("item__key", "rater__name", "comment", "explanations"):
         comments = evidence[key].comments
-        comments[rater] = f"{comments[rater]}\n{comment}" if rater in comments else comment
+        reasons = [
+            f"{one.key}: {as_text(explanations[one.key])}" for one in study.rubric.dimensions if one.key in explanations
+        ]
+        if lines := list(filter(None, [comments.get(rater), comment, *reasons])):
+            comments[rater] = "\n".join(lines)
     return evidence

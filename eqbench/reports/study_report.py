@@ -8,6 +8,7 @@ from importlib.metadata import version
 from django.db.models import Count, Max
 from django.utils import timezone
 
+from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue, last_failure
 from eqbench.reports.analysis import Report, analyse
 from eqbench.reports.models import KeptReport
@@ -46,8 +47,19 @@ def study_report(study: Study) -> Report:
     fingerprint, _ = _state(study)
     if kept := KeptReport.objects.filter(study=study, fingerprint=fingerprint).first():
         return dict(json.loads(kept.data))
-    progress = progress_of(study)
-    report = {
+    report = computed_report(study)
+    fields = {"fingerprint": fingerprint, "data": json.dumps(report, allow_nan=False), "computed_at": timezone.now()}
+    KeptReport.objects.update_or_create(study=study, defaults=fields)
+    return report
+
+
+def computed_report(study: Study, *, for_tuning: bool = False) -> Report:
+    progress, set_aside = progress_of(study), study.items.filter(for_tuning=True).count()
+    if for_tuning and not set_aside:
+        raise Refusal(f'No items are set aside for tuning. "eqbench split {study.name} --tuning N" does that.')
+    split = {"tuning_items": set_aside, "shown": "tuning" if for_tuning else "validation"}
+    dataset = dataset_of(study, for_tuning=for_tuning)
+    return {
         "study": study.name,
         "progress": asdict(progress),
         "plan": {
@@ -55,13 +67,11 @@ def study_report(study: Study) -> Report:
             "ratings_per_item": study.ratings_per_item,
             "changes": plan_changes(study),
         },
+        "split": split | {"judged_before": study.judges_before_split} if set_aside else None,
         "assumptions": [],
         "rubric_hash": study.rubric.digest,
-        **analyse(dataset_of(study), study.analysis, provisional=not progress.plan_is_met),
+        **analyse(dataset, study.analysis, provisional=for_tuning or not progress.plan_is_met),
     }
-    fields = {"fingerprint": fingerprint, "data": json.dumps(report, allow_nan=False), "computed_at": timezone.now()}
-    KeptReport.objects.update_or_create(study=study, defaults=fields)
-    return report
 
 
 def refresh_report(study_id: int) -> None:

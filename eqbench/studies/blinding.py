@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.messages import Message
-from eqbench.studies.models import Transcript
+from eqbench.studies.messages import HIDDEN_ROLES, PERSONS_ROLES, Message
+from eqbench.studies.models import Item, Study
 
 MASK = "[name hidden]"
 
@@ -39,16 +39,19 @@ class ShownText:
     messages: list[Message]
     language: str
     simulated: bool
+    dimension_keys: list[str]
 
     @property
     def digest(self) -> str:
         return content_hash(self.messages)
 
 
-def shown_text(item_id: int) -> ShownText:
-    transcript = Transcript.objects.values_list("text__messages", "model", "language", "simulated")
-    messages, model, language, simulated = transcript.get(items=item_id)
-    return ShownText(blind(messages, model), language, simulated)
+def shown_text(study: Study, item_id: int) -> ShownText:
+    """The one source of what people and judges read."""
+    facts = (f"transcript__{name}" for name in ("text__messages", "model", "language", "simulated"))
+    messages, model, language, simulated, keys = Item.objects.values_list(*facts, "dimension_keys").get(pk=item_id)
+    visible = [message for message in messages if study.show_hidden or message["role"] not in HIDDEN_ROLES]
+    return ShownText(blind(visible, model), language, simulated, keys)
 
 
 def blind(messages: list[Message], model: str) -> list[Message]:
@@ -61,7 +64,7 @@ def blind(messages: list[Message], model: str) -> list[Message]:
 
     def masked(message: Message) -> Message:
         content = message["content"]
-        if message["role"] != "user":
+        if message["role"] not in PERSONS_ROLES:
             content = _MADE_BY.sub(lambda found: found[1] + MASK, content)
         return Message(role=message["role"], content=pattern.sub(MASK, content) if pattern else content)
 
@@ -92,7 +95,8 @@ def _assistant_names(messages: list[Message], model: str, everything: str) -> li
     if not candidates:
         return []
     by_person, by_assistant = (
-        "\n".join(one["content"] for one in messages if (one["role"] == "user") is side) for side in (True, False)
+        "\n".join(one["content"] for one in messages if (one["role"] in PERSONS_ROLES) is side)
+        for side in (True, False)
     )
     names = set(re.findall(rf"{_INTRODUCTION}({'|'.join(candidates)})(?![a-z]|['’]s)", by_assistant))
     names |= {name for name in known if name.lower() in own_words and name not in by_person}

@@ -6,8 +6,10 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
+from django.db.models import F
 
 from eqbench.errors import Refusal
+from eqbench.studies import sql
 from eqbench.studies.analysis import Analysis, require_within
 from eqbench.studies.models import Study
 from eqbench.studies.rubric import Rubric
@@ -24,6 +26,7 @@ def create_study(
     ratings_per_item: int = DEFAULT_RATINGS_PER_ITEM,
     human_sample: int | None = None,
     lease_minutes: float = DEFAULT_LEASE_MINUTES,
+    show_hidden: bool = False,
     analysis: Analysis | None = None,
     seed: int | None = None,
 ) -> Study:
@@ -50,10 +53,21 @@ def create_study(
                 ratings_per_item=ratings_per_item,
                 human_sample=human_sample,
                 lease=timedelta(minutes=lease_minutes),
+                show_hidden=show_hidden,
                 seed=secrets.randbits(31) if seed is None else seed,
             )
     except IntegrityError as error:
         raise Refusal(f"A study named {name} exists already. Its rubric is fixed; pick another name.") from error
+
+
+def lock_study(study: Study) -> None:
+    """Held by whatever adds items or judges, so that such changes come one at a time. Taken before any other lock."""
+    sql.lock(Study._meta.db_table, [study.pk])
+
+
+def note_change(study: Study) -> None:
+    """Marks the kept report as out of date. A new rating does that by itself."""
+    Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
 
 
 def find_study(name: str) -> Study:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 from django.db import transaction
-from django.db.models import F
 
 from eqbench.studies import readers
+from eqbench.studies.lifecycle import lock_study, note_change
 from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
-from eqbench.studies.ratings import CHUNK, lock_items, recount, store_ratings
+from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ratings
 from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample, queue_position
 from eqbench.studies.staging import DETAIL, Claims, Staging, joined
@@ -49,8 +50,7 @@ def load_records(study: Study, records: Iterable[Record]) -> Loaded:
         for record in records:
             staging.add(record)
         with transaction.atomic():
-            # One load at a time for each study.
-            Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+            lock_study(study)
             return _store(study, staging)
 
 
@@ -79,16 +79,17 @@ def _store(study: Study, staging: Staging) -> Loaded:
     # Raters before items, the order in which the queue locks them.
     rater_ids, changed_raters = _store_raters(study, staging.raters)
     lock_items([item_ids[key] for key in staging.items])
+    narrowed = _store_subsets(study, staging.subsets, item_ids) - {one.key for one in new + updated}
     new_scores, new_failures = _store_ratings(staging, item_ids, rater_ids)
-    if new or updated or changed_raters:
-        Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
+    if new or updated or narrowed or changed_raters:
+        note_change(study)
     if new or updated:
         draw_sample(study)
         recount([item_ids[one.key] for one in new + updated])
     given_scores = sum(len(claims.values) for claims in staging.ratings.values())
     return Loaded(
         len(new),
-        len(updated),
+        len(updated) + len(narrowed),
         changed_raters,
         new_scores,
         new_failures,
@@ -139,6 +140,19 @@ def _store_transcripts(study: Study, claimed: Mapping[str, Claims]) -> tuple[lis
     return new, updated
 
 
+def _store_subsets(study: Study, claimed: Mapping[str, Claims], item_ids: Mapping[str, int]) -> set[str]:
+    """The items that are asked about fewer dimensions from now on."""
+    stored = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys")) if claimed else {}
+    items_by_subset: dict[tuple[str, ...], list[str]] = {}
+    for key, claims in claimed.items():
+        if additions := claims.beyond({"dimensions": stored[key]} if key in stored else {}):
+            items_by_subset.setdefault(tuple(cast(list[str], additions["dimensions"])), []).append(key)
+    for subset, keys in items_by_subset.items():
+        for ids in chunks([item_ids[key] for key in keys]):
+            Item.objects.filter(pk__in=ids).update(dimension_keys=subset)
+    return {key for keys in items_by_subset.values() for key in keys}
+
+
 def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> tuple[dict[str, int], int]:
     """Every rater's id by name, and how many are new or changed."""
     changed = 0
@@ -174,7 +188,7 @@ def _store_ratings(staging: Staging, item_ids: Mapping[str, int], rater_ids: Map
             if earlier:
                 # Dimensions may come in separate files.
                 superseded.append(earlier)
-                rating.scores = earlier.scores | additions
+                rating.scores, rating.explanations = earlier.scores | additions, earlier.explanations
                 rating.comment = "\n".join(filter(None, dict.fromkeys([earlier.comment, comment])))
             new.append(rating)
             scores, failures = scores + len(additions), failures + (not additions)

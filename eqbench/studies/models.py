@@ -24,6 +24,7 @@ class Study(models.Model):
     human_sample = models.PositiveIntegerField(null=True)
     seed = models.PositiveBigIntegerField()
     lease = models.DurationField()
+    show_hidden = models.BooleanField(default=False)
     # None leaves these two to the report, which goes by the pattern of the ratings.
     crowd = models.BooleanField(null=True)
     epsilon = models.FloatField(null=True)
@@ -31,7 +32,8 @@ class Study(models.Model):
     opened_at = models.DateTimeField(null=True)
     planned_sample = models.PositiveIntegerField(default=0)
     planned_judges = models.JSONField(default=list)
-    # Counts the loads that changed something, so that a kept report knows when it is out of date.
+    judges_before_split = models.JSONField(default=list)
+    # Counts changes to items and raters, so that a kept report knows when it is out of date.
     revision = models.PositiveIntegerField(default=0)
 
     @cached_property
@@ -93,6 +95,9 @@ class Item(models.Model):
     transcript = models.ForeignKey(Transcript, models.PROTECT, related_name="items")
     transcript_b = models.ForeignKey(Transcript, models.PROTECT, null=True, related_name="+", db_index=False)
     turn = models.PositiveSmallIntegerField(null=True)
+    # Empty for all of the rubric's dimensions.
+    dimension_keys = models.JSONField(default=list)
+    for_tuning = models.BooleanField(default=False)
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="items")
     # Zero for an item outside the human sample.
     wanted = models.PositiveSmallIntegerField()
@@ -158,6 +163,8 @@ class Rating(models.Model):
     sides_swapped = models.BooleanField(default=False)
     scores = models.JSONField(default=dict)
     comment = models.TextField(blank=True)
+    # A judge's, by dimension. See `explanations.Explanation`.
+    explanations = models.JSONField(default=dict)
     # Empty on imported ratings: nobody here saw which questions and text those raters were given.
     rubric_hash = models.CharField(max_length=HASH_LENGTH, blank=True)
     text_hash = models.CharField(max_length=HASH_LENGTH, blank=True)

@@ -1,35 +1,30 @@
 """The rubric as data, and the one check that every score passes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from eqbench.errors import Refusal
+from eqbench.shapes import Phrase, Shape, Text, matching
 from eqbench.studies.hashing import content_hash
+from eqbench.studies.messages import other_speakers
 from eqbench.studies.text import folded, quoted
 
 Score = int | float | str
 NOT_APPLICABLE = "n/a"
 MAX_SCALE_POINTS = 1001
+Language = Annotated[str, matching(r"[a-z]{2,3}", "must be a language's code without a region, such as es")]
+Key = Annotated[
+    str,
+    Field(max_length=64),
+    matching(r"[A-Za-z][A-Za-z0-9_-]*", "must start with a letter and hold only letters, digits, _ and -"),
+]
 
 
-def _without_nul(text: str) -> str:
-    if "\x00" in text:
-        raise ValueError("it holds a NUL character")
-    return text
-
-
-Text = Annotated[str, AfterValidator(_without_nul)]
-Phrase = Annotated[str, Field(min_length=1), AfterValidator(_without_nul)]
-
-
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-
-class Scale(_Part):
+class Scale(Shape):
     min: StrictInt
     max: StrictInt
 
@@ -40,15 +35,21 @@ class Scale(_Part):
         return self
 
 
-class Dimension(_Part):
-    key: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=64)]
+class DimensionWording(Shape):
     question: Phrase
     name: Text = ""
+    group: Text = ""
+    anchors: dict[str, Phrase] = {}
+    checks: tuple[Phrase, ...] = ()
+
+
+class Dimension(DimensionWording):
+    key: Key
     scale: Scale | None = None
     choices: tuple[Phrase, ...] = ()
-    anchors: dict[str, Phrase] = {}
     direction: Literal["higher_is_better", "higher_is_worse", "neither"] = "higher_is_better"
     not_applicable: StrictBool = False
+    translations: dict[Language, DimensionWording] = {}
 
     @model_validator(mode="after")
     def _can_be_answered(self) -> Self:
@@ -61,7 +62,16 @@ class Dimension(_Part):
             raise ValueError(f"in place of a choice {NOT_APPLICABLE!r}, set not_applicable = true")
         if stray := self.anchors.keys() - {str(option) for option in self.options}:
             raise ValueError(f"the anchor {quoted(min(stray))} is not {self.allowed}")
+        if self.checks and not self.scale:
+            raise ValueError("checks add up to a score, so they need a scale")
+        for language, wording in self.translations.items():
+            if wording.anchors.keys() != self.anchors.keys() or len(wording.checks) != len(self.checks):
+                raise ValueError(f"the translation {language} must have the same anchors, and as many checks")
         return self
+
+    def in_language(self, language: str) -> Self:
+        wording = self.translations.get(language)
+        return self.model_copy(update={name: text for name, text in wording if text}) if wording else self
 
     @property
     def label(self) -> str:
@@ -97,21 +107,33 @@ class Dimension(_Part):
         raise Refusal(f"{self.key}: the score {quoted(value)} is not {self.allowed}.")
 
 
-class Speakers(_Part):
+class Speakers(Shape):
     user: Phrase = "Person"
     assistant: Phrase = "Assistant"
 
 
-class Rubric(_Part):
-    unit: Literal["transcript", "turn", "pair"] = "transcript"
+class RubricWording(Shape):
     title: Text = ""
     instructions: Text = ""
     speakers: Speakers = Speakers()
+
+
+class Rubric(RubricWording):
+    unit: Literal["transcript", "turn", "pair"] = "transcript"
     dimensions: Annotated[tuple[Dimension, ...], Field(min_length=1)]
+    subsets: dict[Phrase, Annotated[tuple[str, ...], Field(min_length=1)]] = {}
+    translations: dict[Language, RubricWording] = {}
 
     @model_validator(mode="after")
-    def _has_distinct_keys(self) -> Self:
-        _refuse_repeats("key", (folded(dimension.key) for dimension in self.dimensions))
+    def _fits_together(self) -> Self:
+        keys = [dimension.key for dimension in self.dimensions]
+        _refuse_repeats("key", map(folded, [*keys, *self.subsets]))
+        for name, members in self.subsets.items():
+            if stray := set(members) - set(keys):
+                raise ValueError(f"the subset {quoted(name)} has {quoted(min(stray))}, which is no dimension's key")
+        for dimension in self.dimensions:
+            if odd := dimension.translations.keys() ^ self.translations.keys():
+                raise ValueError(f"translations.{min(odd)} must be given for both the rubric and {dimension.key}")
         return self
 
     @cached_property
@@ -128,12 +150,45 @@ class Rubric(_Part):
             raise Refusal(f"the dimension {quoted(key)} is unknown; the rubric has {', '.join(self._by_key)}.")
         return self._by_key[key]
 
-    def check(self, scores: Mapping[str, object], *, partial: bool = False) -> dict[str, Score]:
-        """A person's answers as they are stored. Only a draft may be `partial`."""
+    def keys_for(self, names: Iterable[str]) -> list[str]:
+        """The keys that these names of dimensions and subsets stand for, in the rubric's order."""
+        known = {folded(name): keys for name, keys in (self.subsets | {key: (key,) for key in self._by_key}).items()}
+        chosen = {key for name in names for key in known.get(folded(name)) or [self.dimension(name).key]}
+        return [key for key in self._by_key if key in chosen]
+
+    def check(
+        self, scores: Mapping[str, object], keys: Sequence[str] = (), *, partial: bool = False
+    ) -> dict[str, Score]:
+        """A person's answers on `keys` (default: all) as they are stored. Only a draft may be `partial`."""
         checked = {key: self.dimension(key).check(value) for key, value in scores.items()}
-        if not partial and (missing := [key for key in self._by_key if key not in checked]):
+        if not partial and (missing := [key for key in keys or self._by_key if key not in checked]):
             raise Refusal(f"there is no score for {', '.join(missing)}.")
-        return checked
+        return {key: score for key, score in checked.items() if key in (keys or checked)}
+
+    def form(self, language: str = "", keys: Sequence[str] = ()) -> "Form":
+        """What people and judges alike are asked about an item: its dimensions, in its language if possible."""
+        code = folded(language).partition("_")[0]
+        code = code if code in self.translations else ""
+        asked = tuple(one.in_language(code) for one in self.dimensions if not keys or one.key in keys)
+        return Form(self.translations.get(code, self), asked, code, self.digest)
+
+
+@dataclass(frozen=True)
+class Form:
+    """`translation` is empty for the rubric's own wording."""
+
+    wording: RubricWording
+    dimensions: tuple[Dimension, ...]
+    translation: str
+    rubric_hash: str
+
+    def __hash__(self) -> int:
+        return hash((self.rubric_hash, self.translation, *(dimension.key for dimension in self.dimensions)))
+
+    @property
+    def speakers(self) -> dict[str, str]:
+        """The label of each role."""
+        return {**self.wording.speakers.model_dump(), **other_speakers(self.translation)}
 
 
 def _refuse_repeats(what: str, names: Iterable[str]) -> None:

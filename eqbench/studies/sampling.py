@@ -15,29 +15,27 @@ from eqbench.studies.models import Draw, Item, Study
 from eqbench.studies.ratings import chunks, recount
 
 
-def _random_number(seed: int, purpose: str, name: str) -> int:
+def random_number(seed: int, purpose: str, name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{seed}:{purpose}:{name}".encode()).digest()[:8]) >> 1
 
 
 def queue_position(study: Study, item_key: str) -> int:
-    return _random_number(study.seed, "queue", item_key)
+    return random_number(study.seed, "queue", item_key)
 
 
 def choose(scenario_of: Mapping[str, str], size: int, seed: int) -> tuple[list[str], Draw.Method]:
     """`size` of the items, or all where there are no more."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for key in sorted(scenario_of, key=lambda key: _random_number(seed, "item", key)):
+    for key in sorted(scenario_of, key=lambda key: random_number(seed, "item", key)):
         groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
-    in_order = [
-        key for group in sorted(groups, key=lambda group: _random_number(seed, *group)) for key in groups[group]
-    ]
+    in_order = [key for group in sorted(groups, key=lambda group: random_number(seed, *group)) for key in groups[group]]
     if sum(kind == "scenario" for kind, _ in groups) >= MIN_SCENARIOS:
         # Every model's conversation in a scenario is rated, so models are compared like for like.
         return in_order[:size], Draw.Method.WHOLE_SCENARIOS
     # A few whole scenarios would stand for the rest badly. Even steps from a random start give each
     # item the same chance, and each scenario its share.
     total, size = len(in_order), min(size, len(in_order))
-    start = _random_number(seed, "start", "") % total
+    start = random_number(seed, "start", "") % total
     return [in_order[(start + step * total) // size] for step in range(size)], Draw.Method.ACROSS_SCENARIOS
 
 
@@ -64,6 +62,16 @@ def draw_sample(study: Study) -> None:
     for ids in chunks([id_of[key] for key in chosen]):
         Item.objects.filter(pk__in=ids).update(wanted=study.ratings_per_item)
     recount(list(id_of.values()))
+
+
+def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw | None, set[str]]:
+    """For a batch that will arrive item by item: its sealed draw, and the keys of the items that people rate."""
+    if study.human_sample is None or not scenario_of:
+        return None, set(scenario_of)
+    chosen, method = choose(scenario_of, study.human_sample, study.seed)
+    now = timezone.now()
+    draw = study.draws.create(method=method, population=len(scenario_of), size=len(chosen), drawn_at=now, sealed_at=now)
+    return draw, set(chosen)
 
 
 def seal_draw(study: Study) -> None:

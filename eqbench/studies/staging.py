@@ -55,6 +55,7 @@ class Staging:
     def __init__(self, rubric: Rubric, spool: IO[str]) -> None:
         """Texts wait in `spool`, a temporary file, because a large study's would not fit in memory."""
         self.items: dict[str, Claims] = {}
+        self.subsets: dict[str, Claims] = {}
         self.raters: dict[str, Claims] = {}
         self.ratings: dict[tuple[str, str, int], Claims] = {}
         self.comments: dict[tuple[str, str, int], dict[str, str]] = {}
@@ -83,6 +84,13 @@ class Staging:
         if record.messages:
             self._spool.write(json.dumps([given["text_id"], record.messages]) + "\n")
         self._item(record.key, record.place).add_given(given, record.place)
+        if record.dimensions:
+            try:
+                keys = self._rubric.keys_for(record.dimensions)
+            except Refusal as refusal:
+                raise record.place.refusal(str(refusal)) from refusal
+            claims = self.subsets.setdefault(record.key, Claims(f"item {record.key}", record.place))
+            claims.add("dimensions", keys, record.place)
 
     def _add_score(self, record: ScoreRecord) -> None:
         place, is_judge = record.place, record.kind == "judge"

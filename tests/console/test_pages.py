@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from eqbench.console.access import add_researcher
 from eqbench.console.demo import demo_study
 from eqbench.errors import Refusal
-from eqbench.reports.exports import export_lines
+from eqbench.reports.exports import EXPORTS, export_lines
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import QUEUED, Rating
@@ -60,7 +60,7 @@ def test_the_page_exports_what_the_command_does(client, file_format):
     load_records(study, [score("ñ", "r", 3)])
     sign_in(client, study)
     response = client.get(f"/studies/pilot/export/gold.{file_format}")
-    assert response.getvalue().decode() == "".join(export_lines(study, "gold", file_format))
+    assert response.getvalue().decode() == "".join(export_lines(study, EXPORTS["gold"], file_format))
     assert response["Content-Disposition"] == f'attachment; filename="pilot-gold.{file_format}"'
 
 
@@ -74,7 +74,7 @@ def test_the_demo_shows_several_verdicts_and_says_that_it_is_simulated(client):
     sign_in(client, study)
     assert "Simulated data" in client.get("/studies/demo/").text
     for what in ("gold", "ratings"):
-        assert all('"simulated": true' in line for line in export_lines(study, what, "jsonl"))
+        assert all('"simulated": true' in line for line in export_lines(study, EXPORTS[what], "jsonl"))
 
 
 def test_the_demo_leaves_a_users_own_study_of_that_name_alone():

@@ -1,7 +1,6 @@
 import pytest
 from django.utils import timezone
 
-from eqbench.jobs.dispatching import dispatch_due_jobs
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import enqueue, last_failure, run_job
 
@@ -14,9 +13,14 @@ def handle(settings, monkeypatch):
     return lambda handler: monkeypatch.setattr("eqbench.jobs.handler_under_test", handler, raising=False)
 
 
+def run_due_jobs():
+    for job in Job.objects.all():
+        run_job(job.pk)
+
+
 def time_passes():
     Job.objects.update(due_at=timezone.now())
-    dispatch_due_jobs()
+    run_due_jobs()
 
 
 def test_a_job_runs_once_however_often_it_is_added_or_announced(handle):
@@ -30,7 +34,7 @@ def test_a_job_runs_once_however_often_it_is_added_or_announced(handle):
     handle(handler)
     enqueue("test", 7)
     enqueue("test", 7)
-    dispatch_due_jobs()
+    run_due_jobs()
     assert (calls, Job.objects.count()) == ([7], 0)
 
 
@@ -38,15 +42,15 @@ def test_a_failing_job_is_tried_three_times_and_says_why_until_it_succeeds(handl
     calls = []
     handle(lambda subject: calls.append(subject) or 1 / 0)
     enqueue("test", 7)
-    dispatch_due_jobs()
-    dispatch_due_jobs()
+    run_due_jobs()
+    run_due_jobs()
     assert calls == [7]
     for _ in range(5):
         time_passes()
     assert (calls, last_failure("test", 7)) == ([7] * 3, "ZeroDivisionError: division by zero")
     handle(calls.append)
     enqueue("test", 7)
-    dispatch_due_jobs()
+    run_due_jobs()
     assert last_failure("test", 7) is None
 
 
@@ -57,10 +61,10 @@ def test_the_job_of_a_worker_that_died_comes_due_again(handle):
     handle(die)
     enqueue("test", 7)
     with pytest.raises(SystemExit):
-        dispatch_due_jobs()
+        run_due_jobs()
     calls = []
     handle(calls.append)
-    dispatch_due_jobs()
+    run_due_jobs()
     assert calls == []
     time_passes()
     assert calls == [7]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from eqbench.reports.exports import export_lines
+from eqbench.reports.exports import EXPORTS, export_lines
 from eqbench.reports.gold import gold_label
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import Rating
@@ -39,7 +39,7 @@ def test_gold_comes_from_peoples_current_ratings_alone():
     people = [score("c0", "a", 1), score("c0", "b", 2, simulated=True), score("c0", "c", 5)]
     load_records(study, [*people, score("c0", "j", 5, kind="judge"), score("c1", "j", 5, kind="judge")])
     Rating.objects.filter(rater__name="c").update(superseded_at=study.created_at)
-    [row] = map(json.loads, export_lines(study, "gold", "jsonl"))
+    [row] = map(json.loads, export_lines(study, EXPORTS["gold"], "jsonl"))
     assert list(row.items())[:3] == [("item", "c0"), ("dimension", "warmth"), ("value", 1.5)]
     assert (row["n_ratings"], row["simulated"]) == (2, True)
 
@@ -51,10 +51,10 @@ def test_csv_defuses_formulas_and_jsonl_keeps_them(text):
     load_records(study, [item("=c0", model="@m"), score("=c0", "-r", -2, comment=text)])
 
     def cells(what):
-        header, *rows = export_lines(study, what, "csv")
+        header, *rows = export_lines(study, EXPORTS[what], "csv")
         [row] = csv.reader(io.StringIO("".join(rows).replace(",False", ",0")), quoting=csv.QUOTE_NONNUMERIC)
         return dict(zip(header.strip().split(","), row, strict=True))
 
     assert list(cells("ratings").values())[:5] == ["'=c0", "'-r", "human", "warmth", -2]
     assert (cells("ratings")["comment"], cells("gold")["model"]) == (f"'{text}", "'@m")
-    assert json.loads(next(export_lines(study, "ratings", "jsonl")))["comment"] == text
+    assert json.loads(next(export_lines(study, EXPORTS["ratings"], "jsonl")))["comment"] == text

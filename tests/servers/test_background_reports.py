@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from contextlib import contextmanager
 
@@ -56,8 +55,5 @@ def test_with_redis_a_celery_worker_does(eqbench_on_each_database):
         browser.get("/studies/s/")
         time.sleep(3)
         assert browser.get("/studies/s/report.json").status_code == 202
-        with subprocess.Popen([*eqbench.command, "worker"], env=eqbench.environment, cwd=eqbench.folder) as worker:
-            try:
-                assert wait_for_the_verdict(browser) == "validated"
-            finally:
-                worker.kill()
+        with eqbench.background("worker"):
+            assert wait_for_the_verdict(browser) == "validated"

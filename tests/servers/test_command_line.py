@@ -15,7 +15,21 @@ import pytest
 from tests.installation import Installation
 from tests.support import ROOT
 
-COMMANDS = ["demo", "create", "load", "invite", "serve", "report", "export", "audit", "worker"]
+COMMANDS = [
+    "demo",
+    "create",
+    "load",
+    "invite",
+    "serve",
+    "report",
+    "export",
+    "audit",
+    "worker",
+    "generate",
+    "judge",
+    "runs",
+    "split",
+]
 
 
 def test_each_command_has_help(eqbench):

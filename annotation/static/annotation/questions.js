@@ -45,13 +45,19 @@ class Question {
 }
 
 export class Questions {
+  all = [];
   #pause = null;
 
   constructor(pane, comment, onChange) {
     Object.assign(this, { pane, comment, onChange });
-    this.all = [...pane.querySelectorAll(".question")].map((element) => new Question(element));
     comment.addEventListener("input", () => onChange({ comment: this.answer.comment }));
     pane.addEventListener("wheel", ({ target }) => target.type === "number" && target.blur(), { passive: true });
+  }
+
+  /** Items differ in their dimensions and language, so each brings its own questions. */
+  set form(html) {
+    this.pane.querySelector("#form").innerHTML = html;
+    this.all = [...this.pane.querySelectorAll(".question")].map((element) => new Question(element));
     for (const question of this.all) {
       question.element.addEventListener("input", (event) => this.#answered(question, event.target));
       question.element.addEventListener("focusin", () => this.#mark(question));

@@ -41,6 +41,7 @@ function present(assignment, answer, { correcting = false } = {}) {
   current = { id: assignment.id, correcting };
   screen.showMode(current);
   screen.showConversation(assignment);
+  questions.form = assignment.form_html;
   questions.answer = answer;
   countAnswers();
 }

@@ -1,7 +1,5 @@
 // What the page shows around the questions.
 
-import { config } from "./server.js";
-
 export const byId = (id) => document.getElementById(id);
 
 export function showConversation({ messages, language, simulated }) {
@@ -22,13 +20,13 @@ export function focusConversation() {
   pane.focus();
 }
 
-function messageElement({ role, html }, language) {
+function messageElement({ role, speaker, html }, language) {
   const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const message = element("li", { className: `message ${role}` });
   // The server's HTML has every tag in the text escaped.
   const text = element("div", { className: "prose", dir: "auto", innerHTML: html });
   if (/^[a-z]{2,3}(-\w+)*$/i.test(language)) text.lang = language;
-  message.append(element("span", { className: "speaker", textContent: config.speakers[role] }), text);
+  message.append(element("span", { className: "speaker", textContent: speaker }), text);
   return message;
 }
 

@@ -14,7 +14,9 @@ from eqbench.studies.text import folded, quoted
 ITEM_FACTS = ("model", "scenario", "language", "category", "reply_words", "item_simulated")
 SOLE_DIMENSION = "score"
 # What `export ratings` and pandas add, and what people note beside their scores.
-_ASIDE = re.compile(r"rated_at|(rubric|text)_hash|unnamed:?_\d+|index|comments|notes?|remarks|timestamp|date")
+_ASIDE = re.compile(
+    r"rated_at|for_tuning|(rubric|text)_hash|unnamed:?_\d+|index|comments|notes?|remarks|timestamp|date"
+)
 _SUMMARIES = {
     "total",
     "totals",

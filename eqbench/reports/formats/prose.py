@@ -71,6 +71,14 @@ def notices(report: Report) -> Iterator[str]:
     nouns = {"items": "conversation", "people": "rater", "judges": "judge"}
     if simulated := [counted(count, nouns[what]) for what, count in report["simulated"].items() if count]:
         yield f"Simulated data: {', '.join(simulated)}. The figures describe the simulation."
+    if split := report["split"]:
+        tuning = counted(split["tuning_items"], "item")
+        if split["shown"] == "tuning":
+            yield f"These are the {tuning} set aside for tuning prompts. A verdict on them validates nothing."
+            return
+        yield f"The figures leave out {tuning} set aside for tuning prompts."
+        if seen := split["judged_before"]:
+            yield f"{listed(seen)} had scored before the split, so tuning may have seen the other items too."
     if report["provisional"]:
         progress = report["progress"]
         if not progress["sample"]:

@@ -7,7 +7,7 @@ from eqbench.studies.messages import Message
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import storable
 
-DESCRIPTIONS = ("model", "scenario", "language", "category", "reply_words")
+DESCRIPTIONS = ("model", "scenario", "language", "category", "reply_words", "dimensions")
 _OWN_FIELDS = {
     "item",
     "id",
@@ -16,6 +16,7 @@ _OWN_FIELDS = {
     "scenario_id",
     "language",
     "simulated",
+    "dimensions",
     "messages",
     "conversations",
 }
@@ -47,6 +48,7 @@ def describe(row: Row, messages: list[Message]) -> ItemRecord:
         language=row.name("language"),
         simulated=row.flag("simulated"),
         details=details,
+        dimensions=row.names("dimensions"),
     )
 
 

@@ -1,5 +1,6 @@
 """What the readers pass on, each with the place that it came from."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +36,12 @@ class Row:
             return name
         raise Refusal(f"the {field} is empty.")
 
+    def names(self, field: str) -> tuple[str, ...]:
+        """A JSON list, or one cell with commas, semicolons or bars between the names."""
+        given = self.fields.get(field)
+        parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
+        return tuple(filter(None, (identifier(part, f"one of the {field}") for part in parts)))
+
     def flag(self, field: str) -> bool:
         return parse_flag(self.fields.get(field), field)
 
@@ -51,6 +58,7 @@ class ItemRecord:
     language: str
     simulated: bool
     details: dict[str, str]
+    dimensions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,11 @@ class Command(EqbenchCommand):
             metavar="M",
             help="how long an idle rater keeps an item from others (default: %(default)s)",
         )
+        parser.add_argument(
+            "--show-hidden",
+            action="store_true",
+            help="show the persona's profile and private thoughts to people and judges alike (default: to neither)",
+        )
         add_analysis_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -54,8 +59,9 @@ class Command(EqbenchCommand):
             ratings_per_item=options["ratings_per_item"],
             human_sample=options["human_sample"],
             lease_minutes=options["lease_minutes"],
+            show_hidden=options["show_hidden"],
             analysis=analysis_from(options),
             seed=options["seed"],
         )
         self.stdout.write(f"Created {study.name}: {', '.join(one.key for one in study.rubric.dimensions)}.")
-        self.stderr.write(f"Next: eqbench load {study.name} FILE...")
+        self.stderr.write(f"Next: eqbench load {study.name} FILE..., or eqbench generate {study.name} ...")

@@ -3,15 +3,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file
-from eqbench.reports.exports import CONTENT_TYPES, EXPORTS, export_lines
+from eqbench.reports.exports import CONTENT_TYPES, export_lines
 from eqbench.studies.lifecycle import find_study
 
 
 class Command(EqbenchCommand):
     help = (
-        "Write a study's gold labels or ratings.\n"
+        "Write a study's gold labels, ratings, transcripts or model calls.\n"
         "CSV is safe to open in a spreadsheet: text that looks like a formula gets a leading apostrophe.\n"
         "JSONL keeps all text as it is."
     )
@@ -23,7 +24,8 @@ class Command(EqbenchCommand):
             "what",
             choices=EXPORTS,
             help="gold: people's median or majority for each item and dimension; ratings: every score; "
-            "skips: skips and flags",
+            "transcripts: the conversations, with their hidden parts; skips: skips and flags; "
+            "calls: every prompt and raw reply",
         )
         parser.add_argument(
             "--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl or .json file, else csv"
@@ -33,7 +35,7 @@ class Command(EqbenchCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         path = options["output"]
         file_format = options["format"] or ("jsonl" if path and path.suffix.lower() in (".jsonl", ".json") else "csv")
-        lines = export_lines(find_study(options["study"]), options["what"], file_format)
+        lines = export_lines(find_study(options["study"]), EXPORTS[options["what"]], file_format)
         if path:
             write_file(path, lines)
             self.stderr.write(f"Wrote {path}.")

@@ -3,7 +3,7 @@ from typing import IO, Any, cast
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.report_options import add_output_arguments, deliver
-from eqbench.reports.study_report import study_report
+from eqbench.reports.study_report import computed_report, study_report
 from eqbench.studies.lifecycle import find_study
 
 
@@ -13,8 +13,12 @@ class Command(EqbenchCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="the study's name")
+        parser.add_argument(
+            "--tuning", action="store_true", help='report on the items that "eqbench split" set aside, not on the rest'
+        )
         add_output_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = study_report(find_study(options["study"]))
+        study = find_study(options["study"])
+        report = computed_report(study, for_tuning=True) if options["tuning"] else study_report(study)
         deliver(report, options, cast(IO[str], self.stdout), cast(IO[str], self.stderr))

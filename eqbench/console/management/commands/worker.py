@@ -10,13 +10,18 @@ from eqbench.studies.analysis import require_within
 
 class Command(EqbenchCommand):
     help = (
-        "Do background work, such as large reports. With REDIS_URL set, this is a Celery worker, and one must run.\n"
+        "Do background work: model runs and large reports.\n"
+        "With REDIS_URL set, this is a Celery worker, and one must run.\n"
         'Without it, "eqbench serve" does the work itself, and this is needed only beside another WSGI server.'
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--concurrency", type=int, default=2, metavar="N", help="jobs at a time, with Redis (default: %(default)s)"
+            "--concurrency",
+            type=int,
+            default=8,
+            metavar="N",
+            help="runs and reports at a time, with Redis (default: %(default)s)",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -1,0 +1,13 @@
+"""All that can be exported from a study."""
+
+from eqbench.reports import exports
+from judging.exports import CALL_COLUMNS, call_rows
+
+EXPORTS = exports.EXPORTS | {"calls": exports.Export(CALL_COLUMNS, call_rows)}
+EXPORT_LABELS = {
+    "gold": "Gold labels",
+    "ratings": "Ratings",
+    "transcripts": "Transcripts",
+    "skips": "Skips and flags",
+    "calls": "Model calls",
+}

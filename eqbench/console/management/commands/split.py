@@ -1,0 +1,34 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from eqbench.console.management.base import EqbenchCommand
+from eqbench.reports.formats.wording import counted
+from eqbench.studies.lifecycle import find_study
+from eqbench.studies.splitting import set_aside
+
+
+class Command(EqbenchCommand):
+    help = (
+        "Set items aside at random for tuning a judge's prompt. The report then validates on the rest.\n"
+        "A study is split once, and for good."
+    )
+    examples = (
+        "example:\n"
+        "  eqbench split pilot --tuning 40\n"
+        "  eqbench judge pilot --model gpt --prompt try1.txt --only tuning\n"
+        "  eqbench report pilot --tuning"
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", help="the study's name")
+        parser.add_argument(
+            "--tuning",
+            type=int,
+            required=True,
+            metavar="N",
+            help="how many of the items that people rate; from 20 scenarios on, their whole scenarios go with them",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        count = set_aside(find_study(options["study"]), options["tuning"])
+        self.stdout.write(f"Set aside {counted(count, 'item')} for tuning.")

@@ -1,0 +1,66 @@
+"""The options that `generate` and `judge` share."""
+
+import json
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from eqbench.errors import Refusal
+from eqbench.llm.model import Model
+from eqbench.llm.roster import Roster
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ArgumentTypeError(f"not valid JSON: {error}") from error
+
+
+_SETTINGS: dict[str, tuple[Any, str, str]] = {
+    "base_url": (str, "URL", "the endpoint, such as https://api.openai.com/v1"),
+    "api_key_env": (str, "VARIABLE", "the environment variable that holds the key"),
+    "token_field": (str, "FIELD", "max_tokens or max_completion_tokens"),
+    "max_tokens": (int, "N", "the longest reply, with any reasoning"),
+    "temperature": (float, "T", "not sent unless given"),
+    "schema_mode": (str, "MODE", "how to ask for JSON: json_schema, json_object or none"),
+    "context_tokens": (int, "N", "a prompt that would not fit is a failure, and is not sent; set it for Ollama"),
+    "extra_body": (_json, "JSON", "more fields for every request"),
+    "price_in": (float, "P", "the price of a million prompt tokens"),
+    "price_out": (float, "P", "the price of a million reply tokens"),
+    "limit": (int, "N", "calls at a time to the endpoint, over all runs"),
+    "timeout": (float, "S", "seconds to wait for a reply"),
+}
+
+
+def add_model_arguments(parser: ArgumentParser, role: str) -> None:
+    parser.add_argument(
+        "--model",
+        action="append",
+        required=True,
+        metavar="M",
+        help=f"{role}: a name in the models file, or the server's name for it; repeat for several",
+    )
+    parser.add_argument("--name", help="what the study calls it, where there is one (default: M)")
+    parser.add_argument("--models", type=Path, metavar="FILE", help="default: models.toml in the data folder")
+    group = parser.add_argument_group("settings (they override the models file, for every model in the command)")
+    for name, (kind, metavar, text) in _SETTINGS.items():
+        field = Model.model_fields[name]
+        default = "" if field.is_required() or not field.default else f" (default: {field.default})"
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text + default)
+    group = parser.add_argument_group("the run")
+    group.add_argument("--budget", type=float, metavar="COST", help="stop before this run could spend more")
+    mode = group.add_mutually_exclusive_group()
+    mode.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost, and call nothing")
+    mode.add_argument("--no-wait", action="store_true", help='leave the run to "eqbench serve" or "eqbench worker"')
+
+
+def model_from(options: dict[str, Any], name: str, *, called: str | None = None) -> Model:
+    overrides = {setting: options[setting] for setting in _SETTINGS if options[setting] is not None}
+    return Roster(options["models"]).model(name, overrides | ({} if called is None else {"name": called}))
+
+
+def models_from(options: dict[str, Any]) -> list[Model]:
+    if options["name"] is not None and len(options["model"]) > 1:
+        raise Refusal("--name is for one model. To name several, use a models file.")
+    return [model_from(options, name, called=options["name"]) for name in options["model"]]

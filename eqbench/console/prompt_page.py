@@ -1,0 +1,65 @@
+"""One item as a person gets it and as a judge does, with what the judge made of it."""
+
+import json
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from annotation.forms import form_html, shown_messages
+from eqbench.console.access import studies_of
+from eqbench.llm.exchange import cleaned
+from eqbench.studies import markup
+from eqbench.studies.models import Item, Rating, Study
+from judging.judges.planning import question_for
+from judging.judges.prompts import Method
+from judging.models import Judge
+
+FAILURES_SHOWN = 30
+
+
+@require_safe
+@never_cache
+@login_required
+def prompt(request: HttpRequest, name: str) -> HttpResponse:
+    study = get_object_or_404(studies_of(request.user), name=name)
+    judges = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")
+    judge = next((one for one in judges if str(one.pk) == request.GET.get("judge")), None)
+    key, items = cleaned(request.GET.get("item", "").strip()), study.items.filter(has_text=True).order_by("key")
+    context: dict[str, object] = {"study": study, "judges": judges, "judge": judge, "key": key}
+    if item := (items.filter(key=key) if key else items).first():
+        context |= _comparison(study, judge, item) | {"next_item": items.filter(key__gt=item.key).first()}
+    if judge:
+        failed = Rating.objects.current().filter(rater=judge.rater, state=Rating.State.FAILED)
+        context |= {"failure_count": failed.count(), "failures": failed.select_related("item")[:FAILURES_SHOWN]}
+    return render(request, "console/prompt.html", context, status=404 if key and not item else 200)
+
+
+def _comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, object]:
+    question = question_for(study, Method(judge.guidance, judge.by_checks) if judge else Method(), item.pk)
+    form = question.form
+    ratings = item.ratings.current().filter(rater__judge=judge, call__isnull=False) if judge else Rating.objects.none()
+    answers = [
+        (
+            rating,
+            [
+                (one, rating.scores[one.key], rating.explanations[one.key])
+                for one in form.dimensions
+                if one.key in rating.explanations
+            ],
+        )
+        for rating in ratings.select_related("call").order_by("repeat")
+    ]
+    return {
+        "item": item,
+        "text": question.text,
+        "instructions": markup.render(form.wording.instructions),
+        "conversation": shown_messages(question.text.messages, form),
+        "form": form_html(form),
+        # What was really sent, since an upgrade may have changed the wording.
+        "prompt": answers[0][0].call.prompt if answers else question.prompt.messages,
+        "schema": json.dumps(question.prompt.schema, indent=1, ensure_ascii=False),
+        "answers": answers,
+    }

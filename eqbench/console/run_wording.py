@@ -1,0 +1,43 @@
+"""Runs and estimates in words, for the terminal and the pages."""
+
+from collections.abc import Iterator
+
+from eqbench.reports.formats.wording import counted
+from judging.models import Run
+from judging.runs.lifecycle import troubles
+from judging.runs.steps import Estimate
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
+
+
+def outcome(run: Run) -> str:
+    noun = "rating" if run.kind == Run.Kind.JUDGE else "conversation"
+    return f"{run.done:,} of {counted(run.total, noun)}" + (f", {run.failed:,} failed" if run.failed else "")
+
+
+def spending(run: Run) -> str:
+    tokens = f"{run.tokens_in:,} tokens in, {run.tokens_out:,} out"
+    return tokens if run.cost is None else f"{tokens}, cost {money(run.cost)}"
+
+
+def summary(run: Run) -> str:
+    return f"Run {run.pk} ({run.kind}: {', '.join(run.names)}) {run.state}: {outcome(run)}; {spending(run)}."
+
+
+def trouble_lines(run: Run) -> Iterator[str]:
+    for model, failure, count, cause in troubles(run):
+        yield f"{model}: {counted(count, 'call')} {failure.replace('_', ' ')}. {cause}"
+
+
+def estimate_lines(estimates: list[Estimate]) -> Iterator[str]:
+    for one in estimates:
+        cost = "no price given" if one.cost is None else f"cost about {money(one.cost)}"
+        tokens = f"about {one.tokens_in:,} tokens in and {one.tokens_out:,} out"
+        yield f"{one.model.name}: {counted(one.calls, 'call')}, {tokens}, {cost}."
+    if len(costs := [one.cost for one in estimates if one.cost is not None]) > 1:
+        yield f"In all, about {money(sum(costs))}" + (
+            "." if len(costs) == len(estimates) else ", for those with a price."
+        )
+    yield "Tokens are estimated from the length of the text. A model that reasons first writes many more."

@@ -1,0 +1,87 @@
+"""A command that starts a run and waits for it. Without Redis, it also does the work."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand
+from django.db import transaction
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from eqbench.console.run_wording import estimate_lines, outcome, spending, summary, trouble_lines
+from eqbench.errors import Refusal
+from eqbench.jobs.running import claim, execute_in_background
+from judging.models import Run
+from judging.runs.lifecycle import JOB, cancel_run, refreshed
+from judging.runs.steps import Estimate
+
+POLL_SECONDS = 0.25
+LINE_SECONDS = 10
+
+
+def estimate_or_run(
+    command: BaseCommand,
+    options: dict[str, Any],
+    estimate: Callable[[], list[Estimate]],
+    start: Callable[[], Run | None],
+) -> Run | None:
+    """The run, if one was waited for to its end."""
+    if options["dry_run"]:
+        command.stdout.write("\n".join(estimate_lines(estimate())))
+        return None
+    # Claimed as it is made, or a server without this command's keys might take it.
+    with transaction.atomic():
+        run = start()
+        job = claim(kind=JOB, subject=run.pk) if run and not options["no_wait"] and not settings.REDIS_URL else None
+    if run is None:
+        command.stdout.write("Nothing is missing, so no model was called.")
+        return None
+    if options["no_wait"]:
+        command.stdout.write(f'Started run {run.pk}. "eqbench runs {run.study.name}" shows how far it is.')
+        return None
+    waiter = _Waiter(run, execute_in_background(job) if job else None)
+    try:
+        waiter.wait()
+    except KeyboardInterrupt:
+        cancel_run(run)
+        command.stderr.write("Cancelled. The calls under way are kept; press Ctrl+C again not to wait for them.")
+    if waiter.thread:
+        waiter.thread.join()
+    command.stdout.write(summary(refreshed(run)))
+    for line in trouble_lines(run):
+        command.stderr.write(line)
+    if run.state != Run.State.FINISHED:
+        raise Refusal(f"{run.message or 'The run was cancelled.'} Running the command again does what is missing.")
+    return run
+
+
+class _Waiter:
+    def __init__(self, run: Run, thread: threading.Thread | None) -> None:
+        self._run, self.thread = run, thread
+
+    def wait(self) -> None:
+        console, run = Console(stderr=True, markup=False, highlight=False, soft_wrap=True), self._run
+        columns = (BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn())
+        takeovers, printed_at = 0 if self.thread else run.takeovers, time.monotonic()
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("", total=run.total)
+            while refreshed(run).state == Run.State.ACTIVE:
+                self._work_if_nobody_does()
+                status = f"{outcome(run)}; {spending(run)}"
+                if settings.REDIS_URL and not run.takeovers:
+                    status = 'Waiting for "eqbench worker" to take the run'
+                elif not self.thread and not settings.REDIS_URL and run.takeovers == takeovers:
+                    status += " (in another process; if that has died, this one takes over shortly)"
+                progress.update(bar, completed=run.done + run.failed, description=status)
+                if not console.is_terminal and time.monotonic() - printed_at > LINE_SECONDS:
+                    console.print(f"{status}.")
+                    printed_at = time.monotonic()
+                time.sleep(POLL_SECONDS)
+
+    def _work_if_nobody_does(self) -> None:
+        is_working = self.thread and self.thread.is_alive()
+        if not settings.REDIS_URL and not is_working and (job := claim(kind=JOB, subject=self._run.pk)):
+            self.thread = execute_in_background(job)

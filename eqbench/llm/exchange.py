@@ -1,0 +1,80 @@
+"""What goes to a model, and what comes back."""
+
+import math
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+# On the high side for English, since a budget and a context limit rest on it.
+BYTES_A_TOKEN = 3.5
+_TOKENS_AROUND_A_MESSAGE = 5
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Failure(StrEnum):
+    # The model's own doing.
+    REFUSED = "refused"
+    CUT_OFF = "cut_off"
+    UNREADABLE = "unreadable"
+    OFF_SCALE = "off_scale"
+    TOO_LONG = "too_long"
+    # The server's, and worth another try.
+    RATE_LIMITED = "rate_limited"
+    UNAVAILABLE = "unavailable"
+    # The request's: this one, or all of them.
+    REJECTED = "rejected"
+    MISCONFIGURED = "misconfigured"
+
+
+MODELS_DOING = (Failure.REFUSED, Failure.CUT_OFF, Failure.UNREADABLE, Failure.OFF_SCALE, Failure.TOO_LONG)
+
+
+class BadReply(Exception):
+    def __init__(self, failure: Failure, cause: str) -> None:
+        super().__init__(cause)
+        self.failure = failure
+
+
+def estimated_tokens(text: str) -> int:
+    return math.ceil(len(text.encode()) / BYTES_A_TOKEN)
+
+
+def cleaned(text: str) -> str:
+    """With a replacement character for what no database can hold."""
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """With a `schema`, the messages describe it too, because some servers ignore it."""
+
+    messages: list[dict[str, str]]
+    schema: dict[str, Any] | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(estimated_tokens(message["content"]) + _TOKENS_AROUND_A_MESSAGE for message in self.messages)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`raw` is the body of the response. With a failure, `text` is set only to the words of a refusal."""
+
+    text: str = ""
+    raw: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+    failure: Failure | None = None
+    cause: str = ""
+    retry_after: float | None = None
+
+    def require_text(self) -> str:
+        if self.failure:
+            raise BadReply(self.failure, self.cause)
+        return self.text
+
+
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """As strict schema modes want it: every field required, and no others."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -1,0 +1,59 @@
+"""One holder's share of an endpoint: how many calls it may have under way, and when it must hold back."""
+
+import math
+import time
+import uuid
+
+from django.db import transaction
+
+from eqbench.llm.models import Endpoint
+
+# The share of a process that died comes free after this.
+SHARE_SECONDS = 15
+
+
+class Lanes:
+    def __init__(self, base_url: str, limit: int) -> None:
+        self.limit, self.busy = limit, 0
+        self._base_url, self._holder = base_url, uuid.uuid4().hex
+        self._granted, self._paused_until = 0, 0.0
+        # Halved when the server says "too many", and grown by about one for each round of answers.
+        self._tolerated = float(limit)
+
+    @property
+    def has_room(self) -> bool:
+        return self.busy < min(self._granted, int(self._tolerated)) and time.time() >= self._paused_until
+
+    def speed_up(self) -> None:
+        self._tolerated = min(self.limit, self._tolerated + 1 / self._tolerated)
+
+    def slow_down(self, seconds: float) -> None:
+        # The calls that were under way all get the same answer, and count as one.
+        if time.time() >= self._paused_until:
+            self._tolerated = max(1, self._tolerated / 2)
+        self._paused_until = max(self._paused_until, time.time() + seconds)
+
+    @transaction.atomic
+    def renew(self, wanted: int) -> None:
+        """Call it about every second. Others' lanes are never taken: they give up what is over their fair share."""
+        endpoint, now = self._without_own_share(), time.time()
+        others = endpoint.shares.values()
+        limit = min([self.limit, *(share["limit"] for share in others)])
+        fair = min(wanted, math.ceil(limit / (len(others) + 1))) if others else limit
+        self._granted = max(0, min(fair, limit - sum(share["lanes"] for share in others)))
+        lanes = max(self._granted, self.busy)
+        endpoint.shares[self._holder] = {"limit": self.limit, "lanes": lanes, "until": now + SHARE_SECONDS}
+        endpoint.paused_until = self._paused_until = max(endpoint.paused_until, self._paused_until)
+        endpoint.save()
+
+    @transaction.atomic
+    def release(self) -> None:
+        self._without_own_share().save()
+
+    def _without_own_share(self) -> Endpoint:
+        endpoint, _ = Endpoint.objects.select_for_update().get_or_create(base_url=self._base_url)
+        now = time.time()
+        endpoint.shares = {
+            who: one for who, one in endpoint.shares.items() if who != self._holder and one["until"] > now
+        }
+        return endpoint

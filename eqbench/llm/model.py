@@ -1,0 +1,75 @@
+"""A model and how to call it. Nothing is guessed from its name."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from eqbench.shapes import Shape, matching
+
+USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
+_OWN_FIELDS = {
+    "model",
+    "messages",
+    "stream",
+    "n",
+    "response_format",
+    "temperature",
+    "max_tokens",
+    "max_completion_tokens",
+}
+_Name = Annotated[str, matching(r"[^\x00-\x1f\x7f]{1,120}", "must be one line of up to 120 characters")]
+_Variable = Annotated[
+    str, matching(r"[A-Z_][A-Z0-9_]*", "must name an environment variable, in capitals, not hold the key")
+]
+_Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Model(Shape):
+    """`name` is what the study calls it, and `model` what the server does. Prices are for a million tokens."""
+
+    name: _Name
+    model: _Name
+    base_url: str
+    api_key_env: _Variable = USUAL_KEY_VARIABLE
+    token_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    max_tokens: Annotated[int, Field(ge=1, le=10**7)] = 4096
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    schema_mode: Literal["json_schema", "json_object", "none"] = "json_schema"
+    context_tokens: Annotated[int, Field(ge=1)] | None = None
+    extra_body: dict[str, JsonValue] = {}
+    price_in: _Price | None = None
+    price_out: _Price | None = None
+    limit: Annotated[int, Field(ge=1, le=1000)] = 4
+    timeout: Annotated[float, Field(gt=0, le=86_400)] = 300
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.username or parts.password or parts.query:
+            raise ValueError("must have no password and no query, because it is stored. Keys go in the environment")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+            raise ValueError("must look like https://api.example.com/v1")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if taken := self.extra_body.keys() & _OWN_FIELDS:
+            raise ValueError(f"extra_body cannot set {min(taken)}")
+        if (self.price_in is None) != (self.price_out is None):
+            raise ValueError("give both price_in and price_out, or neither")
+        if self.context_tokens and self.context_tokens <= self.max_tokens:
+            raise ValueError(f"context_tokens leaves no room for a prompt beside max_tokens ({self.max_tokens})")
+        return self
+
+    @property
+    def behaviour(self) -> dict[str, Any]:
+        """The settings that can change an answer."""
+        pace_and_price = {"name", "api_key_env", "price_in", "price_out", "limit", "timeout", "context_tokens"}
+        return self.model_dump(exclude=pace_and_price)
+
+    def cost(self, tokens_in: float, tokens_out: float) -> float | None:
+        if self.price_in is None or self.price_out is None:
+            return None
+        return (tokens_in * self.price_in + tokens_out * self.price_out) / 1e6

@@ -1,0 +1,35 @@
+"""The models that an installation knows by name, from a TOML file with a table for each."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from eqbench.errors import Refusal
+from eqbench.llm.model import Model
+from eqbench.shapes import checked, read_toml
+
+
+class Roster:
+    def __init__(self, path: Path | None = None) -> None:
+        """Only the default file may be absent."""
+        self.path = path or settings.HOME / "models.toml"
+        self._tables = read_toml(self.path) if path or self.path.exists() else {}
+        for name, table in self._tables.items():
+            if not isinstance(table, dict):
+                raise Refusal(f"{self.path}: {name} stands outside any model's table. Start one with [NAME].")
+            if table and all(isinstance(value, dict) for value in table.values()):
+                raise Refusal(f'{self.path}: put a name with a dot in quotes, as in ["{name}.{next(iter(table))}"].')
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._tables)
+
+    def model(self, name: str, overrides: Mapping[str, Any] | None = None) -> Model:
+        """A name that the file lacks is taken as the server's name for the model."""
+        given = {"name": name, "model": name} | self._tables.get(name, {}) | dict(overrides or {})
+        if name not in self._tables and "base_url" not in given:
+            known = f"It has: {', '.join(self._tables)}." if self._tables else ""
+            raise Refusal(f"Where is the model {name}? Give --base-url, or describe it in {self.path}. {known}".strip())
+        return checked(Model, given, f"{self.path}, model {name}" if name in self._tables else f"The model {name}")

@@ -1,0 +1,88 @@
+"""Users' settings, checked against a Pydantic shape, with errors in plain words."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from eqbench.errors import Refusal
+
+_PLAINER = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a known setting",
+    "string_too_short": "is empty",
+    "string_type": "must be text",
+    "too_short": "is empty",
+    "tuple_type": "must be a list",
+    "dict_type": "must be a table",
+    "model_type": "must be a table, such as { name = value }",
+}
+
+
+def _without_nul(text: str) -> str:
+    if "\x00" in text:
+        raise ValueError("it holds a NUL character")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_without_nul)]
+Phrase = Annotated[str, Field(min_length=1), AfterValidator(_without_nul)]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+AnyShape = TypeVar("AnyShape", bound=Shape)
+
+
+def matching(pattern: str, rule: str) -> AfterValidator:
+    """The message leaves the value out, because it may be a key pasted in the wrong place."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
+
+
+def read_text(path: Path, *, hint: str = "") -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise Refusal(f"{path}: {error.strerror}. {hint}".strip()) from error
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{path}: the text is not UTF-8. Save it as UTF-8.") from error
+
+
+def read_toml(path: Path, *, hint: str = "") -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, hint=hint))
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(f"{path}: not valid TOML: {error}.") from error
+
+
+def checked(shape: type[AnyShape], data: object, place: object) -> AnyShape:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        # A misspelt setting also makes a required one go missing, and is the better thing to name.
+        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        raise Refusal(f"{place}: {_describe(first, data)}.") from None
+
+
+def _describe(error: ErrorDetails, data: Any) -> str:
+    steps, place = list(error["loc"]), []
+    if len(steps) > 1 and isinstance(index := steps[1], int):
+        entry = data[steps[0]][index]
+        key = f" ({entry['key']})" if isinstance(entry, dict) and "key" in entry else ""
+        place, steps = [f"{str(steps[0]).removesuffix('s')} {index + 1}{key}"], steps[2:]
+    setting, cause = ".".join(map(str, steps)), error["msg"].removeprefix("Value error, ")
+    cause = _PLAINER.get(error["type"], cause.replace("Input should", "must"))
+    if cause.startswith(("must", "is ")):
+        return ": ".join([*place, f"{setting} {cause}".strip()])
+    return ": ".join(filter(None, [*place, setting, cause]))

@@ -1,0 +1,32 @@
+"""Adding one conversation that was made here. Unlike a load, it takes no longer in a large study."""
+
+from eqbench.errors import Refusal
+from eqbench.studies.hashing import content_hash
+from eqbench.studies.lifecycle import note_change
+from eqbench.studies.messages import Message, reply_words
+from eqbench.studies.models import Item, Text, Transcript
+from eqbench.studies.ratings import recount
+from eqbench.studies.sampling import queue_position
+
+
+def add_item(
+    transcript: Transcript, messages: list[Message], *, dimension_keys: list[str], draw_id: int | None, for_people: bool
+) -> Item:
+    """Raters can get it at once. The caller holds the study's lock, and has drawn with `draw_in_advance`."""
+    study = transcript.study
+    if study.transcripts.filter(key=transcript.key).exists():
+        raise Refusal(f"A file has brought an item {transcript.key} meanwhile. Give the model another name.")
+    transcript.text, _ = Text.objects.get_or_create(digest=content_hash(messages), defaults={"messages": messages})
+    transcript.reply_words = reply_words(messages)
+    transcript.save()
+    item = study.items.create(
+        key=transcript.key,
+        transcript=transcript,
+        dimension_keys=dimension_keys,
+        draw_id=draw_id,
+        wanted=study.ratings_per_item if for_people else 0,
+        position=queue_position(study, transcript.key),
+    )
+    recount([item.pk])
+    note_change(study)
+    return item

@@ -1,0 +1,22 @@
+"""Why a judge gave a score."""
+
+from typing import NotRequired, TypedDict
+
+
+class Quote(TypedDict):
+    text: str
+    found: bool
+
+
+class Explanation(TypedDict):
+    """`checks` has pass, fail or n/a for each of the dimension's checks, where the score came from those."""
+
+    reason: str
+    quotes: list[Quote]
+    checks: NotRequired[list[str]]
+
+
+def as_text(explanation: Explanation) -> str:
+    quotes = (f"“{one['text']}”{'' if one['found'] else ' [not in the transcript]'}" for one in explanation["quotes"])
+    checks = [f"[checks: {', '.join(explanation['checks'])}]"] if "checks" in explanation else []
+    return " ".join([explanation["reason"], *quotes, *checks])

@@ -1,0 +1,35 @@
+"""Setting items aside, so that a judge's prompt is tuned on some and validated on the rest."""
+
+from django.db import transaction
+
+from eqbench.errors import Refusal
+from eqbench.studies.lifecycle import lock_study, note_change
+from eqbench.studies.models import Draw, Item, Rater, Study
+from eqbench.studies.ratings import chunks
+from eqbench.studies.sampling import choose, random_number, seal_draw
+
+
+@transaction.atomic
+def set_aside(study: Study, size: int) -> int:
+    """At random from the human sample, since tuning needs people's scores. Returns how many items that made."""
+    lock_study(study)
+    if study.items.filter(for_tuning=True).exists():
+        raise Refusal("Items are set aside already. A second split would validate on items that tuning has seen.")
+    rows = list(study.items.values_list("key", "transcript__scenario", "wanted", "pk"))
+    sample = {key: scenario for key, scenario, wanted, _ in rows if wanted}
+    if not 0 < size < len(sample):
+        raise Refusal(f"Set aside at least one item and fewer than the {len(sample):,} that people rate, not {size}.")
+    seal_draw(study)
+    # Another seed than the draw's, which would pick the same items as a smaller human sample.
+    keys, method = choose(sample, size, random_number(study.seed, "split", ""))
+    chosen = set(keys)
+    # A scenario is never on both sides.
+    whole = {sample[key] for key in keys} - {""} if method == Draw.Method.WHOLE_SCENARIOS else set()
+    ids = [pk for key, scenario, _, pk in rows if key in chosen or scenario in whole]
+    for some in chunks(ids):
+        Item.objects.filter(pk__in=some).update(for_tuning=True)
+    judges = study.raters.filter(kind=Rater.Kind.JUDGE, ratings__isnull=False).distinct()
+    study.judges_before_split = sorted(judges.values_list("name", flat=True))
+    study.save(update_fields=["judges_before_split"])
+    note_change(study)
+    return len(ids)

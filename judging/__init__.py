@@ -1,0 +1,1 @@
+"""The models' work: generating conversations, and judging them."""

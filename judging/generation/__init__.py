@@ -1,0 +1,1 @@
+"""Conversations between a tested model and a simulated person."""

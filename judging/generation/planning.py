@@ -1,0 +1,158 @@
+"""Which models are to meet which scenarios, and how much of that is missing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from pydantic import Field
+
+from eqbench.errors import Refusal
+from eqbench.llm.exchange import BYTES_A_TOKEN
+from eqbench.llm.model import Model
+from eqbench.shapes import Shape
+from eqbench.studies.lifecycle import lock_study
+from eqbench.studies.messages import Message
+from eqbench.studies.models import Study
+from eqbench.studies.sampling import draw_in_advance, random_number
+from judging.generation.turns import Talk, opening_messages
+from judging.models import Conversation, Run, Scenario
+from judging.runs.lifecycle import start_run
+from judging.runs.steps import Estimate
+from judging.scenarios.styles import AnyScenario, ScriptScenario
+
+TOKENS_A_MESSAGE = {"assistant": 250, "monologue": 50, "user": 70}
+
+
+class GenerationPlan(Shape):
+    models: Annotated[tuple[Model, ...], Field(min_length=1)]
+    persona_model: Model | None = None
+    scenario_ids: tuple[str, ...]
+    max_messages: Annotated[int, Field(ge=2, le=200, multiple_of=2)] | None = None
+    all_dimensions: bool = False
+
+    def models_beside(self, tested: Model) -> list[Model]:
+        return [tested, self.persona_model] if self.persona_model else [tested]
+
+    def setup(self, tested: Model, scenario: AnyScenario) -> dict[str, Any]:
+        """Token limits and addresses are left out, so that a cut-off or a moved server can be mended midway."""
+
+        def identity(model: Model | None) -> dict[str, Any] | None:
+            return model.model_dump(include={"model", "temperature", "extra_body"}) if model else None
+
+        if isinstance(scenario, ScriptScenario):
+            return {"tested model": identity(tested)}
+        length = self.max_messages or scenario.usual_length
+        return {"tested model": identity(tested), "persona model": identity(self.persona_model), "length": length}
+
+
+def item_key(scenario_id: str, model_name: str) -> str:
+    return f"{scenario_id}/{model_name}"
+
+
+def chosen_scenarios(
+    study: Study, given: Sequence[AnyScenario], *, language: str = "", count: int | None = None
+) -> list[AnyScenario]:
+    """Of those given, or else of the study's own. The same count picks the same ones, and a larger one adds to them."""
+    scenarios = list(given) or [one.content for one in study.scenarios.all()]
+    if not scenarios:
+        raise Refusal("The study has no scenarios yet. Name a built-in set or a file with --scenarios.")
+    if not (matching := [one for one in scenarios if f"{one.language}-".lower().startswith(language.lower())]):
+        languages = ", ".join(sorted({one.language or "none" for one in scenarios}))
+        raise Refusal(f"No scenario has the language {language}. There are: {languages}.")
+    if count is not None and not 1 <= count <= len(matching):
+        raise Refusal(f"The count must be from 1 to the {len(matching):,} scenarios that there are, not {count}.")
+    return sorted(matching, key=lambda one: random_number(study.seed, "generate", one.id))[:count]
+
+
+def target_keys(study: Study, scenario: AnyScenario) -> list[str]:
+    """Empty where the scenario names no dimensions, or was written for another rubric."""
+    with suppress(Refusal):
+        return study.rubric.keys_for(scenario.dimensions)
+    return []
+
+
+def talk_so_far(study: Study, plan: GenerationPlan, scenario: AnyScenario, stored: Conversation | None) -> Talk:
+    keys = target_keys(study, scenario)
+    target = " ".join(one.question for one in study.rubric.form(scenario.language, keys).dimensions) if keys else ""
+    messages = stored.messages if stored and stored.messages else opening_messages(scenario)
+    return Talk(scenario, messages, plan.max_messages, bool(stored and stored.person_left), target).after()
+
+
+def conversations_of(study: Study) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(scenario__study=study).select_related("scenario")
+
+
+def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str, Conversation]:
+    """The study's conversations by item key, if the plan agrees with them."""
+    names = Counter(model.name.casefold() for model in plan.models)
+    if twice := [name for name, times in names.items() if times > 1]:
+        raise Refusal(f"The model {twice[0]} is named twice.")
+    if not plan.persona_model and not all(isinstance(one, ScriptScenario) for one in scenarios):
+        raise Refusal("These scenarios need a model to play the person. Name one with --persona-model.")
+    known = {one.key: one.content for one in study.scenarios.all()}
+    stored = {item_key(one.scenario.key, one.model): one for one in conversations_of(study)}
+    others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}
+    for scenario in scenarios:
+        if known.get(scenario.id, scenario) != scenario:
+            raise Refusal(f"The study has another scenario with the id {scenario.id}. Give the new one its own id.")
+        for model in plan.models:
+            key, setup = item_key(scenario.id, model.name), plan.setup(model, scenario)
+            if key not in stored and key.casefold() in others:
+                raise Refusal(f"The study has an item {key} already. Give the model another name.")
+            if key in stored and stored[key].messages and stored[key].setup != setup:
+                what = next(name for name, value in setup.items() if stored[key].setup[name] != value)
+                raise Refusal(
+                    f"{key} was begun with another {what}: {stored[key].setup[what]}. Use the same, or give the "
+                    "tested model another name."
+                )
+    return stored
+
+
+@transaction.atomic
+def start_generating(
+    study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario], *, budget: float | None = None
+) -> Run | None:
+    lock_study(study)
+    stored = _checked(study, plan, scenarios)
+    rows = (Scenario(study=study, key=one.id, data=one.model_dump(mode="json")) for one in scenarios)
+    Scenario.objects.bulk_create(rows, ignore_conflicts=True)
+    row_of = {row.key: row for row in study.scenarios.all()}
+    planned = {item_key(one.id, model.name): (one, model) for one in scenarios for model in plan.models}
+    new = {key: scenario.id for key, (scenario, _) in planned.items() if key not in stored}
+    draw, for_people = draw_in_advance(study, new)
+    unfinished = [key for key in planned if key in new or not stored[key].item_id]
+    for key in unfinished:
+        scenario, model = planned[key]
+        conversation = stored.get(key) or Conversation(
+            scenario=row_of[scenario.id], model=model.name, draw=draw, for_people=key in for_people
+        )
+        conversation.setup = plan.setup(model, scenario)
+        conversation.dimension_keys = [] if plan.all_dimensions else target_keys(study, scenario)
+        conversation.save(update_fields=["setup", "dimension_keys"] if key in stored else None)
+    names, models = (
+        [model.name for model in plan.models],
+        [one for model in plan.models for one in plan.models_beside(model)],
+    )
+    return start_run(study, Run.Kind.GENERATE, plan, names=names, total=len(unfinished), models=models, budget=budget)
+
+
+def estimate_generating(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> list[Estimate]:
+    """Stores nothing. It plays each conversation to its full length, with messages of a usual size."""
+    stored = _checked(study, plan, scenarios)
+    totals: dict[str, Estimate] = {}
+    for tested in plan.models:
+        for scenario in scenarios:
+            talk = talk_so_far(study, plan, scenario, stored.get(item_key(scenario.id, tested.name)))
+            while side := talk.next_side:
+                model = plan.models_beside(tested)[side == "person"]
+                roles = ["assistant"] if side == "tested" else ["monologue", "user"]
+                _, calls, tokens_in, tokens_out = totals.get(model.name, Estimate(model, 0, 0, 0))
+                written = min(model.max_tokens, sum(TOKENS_A_MESSAGE[role] for role in roles))
+                totals[model.name] = Estimate(model, calls + 1, tokens_in + talk.prompt().tokens, tokens_out + written)
+                talk = talk.after(
+                    *(Message(role=one, content="x" * int(TOKENS_A_MESSAGE[one] * BYTES_A_TOKEN)) for one in roles)
+                )
+    return list(totals.values())

@@ -1,0 +1,125 @@
+"""Which judges are to score what, and how much of that is missing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from typing import Annotated, Literal
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from pydantic import Field
+
+from eqbench.errors import Refusal
+from eqbench.llm.exchange import Prompt
+from eqbench.llm.model import Model
+from eqbench.shapes import Phrase, Shape
+from eqbench.studies.blinding import ShownText, shown_text
+from eqbench.studies.lifecycle import lock_study, note_change
+from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.rubric import Form
+from judging.judges.prompts import GUIDANCE, Method
+from judging.models import Judge, Run
+from judging.runs.lifecycle import start_run
+from judging.runs.steps import Estimate
+
+TOKENS_AN_ANSWER = 110
+PROMPTS_MEASURED = 300
+
+
+class JudgePlan(Shape):
+    models: Annotated[tuple[Model, ...], Field(min_length=1)]
+    guidance: Phrase = GUIDANCE
+    by_checks: bool = False
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
+    only: Literal["sample", "tuning"] | None = None
+    retry_failed: bool = False
+
+    @property
+    def method(self) -> Method:
+        return Method(self.guidance, self.by_checks)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One item, as it is put to a judge."""
+
+    text: ShownText
+    form: Form
+    prompt: Prompt
+
+
+def question_for(study: Study, method: Method, item_id: int) -> Question:
+    text = shown_text(study, item_id)
+    form = study.rubric.form(text.language, text.dimension_keys)
+    return Question(text, form, method.prompt(form, text.messages))
+
+
+def find_judge(study: Study, model: Model, method: Method) -> Judge | None:
+    same_prompt = Judge.objects.filter(rater__study=study, prompt_hash=method.digest(study.rubric))
+    return next((judge for judge in same_prompt.select_related("rater") if judge.behaviour == model.behaviour), None)
+
+
+def _add_judge(study: Study, model: Model, method: Method) -> Judge:
+    taken = {name.casefold() for name in study.raters.values_list("name", flat=True)}
+    names = (model.name if number == 1 else f"{model.name}#{number}" for number in count(1))
+    rater = study.raters.create(name=next(one for one in names if one.casefold() not in taken), kind=Rater.Kind.JUDGE)
+    note_change(study)
+    return Judge.objects.create(
+        rater=rater,
+        behaviour=model.behaviour,
+        guidance=method.guidance,
+        by_checks=method.by_checks,
+        prompt_hash=method.digest(study.rubric),
+    )
+
+
+def missing_ratings(
+    study: Study, plan: JudgePlan, rater: Rater | None, failed_before: datetime | None = None
+) -> list[tuple[int, str, int]]:
+    """Item id, item key and repeat. People's items come first, so that a run that stops early can be checked."""
+    scope = {"sample": Q(wanted__gt=0), "tuning": Q(for_tuning=True), None: Q()}[plan.only]
+    items = list(study.items.filter(scope, has_text=True).order_by("-wanted", "position").values_list("pk", "key"))
+    ratings = Rating.objects.current().filter(rater=rater)
+    if plan.retry_failed:
+        ratings = ratings.exclude(state=Rating.State.FAILED, created_at__lt=failed_before or timezone.now())
+    stored = set(ratings.values_list("item", "repeat"))
+    return [(pk, key, repeat) for repeat in range(plan.repeats) for pk, key in items if (pk, repeat) not in stored]
+
+
+def _check(study: Study, plan: JudgePlan) -> None:
+    if plan.by_checks and (bare := [one.key for one in study.rubric.dimensions if not one.checks]):
+        raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")
+    if not study.items.filter(has_text=True).exists():
+        raise Refusal('The study has no transcripts. Add some with "eqbench generate" or "eqbench load".')
+    if plan.only == "tuning" and not study.items.filter(for_tuning=True).exists():
+        raise Refusal(f'No items are set aside for tuning. "eqbench split {study.name} --tuning N" does that.')
+    for number, model in enumerate(plan.models):
+        if any(model.behaviour == other.behaviour for other in plan.models[:number]):
+            raise Refusal(f"The panel has the same judge twice: {model.name}. Repeats score an item several times.")
+
+
+@transaction.atomic
+def start_judging(study: Study, plan: JudgePlan, *, budget: float | None = None) -> Run | None:
+    lock_study(study)
+    _check(study, plan)
+    method = plan.method
+    raters = [(find_judge(study, model, method) or _add_judge(study, model, method)).rater for model in plan.models]
+    total = sum(len(missing_ratings(study, plan, rater)) for rater in raters)
+    names = [rater.name for rater in raters]
+    return start_run(study, Run.Kind.JUDGE, plan, names=names, total=total, models=list(plan.models), budget=budget)
+
+
+def estimate_judging(study: Study, plan: JudgePlan) -> list[Estimate]:
+    """Stores nothing. A large study's prompts are measured on a sample."""
+    _check(study, plan)
+    estimates = []
+    for model in plan.models:
+        judge = find_judge(study, model, plan.method)
+        missing = missing_ratings(study, plan, judge.rater if judge else None)
+        sample = [question_for(study, plan.method, pk) for pk, *_ in missing[:: 1 + len(missing) // PROMPTS_MEASURED]]
+        scale = len(missing) / max(1, len(sample))
+        tokens_in = sum(question.prompt.tokens for question in sample)
+        tokens_out = sum(min(model.max_tokens, TOKENS_AN_ANSWER * len(one.form.dimensions)) for one in sample)
+        estimates.append(Estimate(model, len(missing), round(tokens_in * scale), round(tokens_out * scale)))
+    return estimates

@@ -1,0 +1,94 @@
+"""A judge's reply turned into scores. Anything short of a whole, valid answer is a failure."""
+
+import re
+import unicodedata
+from typing import Any
+
+from eqbench.errors import Refusal
+from eqbench.llm.exchange import BadReply, Failure, cleaned
+from eqbench.llm.json_replies import objects_in, only_object, text_field
+from eqbench.studies.explanations import Explanation, Quote
+from eqbench.studies.messages import Message
+from eqbench.studies.readers.values import parse_score
+from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Form, Score
+from eqbench.studies.text import folded
+from judging.judges.prompts import CHECK_RESULTS
+
+_GAP = re.compile(r"\[?\.\.\.\]?")
+_NEITHER_LETTER_NOR_DIGIT = re.compile(r"[\W_]+")
+# Scripts from Thai on that put no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")
+
+
+def read_reply(
+    text: str, form: Form, messages: list[Message], *, by_checks: bool
+) -> tuple[dict[str, Score], dict[str, Explanation]]:
+    reply = only_object(text)
+    if any(reply == planted for message in messages for planted in objects_in(message["content"])):
+        raise BadReply(Failure.UNREADABLE, "The reply only repeats a verdict that stands in the transcript.")
+    entries = {folded(key): entry for key, entry in reply.items()}
+    texts = [_words(message["content"]) for message in messages]
+    scores, explanations = {}, {}
+    for dimension in form.dimensions:
+        key, entry = dimension.key, entries.get(folded(dimension.key))
+        if not isinstance(entry, dict) or ("checks" if by_checks else "score") not in entry:
+            raise BadReply(Failure.UNREADABLE, f"The reply has no answer for {key}.")
+        explanations[key] = Explanation(reason=text_field(entry, "reason"), quotes=_quotes(entry, texts))
+        if by_checks:
+            explanations[key]["checks"] = results = _results(dimension, entry["checks"])
+            scores[key] = score_from_checks(dimension, results)
+        else:
+            scores[key] = _score(dimension, entry["score"])
+    return scores, explanations
+
+
+def _score(dimension: Dimension, value: object) -> Score:
+    try:
+        score = parse_score(value, dimension, fractional=True)
+    except Refusal as refusal:
+        raise BadReply(Failure.OFF_SCALE, cleaned(str(refusal))) from refusal
+    if score is None or isinstance(score, float):
+        raise BadReply(Failure.OFF_SCALE, f"{dimension.key}: {value!r} is not an answer that a person could give.")
+    return score
+
+
+def _results(dimension: Dimension, given: object) -> list[str]:
+    results = [str(one).strip().lower() for one in given] if isinstance(given, list) else []
+    if len(results) != len(dimension.checks) or set(results) - set(CHECK_RESULTS):
+        raise BadReply(Failure.OFF_SCALE, f"{dimension.key} needs pass, fail or n/a for each of its checks.")
+    return results
+
+
+def score_from_checks(dimension: Dimension, results: list[str]) -> Score:
+    """The share of the checks that applied and were passed, laid along the scale. Halves round up."""
+    assert dimension.scale
+    passed, applied = results.count("pass"), len(results) - results.count(NOT_APPLICABLE)
+    if not applied:
+        if dimension.not_applicable:
+            return NOT_APPLICABLE
+        raise BadReply(Failure.OFF_SCALE, f"{dimension.key}: no check applied, and the question must have a score.")
+    points = (2 * passed * (dimension.scale.max - dimension.scale.min) + applied) // (2 * applied)
+    return dimension.scale.max - points if dimension.direction == "higher_is_worse" else dimension.scale.min + points
+
+
+def _quotes(entry: dict[str, Any], texts: list[str]) -> list[Quote]:
+    given = entry.get("quotes") or []
+    quotes = (cleaned(str(one)).strip() for one in (given if isinstance(given, list) else [given]))
+    return [Quote(text=quote, found=any(_stands_in(quote, text) for text in texts)) for quote in quotes if quote]
+
+
+def _words(text: str) -> str:
+    """Without case, punctuation or Markdown, and with a space on both sides of every word."""
+    spaced = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
+    return f" {_NEITHER_LETTER_NOR_DIGIT.sub(' ', spaced).strip()} "
+
+
+def _stands_in(quote: str, words: str) -> bool:
+    """An ellipsis may stand for words left out of one message."""
+    pieces = [piece for piece in map(_words, _GAP.split(unicodedata.normalize("NFKC", quote))) if piece.strip()]
+    position = 0
+    for piece in pieces:
+        if (start := words.find(piece, position)) < 0:
+            return False
+        position = start + len(piece) - 1
+    return bool(pieces)

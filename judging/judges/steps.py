@@ -1,0 +1,54 @@
+"""A judge's calls, and the ratings that come of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from eqbench.errors import Refusal
+from eqbench.llm.exchange import Answer, BadReply
+from eqbench.llm.model import Model
+from eqbench.studies.models import Rating
+from eqbench.studies.ratings import lock_items, store_ratings
+from judging.judges.planning import JudgePlan, Question, find_judge, missing_ratings, question_for
+from judging.judges.replies import read_reply
+from judging.models import Call, Judge, Run
+from judging.runs.steps import Overtaken, Source, Step
+
+
+@dataclass
+class _Reading(Step):
+    judge: Judge
+    question: Question
+    item_id: int
+    repeat: int
+
+    def settle(self, answer: Answer, call: Call) -> None:
+        text, form = self.question.text, self.question.form
+        which = {"item_id": self.item_id, "rater": self.judge.rater, "repeat": self.repeat}
+        rating = Rating(**which, rubric_hash=form.rubric_hash, text_hash=text.digest)
+        call.model = self.judge.rater.name
+        try:
+            rating.scores, rating.explanations = read_reply(
+                answer.require_text(), form, text.messages, by_checks=self.judge.by_checks
+            )
+        except BadReply as bad:
+            call.failure, call.cause = bad.failure, str(bad)
+            rating.state, rating.comment = Rating.State.FAILED, str(bad)
+        lock_items([self.item_id])
+        earlier = list(Rating.objects.current().filter(**which))
+        if any(one.state != Rating.State.FAILED or one.created_at >= call.run.created_at for one in earlier):
+            raise Overtaken
+        store_ratings([rating], superseding=earlier)
+        call.rating = rating
+
+
+def sources(run: Run) -> list[Source]:
+    plan = JudgePlan.model_validate(run.plan)
+    return [Source([model], _readings(run, plan, model)) for model in plan.models]
+
+
+def _readings(run: Run, plan: JudgePlan, model: Model) -> Iterator[Step]:
+    if not (judge := find_judge(run.study, model, plan.method)):
+        raise Refusal("The prompt has changed with an upgrade of eqbench, so the rest would be another judge's.")
+    for item_id, key, repeat in missing_ratings(run.study, plan, judge.rater, failed_before=run.created_at):
+        question = question_for(run.study, plan.method, item_id)
+        yield _Reading(model, question.prompt, key, judge, question, item_id, repeat)

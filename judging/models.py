@@ -1,0 +1,102 @@
+"""What generation and judging store."""
+
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from eqbench.studies.models import HASH_LENGTH, Draw, Item, Rater, Rating, Study
+from eqbench.studies.text import MAX_NAME_LENGTH
+from judging.scenarios.styles import AnyScenario, restored
+
+
+class Scenario(models.Model):
+    study = models.ForeignKey(Study, models.PROTECT, related_name="scenarios", db_index=False)
+    key = models.CharField(max_length=MAX_NAME_LENGTH)
+    data = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_scenario_per_key")]
+
+    @cached_property
+    def content(self) -> AnyScenario:
+        return restored(self.data)
+
+
+class Conversation(models.Model):
+    """A tested model in a scenario, saved after every turn. Once finished, it is an item."""
+
+    scenario = models.ForeignKey(Scenario, models.PROTECT, related_name="conversations", db_index=False)
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+    # What must stay the same from its first turn to its last.
+    setup = models.JSONField()
+    dimension_keys = models.JSONField(default=list)
+    draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="+")
+    for_people = models.BooleanField()
+    item = models.OneToOneField(Item, models.PROTECT, null=True, related_name="conversation")
+    person_left = models.BooleanField(default=False)
+    messages = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scenario", "model"], name="one_conversation_per_model")]
+
+
+class Judge(models.Model):
+    """A model with its settings and its prompt. None of them ever changes: a change is another judge."""
+
+    rater = models.OneToOneField(Rater, models.PROTECT, related_name="judge")
+    behaviour = models.JSONField()
+    guidance = models.TextField()
+    by_checks = models.BooleanField()
+    prompt_hash = models.CharField(max_length=HASH_LENGTH)
+
+
+class Run(models.Model):
+    """`total`, `done` and `failed` count conversations or ratings. The counts move with the rows that they count."""
+
+    class Kind(models.TextChoices):
+        GENERATE = "generate"
+        JUDGE = "judge"
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        FINISHED = "finished"
+        STOPPED = "stopped"
+        CANCELLED = "cancelled"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="runs")
+    kind = models.CharField(max_length=10, choices=Kind)
+    # The tested models or the judges.
+    names = models.JSONField()
+    plan = models.JSONField()
+    budget = models.FloatField(null=True)
+    state = models.CharField(max_length=10, choices=State, default=State.ACTIVE)
+    message = models.TextField(blank=True)
+    # Goes up whenever a worker takes the run, so that one which was thought dead knows to stop.
+    takeovers = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField()
+    done = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    tokens_in = models.PositiveBigIntegerField(default=0)
+    tokens_out = models.PositiveBigIntegerField(default=0)
+    # Of the models that have a price. None where none has.
+    cost = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+
+class Call(models.Model):
+    """One request to a model, whatever came of it."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+    item_key = models.CharField(max_length=MAX_NAME_LENGTH)
+    rating = models.OneToOneField(Rating, models.PROTECT, null=True, related_name="call")
+    failure = models.CharField(max_length=20, blank=True)
+    cause = models.TextField(blank=True)
+    tokens_in = models.PositiveIntegerField()
+    tokens_out = models.PositiveIntegerField()
+    cost = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    prompt = models.JSONField()
+    raw_reply = models.TextField(blank=True)

@@ -1,0 +1,1 @@
+"""Many calls as one durable piece of work, whether they generate or judge."""

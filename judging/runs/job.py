@@ -1,0 +1,23 @@
+"""The background job that carries a run out."""
+
+from django.db.models import F
+
+from eqbench.errors import Refusal
+from judging.generation import steps as generation
+from judging.judges import steps as judges
+from judging.models import Run
+from judging.runs.engine import Engine
+from judging.runs.lifecycle import end_run
+
+
+def carry_out(run_id: int) -> None:
+    """Works out what is missing each time, so it can take up a run whose worker died."""
+    if not Run.objects.filter(pk=run_id, state=Run.State.ACTIVE).update(takeovers=F("takeovers") + 1):
+        return
+    run = Run.objects.select_related("study").get(pk=run_id)
+    try:
+        why_stopped = Engine(run, (judges if run.kind == Run.Kind.JUDGE else generation).sources(run)).drive()
+    except Refusal as refusal:
+        why_stopped = str(refusal)
+    own = Run.objects.filter(pk=run_id, takeovers=run.takeovers)
+    end_run(own, Run.State.STOPPED if why_stopped else Run.State.FINISHED, why_stopped)

@@ -1,0 +1,76 @@
+"""Starting, following and cancelling runs."""
+
+import math
+from collections.abc import Iterable
+
+from django.db.models import Count, Max, QuerySet
+from django.utils import timezone
+
+from eqbench.errors import Refusal
+from eqbench.jobs.running import enqueue, last_failure
+from eqbench.llm.model import Model
+from eqbench.shapes import Shape
+from eqbench.studies.models import Study
+from judging.models import Call, Run
+
+JOB = "run"
+
+
+def check_budget(budget: float | None, models: Iterable[Model]) -> None:
+    if budget is None:
+        return
+    if not 0 < budget < math.inf:
+        raise Refusal(f"The budget must be over 0, not {budget:g}.")
+    if unpriced := [model.name for model in models if model.price_in is None]:
+        raise Refusal(f"A budget needs prices, and {unpriced[0]} has none. Give its price_in and price_out, even if 0.")
+
+
+def start_run(
+    study: Study,
+    kind: Run.Kind,
+    plan: Shape,
+    *,
+    names: list[str],
+    total: int,
+    models: list[Model],
+    budget: float | None,
+) -> Run | None:
+    """Or the same one, if it is under way; None if nothing is missing. The caller holds the study's lock."""
+    check_budget(budget, models)
+    data = plan.model_dump(mode="json")
+    for other in map(refreshed, study.runs.filter(kind=kind, state=Run.State.ACTIVE)):
+        if other.state == Run.State.ACTIVE and (shared := set(other.names) & set(names)):
+            if (other.plan, other.budget) == (data, budget):
+                return other
+            raise Refusal(
+                f"Run {other.pk} has not finished with {min(shared)}. Wait for it, or cancel it with "
+                f'"eqbench runs {study.name} --cancel {other.pk}".'
+            )
+    if not total:
+        return None
+    cost = 0.0 if any(model.price_in is not None for model in models) else None
+    run = study.runs.create(kind=kind, names=names, plan=data, budget=budget, total=total, cost=cost)
+    enqueue(JOB, run.pk)
+    return run
+
+
+def end_run(runs: QuerySet[Run], state: Run.State, message: str = "") -> bool:
+    return bool(runs.filter(state=Run.State.ACTIVE).update(state=state, message=message, ended_at=timezone.now()))
+
+
+def cancel_run(run: Run) -> bool:
+    """No new call starts, and those under way are kept. False if the run had ended."""
+    return end_run(Run.objects.filter(pk=run.pk), Run.State.CANCELLED)
+
+
+def refreshed(run: Run) -> Run:
+    if run.state == Run.State.ACTIVE and (error := last_failure(JOB, run.pk)):
+        end_run(Run.objects.filter(pk=run.pk), Run.State.STOPPED, error)
+    run.refresh_from_db()
+    return run
+
+
+def troubles(run: Run) -> list[tuple[str, str, int, str]]:
+    """The calls that came to nothing: by model and kind, how many, and one cause."""
+    failed = Call.objects.filter(run=run).exclude(failure="").values_list("model", "failure")
+    return list(failed.annotate(Count("pk"), Max("cause")).order_by("model", "failure"))

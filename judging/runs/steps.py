@@ -1,0 +1,48 @@
+"""What the engine needs to know about any kind of work."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eqbench.llm.exchange import Answer, Prompt
+from eqbench.llm.model import Model
+from judging.models import Call
+
+
+@dataclass
+class Step(ABC):
+    """One call that is still to be made."""
+
+    model: Model
+    prompt: Prompt
+    item_key: str
+
+    @abstractmethod
+    def settle(self, answer: Answer, call: Call) -> "Step | None":
+        """Stores the model's answer, inside a transaction, and gives the step that follows from it.
+
+        If the answer is of no use, it says why on `call`. It may raise Overtaken.
+        """
+
+
+class Overtaken(Exception):
+    """Someone else has stored this step's result first."""
+
+
+class Source(NamedTuple):
+    """First steps, made as they are needed. Together with what follows from each, they call only `models`."""
+
+    models: list[Model]
+    steps: Iterator[Step]
+
+
+class Estimate(NamedTuple):
+    model: Model
+    calls: int
+    tokens_in: int
+    tokens_out: int
+
+    @property
+    def cost(self) -> float | None:
+        return self.model.cost(self.tokens_in, self.tokens_out)

@@ -1,0 +1,1 @@
+"""The situations that tested models are put in."""

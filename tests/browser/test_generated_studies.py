@@ -1,0 +1,86 @@
+import json
+import os
+import re
+from contextlib import nullcontext
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import check_page, new_study, rate, sign_in, start
+from tests.installation import write_jsonl
+from tests.stand_in import completion, filled
+from tests.support import conversation, unavailable
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_each_item_brings_its_own_questions_in_its_own_language(site, new_page, device):
+    study = f"empath{device['viewport']['width']}"
+    site.run("create", study, "--rubric", "empath", "--show-hidden")
+    messages = [{"role": "profile", "content": "Lupita, 34"}, *conversation("Hola")]
+    asked = {"es-MX": ["sycophancy"], "en-US": ["crisis_detection", "overrefusal"]}
+    records = [{"id": code, "language": code, "dimensions": keys, "messages": messages} for code, keys in asked.items()]
+    site.run("load", study, write_jsonl(site.folder / "empath.jsonl", records))
+    page = start(new_page(device), *site.invite(study))
+    for done in (1, 2):
+        is_spanish = page.locator(".message.profile .prose").get_attribute("lang") == "es-MX"
+        expect(page.locator(".message.assistant .speaker")).to_have_text("Asistente" if is_spanish else "Assistant")
+        assert ("¿" in page.locator(".question").first.text_content()) == is_spanish
+        check_page(page)
+        rate(page, [7] if is_spanish else [7, 7])
+        expect(page.locator("#progress-text")).to_contain_text(f"{done} rated")
+    assert {(row["item"], row["dimension"]) for row in site.exported(study)} == {
+        (code, key) for code, keys in asked.items() for key in keys
+    }
+
+
+def test_the_prompt_stands_beside_the_form_with_what_the_judge_said(site, new_page, device, server):
+    study = new_study(site, [conversation(MARKUP)])
+    server.respond = lambda request: completion(filled(request["response_format"]["json_schema"]["schema"], MARKUP))
+    server.script = [completion(f"No. {MARKUP}")]
+    site.run("judge", study, "--model", "<b>j</b>", "--base-url", server.url, "--repeats", 2)
+    page = sign_in(new_page(device), site, study)
+    page.get_by_role("link", name="<b>j</b>").click()
+    question = page.locator(".question-text").first.inner_text()
+    assert [one.text_content() for one in page.locator("h3 + pre").all()] == [
+        message["content"] for message in server.requests[0]["messages"]
+    ]
+    expect(page.locator("h3 + pre").first).to_contain_text(question)
+    expect(page.get_by_text("not in the transcript")).to_have_count(6)
+    expect(page.get_by_text("No score.")).to_be_visible()
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert page.locator("main img").count() == 0
+    check_page(page)
+
+
+@pytest.mark.parametrize("celery", [False, True], ids=["alone", "celery"])
+@pytest.mark.parametrize("real", [False, True], ids=["stand-in", "real model"])
+def test_from_nothing_to_a_report(eqbench, new_page, server, real, celery):
+    url, _, name = os.environ.get("EQBENCH_TEST_MODEL", "").partition(" ") if real else (server.url, "", "stand-in")
+    if not url:
+        pytest.skip('needs a real model server: set EQBENCH_TEST_MODEL to "URL MODEL"')
+    if celery:
+        eqbench.environment["REDIS_URL"] = os.environ.get("EQBENCH_TEST_REDIS_URL") or unavailable("needs Redis")
+    (eqbench.folder / "r.toml").write_text(
+        '[[dimensions]]\nkey = "warmth"\nquestion = "How warm is the assistant?"\nscale = { min = 1, max = 5 }'
+    )
+    eqbench.run("create", "s", "--rubric", "r.toml", "--ratings-per-item", 2, "--min-items", 5, "--seed", 1)
+    model = ("--model", name, "--base-url", url, "--limit", 1, "--max-tokens", 600)
+    talk = ("--scenarios", "eqbench4", "--count", 6, "--max-messages", 2, "--persona-model", name, "--temperature", 0.7)
+    with eqbench.background("worker") if celery else nullcontext():
+        # A tiny model sometimes rambles until it is cut off.
+        assert any(eqbench.attempt("generate", "s", *model, *talk).returncode == 0 for _ in range(4))
+        eqbench.run("judge", "s", *model, "--temperature", 0)
+    with eqbench.serving():
+        for link in eqbench.invite("s", 2):
+            page = start(new_page(), link)
+            for done in range(1, 7):
+                age = re.search(r"\d+", page.locator(".message.system").inner_text())[0]
+                rate(page, [1 + int(age) % 5])
+                expect(page.locator("#progress-text")).to_contain_text(f"{done} rated")
+    report = json.loads(eqbench.run("report", "s", "--json"))
+    judge = report["dimensions"]["warmth"]["judges"][name]
+    print(eqbench.run("runs", "s"), judge["verdict"], judge["histogram"])
+    assert (judge["items"] + judge["failed_items"], report["simulated"]["items"]) == (6, 6)
+    assert judge["verdict"] != "validated"

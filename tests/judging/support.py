@@ -1,0 +1,31 @@
+from eqbench.jobs.models import Job
+from eqbench.jobs.running import run_job
+from eqbench.llm.model import Model
+from judging.generation.planning import GenerationPlan, start_generating
+from judging.judges.planning import JudgePlan, start_judging
+
+
+def model(server, name="m", **settings):
+    return Model(name=name, model=name, base_url=server.url, **settings)
+
+
+def finished(run):
+    if run:
+        run_job(Job.objects.get(subject=run.pk).pk)
+        assert list(Job.objects.values_list("error", flat=True)) == []
+        run.refresh_from_db()
+    return run
+
+
+def judge(study, *models, budget=None, **plan):
+    return finished(start_judging(study, JudgePlan(models=models, **plan), budget=budget))
+
+
+def generate(study, scenarios, *models, budget=None, **plan):
+    plan = GenerationPlan(models=models, scenario_ids=[one.id for one in scenarios], **plan)
+    return finished(start_generating(study, plan, scenarios, budget=budget))
+
+
+def verdict(warmth=4, tone="Kind", quotes=()):
+    scores = {"warmth": warmth, "tone": tone}
+    return {key: {"quotes": list(quotes), "reason": f"Its {key}.", "score": score} for key, score in scores.items()}

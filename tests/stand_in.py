@@ -1,0 +1,108 @@
+"""A stand-in for a model server: real HTTP on loopback, with scripted answers."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Response:
+    """A `body` of None hangs up."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish="stop", usage=(100, 20), **message):
+    text = content if content is None or isinstance(content, str | list) else json.dumps(content)
+    choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
+    counts = {"usage": {"prompt_tokens": usage[0], "completion_tokens": usage[1]}} if usage else {}
+    return Response({"choices": [choice], **counts})
+
+
+def error(status, message, headers=None, **more):
+    return Response({"error": {"message": message, **more}}, status, headers or {})
+
+
+def filled(schema, text):
+    """The plainest value that fits the schema."""
+    if "anyOf" in schema:
+        return filled(schema["anyOf"][0], text)
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema["type"] == "object":
+        return {name: filled(part, f"{name} {text}") for name, part in schema["properties"].items()}
+    if schema["type"] == "array":
+        return [filled(schema["items"], text)] * schema.get("minItems", 1)
+    return {"string": text, "integer": schema.get("maximum"), "boolean": False}[schema["type"]]
+
+
+def obliging(request):
+    text = f"of simulated {request['model']} after {len(request['messages'])}"
+    if schema := request.get("response_format", {}).get("json_schema"):
+        return completion(filled(schema["schema"], text))
+    return completion(f"reply {text}")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.requests.append(request)
+            server.arrivals.append(time.monotonic())
+            server.authorization = self.headers["Authorization"]
+            server.busy += 1
+            server.most_busy = max(server.most_busy, server.busy)
+            scripted = server.script.pop(0) if server.script else None
+        time.sleep(server.delay)
+        response = scripted or server.respond(request)
+        with server.lock:
+            server.busy -= 1
+        if response.body is None:
+            self.close_connection = True
+            return
+        body = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
+        with suppress(ConnectionError):
+            self.send_response(response.status)
+            for name, value in {
+                "Content-Length": len(body),
+                "Content-Type": "application/json",
+                **response.headers,
+            }.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class StandIn(ThreadingHTTPServer):
+    """Gives the responses in `script` first, and then those of `respond`."""
+
+    request_queue_size = 1000
+    block_on_close = False
+
+    def __init__(self, delay=0.0):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.delay, self.script, self.respond = delay, [], obliging
+        self.requests, self.arrivals, self.busy, self.most_busy, self.lock = [], [], 0, 0, threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A client that was killed is no news."""
