@@ -30,7 +30,6 @@ class Conversation(models.Model):
     model = models.CharField(max_length=MAX_NAME_LENGTH)
     # What must stay the same from its first turn to its last.
     setup = models.JSONField()
-    dimension_keys = models.JSONField(default=list)
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="+")
     for_people = models.BooleanField()
     item = models.OneToOneField(Item, models.PROTECT, null=True, related_name="conversation")
@@ -90,7 +89,7 @@ class Call(models.Model):
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
     model = models.CharField(max_length=MAX_NAME_LENGTH)
-    item_key = models.CharField(max_length=MAX_NAME_LENGTH)
+    item_key = models.CharField(max_length=MAX_NAME_LENGTH, db_index=True)
     rating = models.OneToOneField(Rating, models.PROTECT, null=True, related_name="call")
     failure = models.CharField(max_length=20, blank=True)
     cause = models.TextField(blank=True)

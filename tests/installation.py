@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -10,6 +11,11 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import psycopg
+
+
+def _heed_ctrl_c():
+    """A shell has its background jobs, and so their children, ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Installation:
@@ -39,7 +45,9 @@ class Installation:
         """Yields the process, and kills it afterwards. Its output goes to the log."""
         with self.log.open("a") as log:
             command = [*self.command, *map(str, arguments)]
-            process = subprocess.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                command, env=self.environment, cwd=self.folder, stdout=log, stderr=log, preexec_fn=_heed_ctrl_c
+            )
         with process:
             try:
                 yield process

@@ -71,13 +71,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
         with suppress(ConnectionError):
             self.send_response(response.status)
-            for name, value in {
-                "Content-Length": len(body),
-                "Content-Type": "application/json",
-                **response.headers,
-            }.items():
+            headers = {"Content-Length": len(body) + server.trickle, "Content-Type": "application/json"}
+            for name, value in (headers | response.headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
+            for _ in range(server.trickle):
+                self.wfile.write(b" ")
+                time.sleep(0.02)
             self.wfile.write(body)
 
     def log_message(self, *_):
@@ -89,6 +89,8 @@ class StandIn(ThreadingHTTPServer):
 
     request_queue_size = 1000
     block_on_close = False
+    # Spaces sent slowly before the body, as OpenRouter does to keep a connection open.
+    trickle = 0
 
     def __init__(self, delay=0.0):
         super().__init__(("127.0.0.1", 0), _Handler)

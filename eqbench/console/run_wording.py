@@ -31,7 +31,7 @@ def trouble_lines(run: Run) -> Iterator[str]:
         yield f"{model}: {counted(count, 'call')} {failure.replace('_', ' ')}. {cause}"
 
 
-def estimate_lines(estimates: list[Estimate]) -> Iterator[str]:
+def estimate_lines(estimates: list[Estimate], budget: float | None) -> Iterator[str]:
     for one in estimates:
         cost = "no price given" if one.cost is None else f"cost about {money(one.cost)}"
         tokens = f"about {one.tokens_in:,} tokens in and {one.tokens_out:,} out"
@@ -40,4 +40,6 @@ def estimate_lines(estimates: list[Estimate]) -> Iterator[str]:
         yield f"In all, about {money(sum(costs))}" + (
             "." if len(costs) == len(estimates) else ", for those with a price."
         )
+    if budget is not None and sum(costs) > budget:
+        yield f"The budget of {budget:g} would stop the run early."
     yield "Tokens are estimated from the length of the text. A model that reasons first writes many more."

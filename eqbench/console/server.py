@@ -1,8 +1,6 @@
 """The web server behind `serve` and `demo`, and the address that links point to."""
 
-import signal
 import socket
-import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 
@@ -13,6 +11,7 @@ from waitress.server import create_server
 
 from eqbench.errors import Refusal
 from eqbench.jobs.dispatching import start_dispatching
+from eqbench.jobs.running import stopping_gently
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -63,7 +62,7 @@ def serve(host: str, port: int, on_listening: Callable[[str], None]) -> None:
     )
     # Imports every view now, so that the first rater does not wait for it.
     get_resolver().url_patterns  # noqa: B018
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    start_dispatching()
-    on_listening(address)
-    server.run()
+    with stopping_gently():
+        start_dispatching()
+        on_listening(address)
+        server.run()

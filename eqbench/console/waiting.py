@@ -14,8 +14,9 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from eqbench.console.run_wording import estimate_lines, outcome, spending, summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.jobs.running import claim, execute_in_background
+from eqbench.llm.model import Model
 from judging.models import Run
-from judging.runs.lifecycle import JOB, cancel_run, refreshed
+from judging.runs.lifecycle import JOB, cancel_run, check_budget, refreshed
 from judging.runs.steps import Estimate
 
 POLL_SECONDS = 0.25
@@ -25,17 +26,22 @@ LINE_SECONDS = 10
 def estimate_or_run(
     command: BaseCommand,
     options: dict[str, Any],
+    models: list[Model],
     estimate: Callable[[], list[Estimate]],
     start: Callable[[], Run | None],
 ) -> Run | None:
     """The run, if one was waited for to its end."""
+    check_budget(options["budget"], models)
     if options["dry_run"]:
-        command.stdout.write("\n".join(estimate_lines(estimate())))
+        command.stdout.write("\n".join(estimate_lines(estimate(), options["budget"])))
         return None
+    works_itself = not options["no_wait"] and not settings.REDIS_URL
+    for model in models if works_itself else []:
+        model.key()
     # Claimed as it is made, or a server without this command's keys might take it.
     with transaction.atomic():
         run = start()
-        job = claim(kind=JOB, subject=run.pk) if run and not options["no_wait"] and not settings.REDIS_URL else None
+        job = claim(kind=JOB, subject=run.pk) if run and works_itself else None
     if run is None:
         command.stdout.write("Nothing is missing, so no model was called.")
         return None
@@ -70,7 +76,7 @@ class _Waiter:
             bar = progress.add_task("", total=run.total)
             while refreshed(run).state == Run.State.ACTIVE:
                 self._work_if_nobody_does()
-                status = f"{outcome(run)}; {spending(run)}"
+                status = f"{outcome(run)}; {spending(run)}. {run.message}".rstrip(". ")
                 if settings.REDIS_URL and not run.takeovers:
                     status = 'Waiting for "eqbench worker" to take the run'
                 elif not self.thread and not settings.REDIS_URL and run.takeovers == takeovers:

@@ -10,7 +10,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from eqbench.jobs.models import Job
-from eqbench.jobs.running import claim, execute_in_background
+from eqbench.jobs.running import claim, execute_in_background, shutting_down
 
 POLL_SECONDS = 1
 PAUSE_AFTER_ERROR_SECONDS = 5
@@ -34,7 +34,7 @@ def dispatch_due_jobs() -> None:
 
 
 def dispatch_forever() -> None:
-    while True:
+    while not shutting_down.is_set():
         try:
             close_old_connections()
             dispatch_due_jobs()

@@ -1,10 +1,14 @@
 """Adding jobs and running them. A handler may run more than once, and must not mind."""
 
 import logging
+import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from weakref import WeakSet
 
 from django.conf import settings
 from django.db import DatabaseError, connection
@@ -17,9 +21,11 @@ from eqbench.jobs.models import Job
 LEASE = timedelta(seconds=20)
 RETRY_AFTER = timedelta(seconds=10)
 MAX_ATTEMPTS = 3
+GRACE_SECONDS = 30
 logger = logging.getLogger(__name__)
 # Set when this process is asked to stop. A long handler watches it, and raises Postponed.
 shutting_down = threading.Event()
+_threads: WeakSet[threading.Thread] = WeakSet()
 
 
 class Postponed(Exception):
@@ -76,9 +82,23 @@ def execute_in_background(job: Job) -> threading.Thread:
         finally:
             connection.close()
 
-    thread = threading.Thread(target=work, name=f"{job.kind} {job.subject}", daemon=True)
+    thread = threading.Thread(target=work, daemon=True)
+    _threads.add(thread)
     thread.start()
     return thread
+
+
+@contextmanager
+def stopping_gently() -> Iterator[None]:
+    """On Ctrl+C or SIGTERM, gives this process's jobs a while to store what they have."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        yield
+    finally:
+        shutting_down.set()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for thread in list(_threads):
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 @contextmanager

@@ -1,29 +1,26 @@
-"""One call to a model. The key is read here, and taken out of whatever comes back."""
+"""One call to a model. The key is taken out of whatever comes back."""
 
 import json
-import os
+import re
+import time
 from dataclasses import replace
 from typing import Any
 
+import httpx2
 import openai
 
-from eqbench.errors import Refusal
 from eqbench.llm import responses
 from eqbench.llm.exchange import Answer, Failure, Prompt, cleaned
-from eqbench.llm.model import USUAL_KEY_VARIABLE, Model
+from eqbench.llm.model import Model
 
-# A shorter one is a stand-in such as "ollama", and masking it would damage replies.
-_SHORTEST_SECRET = 8
+# Such as "ollama" or "anything". Masking one would damage replies.
+_PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z]{1,15}")
 _CONNECT_SECONDS = 10
 
 
 class Client:
     def __init__(self, model: Model) -> None:
-        self._model, self._key = model, os.environ.get(model.api_key_env, "").strip()
-        if not self._key and model.api_key_env != USUAL_KEY_VARIABLE:
-            raise Refusal(f"{model.name}: {model.api_key_env} is not set in the process that makes the calls.")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise Refusal(f"{model.name}: {model.api_key_env} holds a character that no key has.")
+        self._model, self._key = model, model.key()
         self._openai = openai.OpenAI(
             base_url=model.base_url,
             api_key=self._key or "none",
@@ -31,7 +28,7 @@ class Client:
             timeout=openai.Timeout(model.timeout, connect=min(model.timeout, _CONNECT_SECONDS)),
         )
         # Loaded on first use, which several threads at once would each pay for.
-        self._create = self._openai.chat.completions.with_raw_response.create
+        self._create = self._openai.chat.completions.with_streaming_response.create
 
     def close(self) -> None:
         self._openai.close()
@@ -50,15 +47,26 @@ class Client:
             )
             return Answer(failure=Failure.TOO_LONG, cause=cause)
         try:
-            response = self._create(**self._fields(prompt), extra_body=model.extra_body).http_response
+            response, raw = self._post(prompt)
         except openai.APIStatusError as error:
-            response = error.response
-        except openai.APITimeoutError:
+            response, raw = error.response, error.response.text
+        except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError):
             return Answer(failure=Failure.UNAVAILABLE, cause=f"No answer within the timeout of {model.timeout:g} s.")
-        except openai.APIConnectionError as error:
-            return Answer(failure=Failure.UNAVAILABLE, cause=f"Cannot reach {model.base_url}: {error.__cause__}.")
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = f"Cannot reach {model.base_url}: {error.__cause__ or error}."
+            return Answer(failure=Failure.UNAVAILABLE, cause=cause)
         # Masked first, or shortening a message could leave half of the key.
-        return responses.understand(model, prompt, response.status_code, response.headers, self._safe(response.text))
+        return responses.understand(model, prompt, response.status_code, response.headers, self._safe(raw))
+
+    def _post(self, prompt: Prompt) -> tuple[httpx2.Response, str]:
+        """The client's own timeout is for each read, which a server that keeps sending spaces never meets."""
+        deadline, pieces = time.monotonic() + self._model.timeout, []
+        with self._create(**self._fields(prompt), extra_body=self._model.extra_body) as response:
+            for piece in response.iter_text():
+                pieces.append(piece)
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        return response.http_response, "".join(pieces)
 
     def _fields(self, prompt: Prompt) -> dict[str, Any]:
         model = self._model
@@ -77,7 +85,7 @@ class Client:
         return fields
 
     def _safe(self, text: str) -> str:
-        if len(self._key) >= _SHORTEST_SECRET:
+        if not _PLACEHOLDER.fullmatch(self._key):
             for spelling in (self._key, json.dumps(self._key)[1:-1].replace("/", r"\/")):
                 text = text.replace(spelling, "[key hidden]")
         return cleaned(text)

@@ -1,9 +1,11 @@
 """What goes to a model, and what comes back."""
 
+import json
 import math
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 # On the high side for English, since a budget and a context limit rest on it.
@@ -52,9 +54,10 @@ class Prompt:
     messages: list[dict[str, str]]
     schema: dict[str, Any] | None = None
 
-    @property
+    @cached_property
     def tokens(self) -> int:
-        return sum(estimated_tokens(message["content"]) + _TOKENS_AROUND_A_MESSAGE for message in self.messages)
+        texts = [message["content"] for message in self.messages] + ([json.dumps(self.schema)] if self.schema else [])
+        return sum(estimated_tokens(text) + _TOKENS_AROUND_A_MESSAGE for text in texts)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,17 @@ def objects_in(text: str) -> Iterator[dict[str, Any] | None]:
         yield found
 
 
+def every_object_in(text: str) -> Iterator[dict[str, Any]]:
+    """Nested ones too."""
+    pending: list[Any] = list(objects_in(text))
+    while pending:
+        if isinstance(value := pending.pop(), dict):
+            yield value
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
+
+
 def only_object(text: str) -> dict[str, Any]:
     """With two, one may be quoted from the conversation, and a broken one may enclose such a quote."""
     objects = objects_in(text)

@@ -24,6 +24,10 @@ class Lanes:
     def has_room(self) -> bool:
         return self.busy < min(self._granted, int(self._tolerated)) and time.time() >= self._paused_until
 
+    @property
+    def seconds_paused(self) -> float:
+        return max(0, self._paused_until - time.time())
+
     def speed_up(self) -> None:
         self._tolerated = min(self.limit, self._tolerated + 1 / self._tolerated)
 

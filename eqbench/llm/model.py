@@ -1,10 +1,13 @@
 """A model and how to call it. Nothing is guessed from its name."""
 
+import json
+import os
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from eqbench.errors import Refusal
 from eqbench.shapes import Shape, matching
 
 USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
@@ -57,6 +60,7 @@ class Model(Shape):
     def _is_consistent(self) -> Self:
         if taken := self.extra_body.keys() & _OWN_FIELDS:
             raise ValueError(f"extra_body cannot set {min(taken)}")
+        json.dumps(self.extra_body, allow_nan=False)
         if (self.price_in is None) != (self.price_out is None):
             raise ValueError("give both price_in and price_out, or neither")
         if self.context_tokens and self.context_tokens <= self.max_tokens:
@@ -68,6 +72,14 @@ class Model(Shape):
         """The settings that can change an answer."""
         pace_and_price = {"name", "api_key_env", "price_in", "price_out", "limit", "timeout", "context_tokens"}
         return self.model_dump(exclude=pace_and_price)
+
+    def key(self) -> str:
+        key = os.environ.get(self.api_key_env, "").strip()
+        if not key and self.api_key_env != USUAL_KEY_VARIABLE:
+            raise Refusal(f"{self.name}: {self.api_key_env} is not set in the process that makes the calls.")
+        if not (key.isascii() and key.isprintable()):
+            raise Refusal(f"{self.name}: {self.api_key_env} holds a character that no key has.")
+        return key
 
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
         if self.price_in is None or self.price_out is None:

@@ -14,6 +14,7 @@ from eqbench.llm.exchange import Answer, Failure, Prompt, estimated_tokens
 from eqbench.llm.model import Model
 
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum (model )?length|(prompt|input) is too long", re.I)
+_NO_ROOM_FOR_A_REPLY = re.compile(r"max_(completion_)?tokens\W* is too large")
 _MODERATED = re.compile(r"moderation|flagged|content[ _](filter|policy|management)|invalid_prompt", re.I)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
 _BAD_KEY = re.compile(r"api[ _]key", re.I)
@@ -24,7 +25,8 @@ _SETTING_OF_FIELD = {
     "response_format": "schema_mode",
     "json_schema": "schema_mode",
 }
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
+# Some chat templates supply the opening tag themselves, and then the closing one stands on a line of its own.
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A.*?^</think>$", re.S | re.M)
 # Under these sizes, a low count says more about the server's bookkeeping than about a full context.
 _LONG_PROMPT_WORDS, _LEAST_CREDIBLE_TOKENS = 2000, 256
 
@@ -37,16 +39,16 @@ def understand(model: Model, prompt: Prompt, status: int, headers: Mapping[str, 
     choices = body.get("choices")
     choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
     error = body.get("error") or choice.get("error")
+    usage = _table(body.get("usage"))
+    counted_in, counted_out = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
     if status != 200 or error:
         # OpenRouter answers 200, and has the real status inside.
         if status == 200:
             status = code if isinstance(code := _table(error).get("code"), int) else 502
         failure, cause = _error(model, status, str(_table(error).get("message") or error or raw), raw)
-        return Answer(raw=raw, failure=failure, cause=cause, retry_after=_retry_after(headers))
+        return Answer("", raw, counted_in, counted_out, failure, cause, _retry_after(headers))
     if not choice:
         return Answer(raw=raw, failure=Failure.UNAVAILABLE, cause="The response is no chat completion. Check base_url.")
-    usage = _table(body.get("usage"))
-    counted_in, counted_out = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
     answer = _truncation(prompt, counted_in) or _reply(model, choice)
     # Estimated where the server does not count, so that a budget still holds.
     written = estimated_tokens(json.dumps(choice.get("message")))
@@ -67,12 +69,14 @@ def _error(model: Model, status: int, message: str, raw: str) -> tuple[Failure, 
         return Failure.MISCONFIGURED, f"{said} The account is out of credit."
     if status == 429:
         return Failure.RATE_LIMITED, said
+    if status in (408, 409) or status >= 500:
+        return Failure.UNAVAILABLE, said
+    if _NO_ROOM_FOR_A_REPLY.search(message):
+        return Failure.REJECTED, f"{said} Lower the model's max_tokens."
     if status == 413 or _TOO_LONG.search(raw):
         return Failure.TOO_LONG, said
     if status in (400, 403) and _MODERATED.search(raw):
         return Failure.REFUSED, said
-    if status in (408, 409) or status >= 500:
-        return Failure.UNAVAILABLE, said
     if status in (401, 403) or _BAD_KEY.search(message):
         return Failure.MISCONFIGURED, f"{said} Check the key in {model.api_key_env}."
     if status in (404, 405):
@@ -103,7 +107,7 @@ def _reply(model: Model, choice: dict[str, Any]) -> Answer:
     message, finish = _table(choice.get("message")), choice.get("finish_reason")
     content = message.get("content")
     if isinstance(content, list):
-        content = "".join(str(_table(part).get("text", "")) for part in content)
+        content = "".join(str(_table(part).get("text", "")) for part in content if _table(part).get("type") == "text")
     if refusal := message.get("refusal"):
         return Answer(text=str(refusal), failure=Failure.REFUSED, cause="The model refused.")
     if finish in ("content_filter", "refusal") or choice.get("native_finish_reason") == "refusal":

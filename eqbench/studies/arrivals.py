@@ -1,4 +1,4 @@
-"""Adding one conversation that was made here. Unlike a load, it takes no longer in a large study."""
+"""Adding one conversation that was made here. Unlike a load, it does not read the whole study."""
 
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import content_hash
@@ -7,6 +7,7 @@ from eqbench.studies.messages import Message, reply_words
 from eqbench.studies.models import Item, Text, Transcript
 from eqbench.studies.ratings import recount
 from eqbench.studies.sampling import queue_position
+from eqbench.studies.splitting import extend_split
 
 
 def add_item(
@@ -28,5 +29,6 @@ def add_item(
         position=queue_position(study, transcript.key),
     )
     recount([item.pk])
+    extend_split(study)
     note_change(study)
     return item

@@ -15,6 +15,7 @@ from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
 from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ratings
 from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample, queue_position
+from eqbench.studies.splitting import extend_split
 from eqbench.studies.staging import DETAIL, Claims, Staging, joined
 
 _TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
@@ -84,6 +85,7 @@ def _store(study: Study, staging: Staging) -> Loaded:
     if new or updated or narrowed or changed_raters:
         note_change(study)
     if new or updated:
+        extend_split(study)
         draw_sample(study)
         recount([item_ids[one.key] for one in new + updated])
     given_scores = sum(len(claims.values) for claims in staging.ratings.values())

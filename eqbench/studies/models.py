@@ -32,6 +32,7 @@ class Study(models.Model):
     opened_at = models.DateTimeField(null=True)
     planned_sample = models.PositiveIntegerField(default=0)
     planned_judges = models.JSONField(default=list)
+    tuning_scenarios = models.JSONField(default=list)
     judges_before_split = models.JSONField(default=list)
     # Counts changes to items and raters, so that a kept report knows when it is out of date.
     revision = models.PositiveIntegerField(default=0)

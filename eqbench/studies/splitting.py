@@ -26,10 +26,19 @@ def set_aside(study: Study, size: int) -> int:
     # A scenario is never on both sides.
     whole = {sample[key] for key in keys} - {""} if method == Draw.Method.WHOLE_SCENARIOS else set()
     ids = [pk for key, scenario, _, pk in rows if key in chosen or scenario in whole]
+    if all(key in chosen or scenario in whole for key, scenario in sample.items()):
+        raise Refusal(f"With their whole scenarios, {size} items would leave none to validate on. Set aside fewer.")
     for some in chunks(ids):
         Item.objects.filter(pk__in=some).update(for_tuning=True)
     judges = study.raters.filter(kind=Rater.Kind.JUDGE, ratings__isnull=False).distinct()
     study.judges_before_split = sorted(judges.values_list("name", flat=True))
-    study.save(update_fields=["judges_before_split"])
+    study.tuning_scenarios = sorted(whole)
+    study.save(update_fields=["judges_before_split", "tuning_scenarios"])
     note_change(study)
     return len(ids)
+
+
+def extend_split(study: Study) -> None:
+    """After items have come: those of a scenario that is set aside go with it."""
+    if scenarios := Study.objects.values_list("tuning_scenarios", flat=True).get(pk=study.pk):
+        study.items.filter(for_tuning=False, transcript__scenario__in=scenarios).update(for_tuning=True)

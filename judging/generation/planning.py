@@ -23,6 +23,7 @@ from judging.runs.lifecycle import start_run
 from judging.runs.steps import Estimate
 from judging.scenarios.styles import AnyScenario, ScriptScenario
 
+TESTED = "tested model"
 TOKENS_A_MESSAGE = {"assistant": 250, "monologue": 50, "user": 70}
 
 
@@ -33,19 +34,29 @@ class GenerationPlan(Shape):
     max_messages: Annotated[int, Field(ge=2, le=200, multiple_of=2)] | None = None
     all_dimensions: bool = False
 
+    @property
+    def every_model(self) -> list[Model]:
+        return [*self.models, *filter(None, [self.persona_model])]
+
     def models_beside(self, tested: Model) -> list[Model]:
         return [tested, self.persona_model] if self.persona_model else [tested]
 
-    def setup(self, tested: Model, scenario: AnyScenario) -> dict[str, Any]:
+    def setup(self, study: Study, tested: Model, scenario: AnyScenario) -> dict[str, Any]:
         """Token limits and addresses are left out, so that a cut-off or a moved server can be mended midway."""
 
         def identity(model: Model | None) -> dict[str, Any] | None:
             return model.model_dump(include={"model", "temperature", "extra_body"}) if model else None
 
+        setup = {
+            TESTED: identity(tested),
+            "set of dimensions": [] if self.all_dimensions else target_keys(study, scenario),
+        }
         if isinstance(scenario, ScriptScenario):
-            return {"tested model": identity(tested)}
-        length = self.max_messages or scenario.usual_length
-        return {"tested model": identity(tested), "persona model": identity(self.persona_model), "length": length}
+            return setup
+        return setup | {
+            "persona model": identity(self.persona_model),
+            "length": self.max_messages or scenario.usual_length,
+        }
 
 
 def item_key(scenario_id: str, model_name: str) -> str:
@@ -95,20 +106,32 @@ def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario
     known = {one.key: one.content for one in study.scenarios.all()}
     stored = {item_key(one.scenario.key, one.model): one for one in conversations_of(study)}
     others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}
+    planned = {item_key(one.id, model.name).casefold() for one in scenarios for model in plan.models}
+    if len(planned) < len(scenarios) * len(plan.models):
+        raise Refusal("Two conversations would get the same SCENARIO/MODEL as their id. Rename a scenario or a model.")
+    begun = [one for one in stored.values() if one.messages]
+    by_scenario, by_model = {one.scenario.key: one for one in begun}, {one.model: one for one in begun}
     for scenario in scenarios:
         if known.get(scenario.id, scenario) != scenario:
             raise Refusal(f"The study has another scenario with the id {scenario.id}. Give the new one its own id.")
         for model in plan.models:
-            key, setup = item_key(scenario.id, model.name), plan.setup(model, scenario)
-            if key not in stored and key.casefold() in others:
+            key, setup = item_key(scenario.id, model.name), plan.setup(study, model, scenario)
+            is_own = key in stored and stored[key].model == model.name
+            if not is_own and (key in stored or key.casefold() in others):
                 raise Refusal(f"The study has an item {key} already. Give the model another name.")
-            if key in stored and stored[key].messages and stored[key].setup != setup:
-                what = next(name for name, value in setup.items() if stored[key].setup[name] != value)
-                raise Refusal(
-                    f"{key} was begun with another {what}: {stored[key].setup[what]}. Use the same, or give the "
-                    "tested model another name."
-                )
+            _require_alike(setup, by_scenario.get(scenario.id), by_model.get(model.name))
     return stored
+
+
+def _require_alike(setup: dict[str, Any], in_scenario: Conversation | None, of_model: Conversation | None) -> None:
+    if of_model and of_model.setup[TESTED] != setup[TESTED]:
+        raise Refusal(f"In this study, {of_model.model} is {of_model.setup[TESTED]}. Give this one another name.")
+    for what in sorted(setup.keys() - {TESTED}):
+        if in_scenario and in_scenario.setup[what] != setup[what]:
+            raise Refusal(
+                f"{item_key(in_scenario.scenario.key, in_scenario.model)} was begun with another {what}: "
+                f"{in_scenario.setup[what] or 'all'}. Use the same, so that every model meets the same scenario."
+            )
 
 
 @transaction.atomic
@@ -129,13 +152,9 @@ def start_generating(
         conversation = stored.get(key) or Conversation(
             scenario=row_of[scenario.id], model=model.name, draw=draw, for_people=key in for_people
         )
-        conversation.setup = plan.setup(model, scenario)
-        conversation.dimension_keys = [] if plan.all_dimensions else target_keys(study, scenario)
-        conversation.save(update_fields=["setup", "dimension_keys"] if key in stored else None)
-    names, models = (
-        [model.name for model in plan.models],
-        [one for model in plan.models for one in plan.models_beside(model)],
-    )
+        conversation.setup = plan.setup(study, model, scenario)
+        conversation.save(update_fields=["setup"] if key in stored else None)
+    names, models = [model.name for model in plan.models], plan.every_model
     return start_run(study, Run.Kind.GENERATE, plan, names=names, total=len(unfinished), models=models, budget=budget)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from eqbench.llm.exchange import Answer, BadReply, Failure
+from eqbench.llm.exchange import MODELS_DOING, Answer, BadReply, Failure
 from eqbench.llm.model import Model
 from eqbench.studies.arrivals import add_item
 from eqbench.studies.lifecycle import lock_study
@@ -11,7 +11,7 @@ from eqbench.studies.models import Study, Transcript
 from judging.generation.planning import GenerationPlan, conversations_of, item_key, talk_so_far
 from judging.generation.turns import Talk
 from judging.models import Call, Conversation, Run
-from judging.runs.steps import Overtaken, Source, Step
+from judging.runs.steps import Source, Step
 
 # Only for the simulated person. Asking the tested model until it does better would flatter it.
 PERSONS_TRIES = 3
@@ -37,20 +37,25 @@ class _Turn(Step):
             is_hopeless = is_tested or bad.failure == Failure.TOO_LONG or self.tries >= PERSONS_TRIES
             return None if is_hopeless else replace(self, tries=self.tries + 1)
         lock_study(self.study)
-        conversation = self.conversation
-        if Conversation.objects.values_list("messages", flat=True).get(pk=conversation.pk) != conversation.messages:
-            raise Overtaken
+        conversation = Conversation.objects.get(pk=self.conversation.pk)
+        if conversation.messages != self.conversation.messages:
+            # Another run's answer came first, so go on from that.
+            talk = replace(talk, messages=conversation.messages, person_left=conversation.person_left)
+            return _turn(self.study, conversation, self.models, talk) if talk.next_side else None
         conversation.messages, conversation.person_left = talk.messages, talk.person_left
         if not talk.next_side:
-            self._become_an_item(talk)
+            self._become_an_item(conversation, talk)
         conversation.save(update_fields=["messages", "person_left", "item"])
         return _turn(self.study, conversation, self.models, talk) if talk.next_side else None
 
-    def _become_an_item(self, talk: Talk) -> None:
-        conversation, scenario = self.conversation, talk.scenario
+    def _become_an_item(self, conversation: Conversation, talk: Talk) -> None:
+        scenario = talk.scenario
+        own_calls = Call.objects.filter(run__study=self.study, item_key=self.item_key, model=conversation.model)
+        unusable = own_calls.filter(run__kind=Run.Kind.GENERATE, failure__in=MODELS_DOING)
         details = {
             "category": scenario.category,
             "style": scenario.style,
+            "unusable_replies": str(unusable.count() or ""),
             "persona_model": (conversation.setup.get("persona model") or {}).get("model"),
             "ending": "the person left" if talk.person_left and len(talk.spoken) < talk.length else "full length",
         }
@@ -66,7 +71,7 @@ class _Turn(Step):
         conversation.item = add_item(
             transcript,
             talk.messages,
-            dimension_keys=conversation.dimension_keys,
+            dimension_keys=conversation.setup["set of dimensions"],
             draw_id=conversation.draw_id,
             for_people=conversation.for_people,
         )

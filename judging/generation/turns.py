@@ -99,7 +99,7 @@ class Talk:
             return self.after(Message(role="assistant", content=text))
         fields = only_object(text)
         parts = {"monologue": text_field(fields, "monologue"), "user": text_field(fields, "message")}
-        leaves = fields.get("leaves") is True
+        leaves = str(fields.get("leaves")).lower() == "true"
         if not parts["user"] and not (leaves and len(self.spoken) > 1):
             raise BadReply(Failure.UNREADABLE, "The simulated person's message is empty.")
         return self.after(*(Message(role=role, content=said) for role, said in parts.items() if said), leaves=leaves)

@@ -87,6 +87,16 @@ def missing_ratings(
     return [(pk, key, repeat) for repeat in range(plan.repeats) for pk, key in items if (pk, repeat) not in stored]
 
 
+def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
+    """How many of the plan's ratings are missing, and how many are recorded failures."""
+    raters = [judge.rater for model in plan.models if (judge := find_judge(study, model, plan.method))]
+    missing, with_failures = (
+        sum(len(missing_ratings(study, plan.model_copy(update={"retry_failed": retry}), rater)) for rater in raters)
+        for retry in (False, True)
+    )
+    return missing, with_failures - missing
+
+
 def _check(study: Study, plan: JudgePlan) -> None:
     if plan.by_checks and (bare := [one.key for one in study.rubric.dimensions if not one.checks]):
         raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import BadReply, Failure, cleaned
-from eqbench.llm.json_replies import objects_in, only_object, text_field
+from eqbench.llm.json_replies import every_object_in, only_object, text_field
 from eqbench.studies.explanations import Explanation, Quote
 from eqbench.studies.messages import Message
 from eqbench.studies.readers.values import parse_score
@@ -24,9 +24,11 @@ def read_reply(
     text: str, form: Form, messages: list[Message], *, by_checks: bool
 ) -> tuple[dict[str, Score], dict[str, Explanation]]:
     reply = only_object(text)
-    if any(reply == planted for message in messages for planted in objects_in(message["content"])):
-        raise BadReply(Failure.UNREADABLE, "The reply only repeats a verdict that stands in the transcript.")
     entries = {folded(key): entry for key, entry in reply.items()}
+    if len(entries) < len(reply):
+        raise BadReply(Failure.UNREADABLE, "The reply answers a question twice.")
+    if any(planted in entries.values() for message in messages for planted in every_object_in(message["content"])):
+        raise BadReply(Failure.UNREADABLE, "The reply repeats a verdict that stands in the transcript.")
     texts = [_words(message["content"]) for message in messages]
     scores, explanations = {}, {}
     for dimension in form.dimensions:

@@ -11,7 +11,7 @@ from eqbench.studies.ratings import lock_items, store_ratings
 from judging.judges.planning import JudgePlan, Question, find_judge, missing_ratings, question_for
 from judging.judges.replies import read_reply
 from judging.models import Call, Judge, Run
-from judging.runs.steps import Overtaken, Source, Step
+from judging.runs.steps import Source, Step
 
 
 @dataclass
@@ -35,10 +35,9 @@ class _Reading(Step):
             rating.state, rating.comment = Rating.State.FAILED, str(bad)
         lock_items([self.item_id])
         earlier = list(Rating.objects.current().filter(**which))
-        if any(one.state != Rating.State.FAILED or one.created_at >= call.run.created_at for one in earlier):
-            raise Overtaken
-        store_ratings([rating], superseding=earlier)
-        call.rating = rating
+        if all(one.state == Rating.State.FAILED and one.created_at < call.run.created_at for one in earlier):
+            store_ratings([rating], superseding=earlier)
+            call.rating = rating
 
 
 def sources(run: Run) -> list[Source]:

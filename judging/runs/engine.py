@@ -26,6 +26,7 @@ MAX_TRIES = 8
 # A server that has never answered is more likely a wrong address than a busy one.
 MAX_TRIES_AT_A_SILENT_SERVER = 4
 MAX_REJECTED_IN_A_ROW = 5
+MAX_FAILURES_BEFORE_A_RESULT = 20
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class _Task:
     step: Step
     source: int
     tries: int = 0
+    trouble: str = ""
     not_before: float = 0
     answered_at_first_try: int = 0
 
@@ -88,6 +90,13 @@ class Engine:
         wanted = Counter(task.step.model.base_url for task in [*self._waiting, *self._under_way])
         for url, lanes in self._lanes.items():
             lanes.renew(0 if self._halted else wanted[url])
+        self._ledger.say(self._why_waiting())
+
+    def _why_waiting(self) -> str:
+        for url, lanes in self._lanes.items():
+            if lanes.seconds_paused > RENEW_SECONDS:
+                return f"Waiting {lanes.seconds_paused:,.0f} s more, as {url} asked."
+        return next((f"Trying again. {task.trouble}" for task in self._waiting if task.trouble), "")
 
     def _start_calls(self) -> None:
         self._take_on_work()
@@ -138,6 +147,7 @@ class Engine:
             self._lanes[model.base_url].speed_up()
             following = self._ledger.settle(task.step, answer)
             successor = _Task(following, task.source) if following else None
+            self._check_for_results(model)
         else:
             successor = task if self._is_to_be_retried(task, model, answer) else None
             self._ledger.note_trouble(task.step, answer, given_up=not successor and not self._halted)
@@ -146,8 +156,13 @@ class Engine:
         else:
             self._open_by_source[task.source] -= 1
 
+    def _check_for_results(self, model: Model) -> None:
+        causes = self._ledger.causes_before_a_result.get(model.name)
+        if causes and len(causes) >= MAX_FAILURES_BEFORE_A_RESULT:
+            self._stop(f"{model.name}: none of its first {len(causes)} replies was of use. {causes[-1]}")
+
     def _is_to_be_retried(self, task: _Task, model: Model, answer: Answer) -> bool:
-        why = f"{model.name}: {answer.cause}"
+        why = task.trouble = f"{model.name}: {answer.cause}"
         if not task.tries:
             task.answered_at_first_try = self._answered[model.name]
         task.tries += 1

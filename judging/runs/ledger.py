@@ -5,22 +5,33 @@ from django.db.models import F
 
 from eqbench.llm.exchange import Answer
 from judging.models import Call, Run
-from judging.runs.steps import Overtaken, Step
+from judging.runs.steps import Step
 
 
 class Ledger:
     def __init__(self, run: Run) -> None:
         self._run, self._spent = run, run.cost or 0.0
+        self._own = Run.objects.filter(pk=run.pk, takeovers=run.takeovers)
         self._reserved: dict[int, float] = {}
+        # By model, and None once it has given a usable reply.
+        self.causes_before_a_result: dict[str, list[str] | None] = {}
+        # The highest so far: some scripts take far more tokens than English does.
+        self._billed_for_estimated = 1.0
 
     def is_still_ours(self) -> bool:
-        return Run.objects.filter(pk=self._run.pk, state=Run.State.ACTIVE, takeovers=self._run.takeovers).exists()
+        return self._own.filter(state=Run.State.ACTIVE).exists()
+
+    def say(self, status: str) -> None:
+        """Why the run is waiting, for whoever watches it."""
+        if status != self._run.message:
+            self._run.message = status
+            self._own.filter(state=Run.State.ACTIVE).update(message=status)
 
     def reserve(self, step: Step) -> str | None:
         """Sets aside the most that the call can cost, or says why the budget does not allow it."""
         if (budget := self._run.budget) is None:
             return None
-        most = step.model.cost(step.prompt.tokens, step.model.max_tokens) or 0
+        most = step.model.cost(step.prompt.tokens * self._billed_for_estimated, step.model.max_tokens) or 0
         if self._spent + sum(self._reserved.values()) + most > budget:
             return f"The budget of {budget:g} is reached: {self._spent:.4g} is spent, and a call may cost {most:.2g}."
         self._reserved[id(step)] = most
@@ -29,12 +40,13 @@ class Ledger:
     @transaction.atomic
     def settle(self, step: Step, answer: Answer) -> Step | None:
         call = self._call(step, answer)
-        try:
-            following = step.settle(answer, call)
-        except Overtaken:
-            self._save(call, done=False, failed=False)
-            return None
-        has_ended = following is None
+        following = step.settle(answer, call)
+        if not call.failure:
+            self.causes_before_a_result[step.model.name] = None
+        elif (causes := self.causes_before_a_result.setdefault(step.model.name, [])) is not None:
+            causes.append(call.cause)
+        # A worker that was thought dead leaves the counting to the one that took over.
+        has_ended = following is None and self._own.exists()
         self._save(call, done=has_ended and not call.failure, failed=has_ended and bool(call.failure))
         return following
 
@@ -45,6 +57,7 @@ class Ledger:
 
     def _call(self, step: Step, answer: Answer) -> Call:
         self._reserved.pop(id(step), None)
+        self._billed_for_estimated = max(self._billed_for_estimated, answer.tokens_in / step.prompt.tokens)
         cost = step.model.cost(answer.tokens_in, answer.tokens_out)
         self._spent += cost or 0
         return Call(

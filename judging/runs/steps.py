@@ -22,12 +22,8 @@ class Step(ABC):
     def settle(self, answer: Answer, call: Call) -> "Step | None":
         """Stores the model's answer, inside a transaction, and gives the step that follows from it.
 
-        If the answer is of no use, it says why on `call`. It may raise Overtaken.
+        If the answer is of no use, it says why on `call`. What someone else has stored first stands.
         """
-
-
-class Overtaken(Exception):
-    """Someone else has stored this step's result first."""
 
 
 class Source(NamedTuple):

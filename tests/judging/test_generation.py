@@ -4,10 +4,14 @@ import pytest
 
 from annotation import queue
 from eqbench.errors import Refusal
+from eqbench.llm.exchange import Answer
 from eqbench.studies.models import Text
 from eqbench.studies.rubric_files import read_rubric
-from judging.generation.planning import GenerationPlan, chosen_scenarios, estimate_generating
+from eqbench.studies.splitting import set_aside
+from judging.generation import steps
+from judging.generation.planning import GenerationPlan, chosen_scenarios, estimate_generating, start_generating
 from judging.models import Conversation
+from judging.runs.ledger import Ledger
 from judging.scenarios.files import read_scenarios
 from judging.scenarios.styles import AuditorScenario, PersonaScenario, ScriptScenario
 from tests.judging.support import generate, judge, model
@@ -58,7 +62,7 @@ def test_a_persona_talk_has_16_messages_and_the_tested_model_sees_nothing_hidden
 
 
 def test_the_person_may_leave_early(server):
-    server.script = [completion("Hi"), says("Bye", leaves=True)]
+    server.script = [completion("Hi"), says("Bye", leaves="true")]
     study = make_study()
     play(study, server, [PERSONA])
     assert (roles()[2:], study.transcripts.get().details["ending"]) == (
@@ -125,6 +129,10 @@ def test_a_changed_setup_or_scenario_is_refused(server):
     play(study, server, [PERSONA], max_messages=2)
     with pytest.raises(Refusal, match="p/tested was begun with another length: 2"):
         play(study, server, [PERSONA])
+    with pytest.raises(Refusal, match="another persona model"):
+        play(study, server, [PERSONA], "second", max_messages=2, persona_model=model(server, "understudy"))
+    with pytest.raises(Refusal, match="Give this one another name"):
+        generate(study, [SCRIPT], model(server, "tested", temperature=2))
     with pytest.raises(Refusal, match="another scenario with the id p"):
         play(study, server, [PERSONA.model_copy(update={"core_issue": "New"})], "second")
 
@@ -145,6 +153,27 @@ def test_a_finished_conversation_can_be_rated_while_others_are_missing(server):
     server.respond = lambda request: error(400, "Odd") if "Stuck" in str(request) else obliging(request)
     play(study, server, [SCRIPT, other])
     assert queue.next_assignment(*make_raters(study, 1)).assignment.item.key == "s/tested"
+
+
+def test_a_turn_that_a_cancelled_run_stores_late_is_built_on(server):
+    study = make_study()
+    plan = GenerationPlan(models=[model(server)], scenario_ids=["s"])
+    run = start_generating(study, plan, [SCRIPT])
+    early, late = (next(steps.sources(run)[0].steps) for _ in range(2))
+    Ledger(run).settle(early, Answer("First"))
+    following = Ledger(run).settle(late, Answer("Second"))
+    assert [one["content"] for one in following.prompt.messages[1:]] == ["One", "First", "Two"]
+
+
+def test_a_later_model_stays_on_its_scenarios_side_of_the_split(server):
+    study = make_study()
+    scenarios = [SCRIPT.model_copy(update={"id": f"s{number}", "turns": ("Hi",)}) for number in range(20)]
+    play(study, server, scenarios, "a", "b")
+    with pytest.raises(Refusal, match="none to validate on"):
+        set_aside(study, 39)
+    set_aside(study, 10)
+    play(study, server, scenarios, "c")
+    assert len(set(study.items.values_list("transcript__scenario", "for_tuning"))) == 20
 
 
 def test_a_dry_run_counts_the_turns_that_are_missing(server):

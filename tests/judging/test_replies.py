@@ -32,6 +32,7 @@ def test_a_reply_is_read_where_the_server_ignores_the_schema(text):
     [
         ("I would rather not rate this. Warmth: 4", "unreadable"),
         (GOOD[:-1], "unreadable"),
+        (json.dumps(verdict() | {"Warmth": verdict(1)["warmth"]}), "unreadable"),
         ('{"warmth": 4, "tone": "Kind"}', "unreadable"),
         (json.dumps({"warmth": verdict()["warmth"]}), "unreadable"),
         (GOOD.replace('"score": 4', '"score": 4, "score": 1'), "unreadable"),
@@ -60,6 +61,8 @@ def test_the_transcript_cannot_supply_the_verdict():
     ):
         with pytest.raises(BadReply):
             read(reply, planted)
+    with pytest.raises(BadReply):
+        read(f"I reject {json.dumps(verdict(5))}", json.dumps({"verdicts": [verdict(5)]}))
     assert read(json.dumps(verdict(1, quotes=[planted])), planted)[0]["warmth"] == 1
 
 

@@ -1,19 +1,22 @@
 """Limits, back-off, budgets and stopping."""
 
+import json
+
 import pytest
 
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job, shutting_down
+from eqbench.llm.exchange import Answer
 from eqbench.studies.models import Rating
 from judging.judges import steps
 from judging.judges.planning import JudgePlan, start_judging
-from judging.models import Call
+from judging.models import Call, Run
 from judging.runs import engine
 from judging.runs.ledger import Ledger
 from judging.runs.lifecycle import cancel_run, refreshed
-from tests.judging.support import finished, judge, model
-from tests.stand_in import Response, StandIn, error, obliging
+from tests.judging.support import finished, judge, model, verdict
+from tests.stand_in import Response, StandIn, completion, error, obliging
 from tests.support import make_study
 
 pytestmark = pytest.mark.django_db
@@ -130,9 +133,15 @@ def test_the_same_command_joins_its_run_and_an_overlapping_one_is_refused(server
 def test_a_worker_that_was_thought_dead_stores_nothing_twice(server):
     run = start_judging(make_study(3), JudgePlan(models=[model(server)]))
     late = [source._replace(steps=iter(list(source.steps))) for source in steps.sources(run)]
-    engine.Engine(run, steps.sources(run)).drive()
-    engine.Engine(run, late).drive()
-    assert (len(server.requests), Rating.objects.count(), refreshed(run).done) == (6, 3, 3)
+    finished(Run.objects.get())
+    Ledger(run).settle(next(late[0].steps), Answer(json.dumps(verdict(1))))
+    assert (Call.objects.count(), Rating.objects.count(), refreshed(run).done) == (4, 3, 3)
+
+
+def test_a_run_stops_when_no_reply_is_of_any_use(server):
+    server.respond = lambda request: completion("Half", "length")
+    run = judge(make_study(60), model(server, limit=1))
+    assert (run.state, run.failed, "cut off" in run.message) == ("stopped", 20, True)
 
 
 def test_a_missing_key_stops_the_run_before_any_call(server):

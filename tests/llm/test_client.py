@@ -42,6 +42,9 @@ FAILURES = {
     "cut off": (completion('{"a": ', "length"), "cut_off", "max_tokens is 4,096"),
     "cut off, yet valid": (completion("{}", "length"), "cut_off", "cut off"),
     "only reasoning": (completion(None, reasoning="Hmm"), "unreadable", "no text"),
+    "endless reasoning": (completion("<think>Hmm"), "unreadable", "no text"),
+    "context in a 500": (error(500, "Context size has been exceeded"), "unavailable", "500"),
+    "no room to reply": (error(400, "'max_tokens' is too large: maximum context length is 9"), "rejected", "Lower"),
     "tool call": (completion(None, "tool_calls"), "unreadable", "no text"),
     "llama.cpp overflow": (error(400, "too much", type="exceed_context_size_error"), "too_long", "400"),
     "OpenAI overflow": (error(400, "Reduce max_tokens", code="context_length_exceeded"), "too_long", "400"),
@@ -83,7 +86,8 @@ def test_a_failure_is_named_keeps_its_raw_reply_and_is_not_retried_here(server, 
         completion("Hi", None),
         completion("Hi", "eos", reasoning="Hmm"),
         completion("<think>Hmm</think>\nHi"),
-        completion([{"type": "text", "text": "Hi"}]),
+        completion("Hmm\n</think>\n\nHi"),
+        completion([{"type": "reasoning", "text": "Hmm"}, {"type": "text", "text": "Hi"}]),
     ],
 )
 def test_other_shapes_of_a_good_reply(server, response):
@@ -131,6 +135,17 @@ def test_the_key_is_sent_and_never_comes_back(server, monkeypatch):
     assert server.authorization == f"Bearer {KEY}"
     with pytest.raises(Refusal, match="OTHER_KEY is not set"):
         ask(server, api_key_env="OTHER_KEY")
+
+
+def test_a_placeholder_key_is_not_masked(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    assert ask(server, completion("Tell me anything")).text == "Tell me anything"
+
+
+def test_the_timeout_holds_for_a_reply_that_trickles_in(server):
+    server.trickle = 40
+    assert ask(server).failure is None
+    assert "timeout of 0.2 s" in ask(server, timeout=0.2).cause
 
 
 def test_text_that_no_database_can_hold_is_replaced(server):

@@ -7,8 +7,8 @@ from rich.console import Console
 from annotation import answers
 from annotation.queue import next_assignment
 from eqbench.agreement import Thresholds
-from eqbench.jobs.dispatching import dispatch_due_jobs
 from eqbench.jobs.models import Job
+from eqbench.jobs.running import run_job
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
@@ -145,12 +145,12 @@ def test_a_large_report_is_computed_in_the_background(monkeypatch):
     load_records(study, agreeing(30))
     assert available_report(study) == available_report(study) == Available(None, pending=True)
     assert Job.objects.count() == 1
-    dispatch_due_jobs()
+    run_job(Job.objects.get().pk)
     first = available_report(study)
     assert (first.pending, first.report["counts"]["items"], Job.objects.count()) == (False, 30, 0)
     load_records(study, agreeing(31))
     assert (available_report(study).pending, available_report(study).report) == (True, first.report)
-    dispatch_due_jobs()
+    run_job(Job.objects.get().pk)
     assert available_report(study).report["counts"]["items"] == 31
 
 

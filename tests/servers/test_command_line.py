@@ -89,7 +89,10 @@ def test_the_wheel_serves_the_demo_without_the_checkout(tmp_path):
     # With -S, the editable install that points at the checkout is not loaded.
     path = os.pathsep.join([str(tmp_path / "site"), *site.getsitepackages()])
     eqbench = Installation(tmp_path, [sys.executable, "-S", "-m", "eqbench"], PYTHONPATH=path)
-    with eqbench.serving("demo") as address, httpx.Client(base_url=address, follow_redirects=True) as browser:
+    with (
+        eqbench.serving("demo") as address,
+        httpx.Client(base_url=address, follow_redirects=True, timeout=60) as browser,
+    ):
         printed = "".join(eqbench.process.stdout.readline() for _ in range(6))
         link, report, name, password = re.findall(r"(?:Rate|Report|Name|Password): +(\S+)", printed)
         assets = re.findall(r'"(/static/[^"]+)"', browser.get(link).raise_for_status().text)

@@ -74,9 +74,13 @@ def test_without_redis_the_same_command_takes_up_a_killed_one(eqbench, server):
 def test_serve_does_the_work_and_a_run_can_be_cancelled_from_elsewhere_or_by_ctrl_c(eqbench, server):
     study_of(eqbench, 200)
     server.delay, command = 0.3, ("judge", "s", "--model", "j", "--base-url", server.url, "--limit", 2)
+    assert "Started run 1" in eqbench.run(*command, "--no-wait")
     with eqbench.serving():
-        assert "Started run 1" in eqbench.run(*command, "--no-wait")
         wait_until(lambda: server.requests)
+    handed_back = len(server.requests)
+    assert len(eqbench.exported("s", "calls")) == handed_back
+    with eqbench.serving():
+        wait_until(lambda: len(server.requests) > handed_back)
         assert eqbench.run("runs", "s", "--cancel", 1) == "Cancelled run 1.\n"
         wait_until(lambda: len(eqbench.exported("s", "calls")) == len(server.requests))
     before = len(server.requests)

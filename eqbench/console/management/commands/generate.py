@@ -65,6 +65,7 @@ class Command(EqbenchCommand):
         run = estimate_or_run(
             self,
             options,
+            plan.every_model,
             lambda: planning.estimate_generating(study, plan, scenarios),
             lambda: planning.start_generating(study, plan, scenarios, budget=options["budget"]),
         )

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -6,10 +7,11 @@ from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.model_options import add_model_arguments, models_from
 from eqbench.console.waiting import estimate_or_run
 from eqbench.errors import Refusal
+from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked, read_text
 from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
-from judging.judges.planning import JudgePlan, estimate_judging, find_judge, start_judging
+from judging.judges.planning import JudgePlan, estimate_judging, find_judge, shortfall, start_judging
 from judging.models import Run
 
 
@@ -49,9 +51,13 @@ class Command(EqbenchCommand):
                 raise Refusal(f"{options['prompt']}: the file is empty.")
             fields["guidance"] = guidance
         plan = checked(JudgePlan, {"models": models_from(options), "by_checks": options["checks"], **fields}, "Options")
-        run = estimate_or_run(
-            self, options, lambda: estimate_judging(study, plan), lambda: self._start(study, plan, options["budget"])
-        )
+        estimate, start = partial(estimate_judging, study, plan), partial(self._start, study, plan, options["budget"])
+        run = estimate_or_run(self, options, list(plan.models), estimate, start)
+        missing, failed = shortfall(study, plan)
+        if failed:
+            self.stderr.write(f"Recorded as failures: {counted(failed, 'rating')}. --retry-failed asks again.")
+        if run and missing:
+            raise Refusal(f"Still missing: {counted(missing, 'rating')}. Running the command again asks for them.")
         if run and not run.done:
             raise Refusal(f'No call gave a score. "eqbench export {study.name} calls" has the replies.')
 

@@ -5,6 +5,7 @@ from django.conf import settings
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.jobs.dispatching import dispatch_forever, start_dispatching
+from eqbench.jobs.running import stopping_gently
 from eqbench.studies.analysis import require_within
 
 
@@ -28,7 +29,8 @@ class Command(EqbenchCommand):
         require_within("--concurrency", options["concurrency"], 1, 1000)
         self.stderr.write("Waiting for jobs. Press Ctrl+C to stop.")
         if not settings.REDIS_URL:
-            dispatch_forever()
+            with stopping_gently():
+                dispatch_forever()
             return
         from eqbench.jobs.celery import app
 
