@@ -2,36 +2,56 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import cast
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from annotation import queue, queue_queries
+from annotation import attention, queue, queue_queries
 from annotation.models import Assignment
+from annotation.phrases import phrases
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater, Rating
+from eqbench.studies.people import lock_rater
 from eqbench.studies.ratings import lock_items, store_ratings
+from eqbench.studies.rubric import Score
 
 SKIP_REASONS = (Rating.State.SKIPPED, Rating.State.BROKEN, Rating.State.DISTRESSING)
+_CLOCK = ("active_seconds", "seen_at")
 
 
 class AlreadyAnswered(Refusal):
-    pass
+    def __init__(self, phrase: str) -> None:
+        super().__init__(phrases("en")[phrase])
+        self.phrase = phrase
 
 
 @contextmanager
 def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
     """Raises Assignment.DoesNotExist for anyone else's."""
     with transaction.atomic():
-        queue.lock_rater(rater)
-        yield rater.assignments.get(pk=assignment_id)
+        lock_rater(rater)
+        assignment = rater.assignments.get(pk=assignment_id)
+        assignment.note_contact(timezone.now())
+        yield assignment
+
+
+def _checked(rater: Rater, assignment_id: UUID, scores: Mapping[str, object], *, partial: bool) -> dict[str, Score]:
+    """With the answer to an attention check, where the assignment has one."""
+    asked, check = rater.assignments.values_list("item__dimension_keys", "attention_check").get(pk=assignment_id)
+    on_the_rubric = {key: value for key, value in scores.items() if not (check and key == attention.KEY)}
+    checked = rater.study.rubric.check(on_the_rubric, asked, partial=partial)
+    if check and (attention.KEY in scores or not partial):
+        checked[attention.KEY] = attention.question(check, "en").check(scores.get(attention.KEY))
+    return checked
 
 
 def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
     with _own(rater, assignment_id) as assignment:
-        if not assignment.closed_at and queue.extend(assignment):
-            assignment.save(update_fields=["expires_at"])
+        if not assignment.closed_at:
+            queue.extend(assignment)
+            assignment.save(update_fields=["expires_at", *_CLOCK])
     return assignment
 
 
@@ -39,14 +59,14 @@ def save_draft(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str | None = None
 ) -> Assignment:
     """Changes only what is given; a score of None is taken back. After the rating, it changes nothing."""
-    given = rater.study.rubric.check({key: value for key, value in scores.items() if value is not None}, partial=True)
+    given = _checked(rater, assignment_id, {key: one for key, one in scores.items() if one is not None}, partial=True)
     with _own(rater, assignment_id) as assignment:
         if not assignment.closed_at:
             untouched = {key: value for key, value in assignment.draft_scores.items() if key not in scores}
             assignment.draft_scores = untouched | given
             assignment.draft_comment = assignment.draft_comment if comment is None else comment
             queue.extend(assignment)
-            assignment.save(update_fields=["draft_scores", "draft_comment", "expires_at"])
+            assignment.save(update_fields=["draft_scores", "draft_comment", "expires_at", *_CLOCK])
     return assignment
 
 
@@ -54,9 +74,9 @@ def submit(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "", *, replace: bool = True
 ) -> Rating:
     """The same answer again changes nothing. With `replace`, another one corrects it, if it is the rater's last."""
-    asked = rater.assignments.values_list("item__dimension_keys", flat=True).get(pk=assignment_id)
-    rating = Rating(scores=rater.study.rubric.check(scores, asked), comment=comment)
-    return _answer(rater, assignment_id, rating, replace)
+    checked = _checked(rater, assignment_id, scores, partial=False)
+    attention_answer = cast(int | None, checked.pop(attention.KEY, None))
+    return _answer(rater, assignment_id, Rating(scores=checked, comment=comment), replace, attention_answer)
 
 
 def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "") -> Rating:
@@ -65,30 +85,36 @@ def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str =
 
 
 def current_answer(assignment: Assignment) -> Rating | None:
-    return next(
-        iter(Rating.objects.filter(item=assignment.item_id, rater=assignment.rater_id, superseded_at=None)), None
-    )
+    own = {"item": assignment.item_id, "rater": assignment.rater_id, "repeat": assignment.attempt}
+    return next(iter(Rating.objects.filter(**own, superseded_at=None)), None)
 
 
-def _answer(rater: Rater, assignment_id: UUID, rating: Rating, replace: bool) -> Rating:
+def _answer(
+    rater: Rater, assignment_id: UUID, rating: Rating, replace: bool, attention_answer: int | None = None
+) -> Rating:
     with _own(rater, assignment_id) as assignment:
         lock_items([assignment.item_id])
         earlier = current_answer(assignment)
         if earlier and assignment.closed_at and _content(earlier) == _content(rating):
             return earlier
+        if earlier and assignment.closed_at and assignment.is_training:
+            raise AlreadyAnswered("rated_elsewhere")
         if earlier and earlier.state == Rating.State.SCORED:
             _check_correction(assignment, rating, replace)
             rating.purpose = earlier.purpose
         else:
-            if rating.state == Rating.State.SCORED and queue_queries.is_full(assignment.item_id):
-                rating.purpose = Rating.Purpose.SURPLUS
+            if assignment.use:
+                rating.purpose = Rating.Purpose.PRACTICE if assignment.is_training else Rating.Purpose.CHECK
+            elif rating.state == Rating.State.SCORED:
+                rating.purpose = queue_queries.purpose_of_next_rating(assignment.item_id)
             assignment.closed_at = None
-        rating.item_id, rating.rater = assignment.item_id, rater
+        rating.item_id, rating.rater, rating.repeat = assignment.item_id, rater, assignment.attempt
         rating.rubric_hash, rating.text_hash = rater.study.rubric.digest, assignment.text_hash
         store_ratings([rating], superseding=[earlier] if earlier else [])
         if not assignment.closed_at:
             assignment.closed_at, assignment.draft_scores, assignment.draft_comment = timezone.now(), {}, ""
-            assignment.save(update_fields=["closed_at", "draft_scores", "draft_comment"])
+            assignment.attention_answer = attention_answer
+            assignment.save(update_fields=["closed_at", "draft_scores", "draft_comment", "attention_answer", *_CLOCK])
     return rating
 
 
@@ -101,10 +127,8 @@ def _check_correction(assignment: Assignment, rating: Rating, replace: bool) -> 
     if not assignment.closed_at and rating.state == Rating.State.SCORED:
         return
     if rating.state != Rating.State.SCORED:
-        raise AlreadyAnswered("You have rated this conversation already, so it cannot be skipped.")
+        raise AlreadyAnswered("cannot_skip")
     if not replace:
-        raise AlreadyAnswered(
-            "You had rated that conversation in another tab or on another device. That rating stands."
-        )
+        raise AlreadyAnswered("rated_elsewhere")
     if assignment.pk != queue_queries.last_rated(assignment.rater):
-        raise AlreadyAnswered("You have rated this conversation already, and only your last rating can be changed.")
+        raise AlreadyAnswered("only_the_last")

@@ -11,15 +11,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotation import answers, queue
+from annotation import answers, attention, queue
 from annotation.authentication import IsRater, RaterToken
-from annotation.forms import form_html, shown_messages
+from annotation.exercises import feedback
+from annotation.forms import presented
 from annotation.models import Assignment
+from annotation.phrases import language_of, phrases
 from eqbench.errors import Refusal
-from eqbench.studies.blinding import ShownText, shown_text
+from eqbench.studies.blinding import shown_text
 from eqbench.studies.models import Rater, Rating
 
 MAX_COMMENT_LENGTH = 5000
+MAX_BODY_BYTES = 1_000_000
 RETRY_SECONDS = 15
 
 
@@ -49,7 +52,13 @@ class RaterView(APIView):
     def rater(self) -> Rater:
         return cast(Rater, self.request.auth)
 
+    @property
+    def language(self) -> str:
+        return language_of(self.request._request)
+
     def body(self, shape: type[Commented]) -> Any:
+        if int(self.request.META.get("CONTENT_LENGTH") or 0) > MAX_BODY_BYTES:
+            raise ParseError(f"The body is over {MAX_BODY_BYTES:,} bytes.")
         try:
             serializer = shape(data=self.request.data)
         except RecursionError as error:
@@ -58,9 +67,10 @@ class RaterView(APIView):
         return serializer.validated_data
 
     def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, answers.AlreadyAnswered):
+            return Response({"detail": phrases(self.language)[exc.phrase]}, status.HTTP_409_CONFLICT)
         if isinstance(exc, Refusal):
-            conflict = isinstance(exc, answers.AlreadyAnswered)
-            return Response({"detail": str(exc)}, status.HTTP_409_CONFLICT if conflict else status.HTTP_400_BAD_REQUEST)
+            return Response({"detail": str(exc)}, status.HTTP_400_BAD_REQUEST)
         if isinstance(exc, Assignment.DoesNotExist):
             exc = NotFound("You have no such assignment.")
         return super().handle_exception(exc)
@@ -77,10 +87,12 @@ class NextAssignment(RaterView):
             raise NotFound("This token is for another study.")
         claim = queue.next_assignment(self.rater)
         if isinstance(claim, queue.Empty):
-            retry = {"Retry-After": str(RETRY_SECONDS)} if claim is queue.Empty.HELD_BY_OTHERS else {}
+            retry = (
+                {"Retry-After": str(RETRY_SECONDS)} if claim in (queue.Empty.HELD_BY_OTHERS, queue.Empty.PAUSED) else {}
+            )
             return Response(status=status.HTTP_204_NO_CONTENT, headers={"Queue-State": claim.value, **retry})
         return Response(
-            _assignment_json(claim.assignment, claim.text) | {"progress": asdict(queue.progress(self.rater))},
+            presented(claim.assignment, claim.text, self.language) | {"progress": asdict(queue.progress(self.rater))},
             status.HTTP_201_CREATED if claim.is_new else status.HTTP_200_OK,
         )
 
@@ -89,8 +101,11 @@ class OneAssignment(RaterView):
     def get(self, request: Request, assignment_id: UUID) -> Response:
         assignment = self.rater.assignments.get(pk=assignment_id)
         rating = answers.current_answer(assignment) if assignment.closed_at else None
+        answer = _rating_json(rating) if rating else None
+        if rating and assignment.attention_answer:
+            answer = _rating_json(rating) | {"scores": rating.scores | {attention.KEY: assignment.attention_answer}}
         text = shown_text(self.rater.study, assignment.item_id)
-        return Response(_assignment_json(assignment, text) | {"rating": _rating_json(rating) if rating else None})
+        return Response(presented(assignment, text, self.language) | {"rating": answer})
 
 
 class Lease(RaterView):
@@ -106,7 +121,8 @@ class Draft(RaterView):
 
 class Submission(RaterView):
     def put(self, request: Request, assignment_id: UUID) -> Response:
-        return Response(_rating_json(answers.submit(self.rater, assignment_id, **self.body(Scored))))
+        rating = answers.submit(self.rater, assignment_id, **self.body(Scored))
+        return Response(_rating_json(rating) | feedback(rating))
 
 
 class Skip(RaterView):
@@ -117,23 +133,6 @@ class Skip(RaterView):
 class OwnProgress(RaterView):
     def get(self, request: Request) -> Response:
         return Response(asdict(queue.progress(self.rater)))
-
-
-def _assignment_json(assignment: Assignment, text: ShownText) -> dict[str, object]:
-    form = assignment.rater.study.rubric.form(text.language, text.dimension_keys)
-    return {
-        "id": assignment.pk,
-        "messages": shown_messages(text.messages, form),
-        "language": text.language,
-        "simulated": text.simulated,
-        "dimensions": [
-            dimension.model_dump(include={"key", "question", "scale", "choices", "anchors", "not_applicable"})
-            for dimension in form.dimensions
-        ],
-        "form_html": form_html(form),
-        "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
-        "expires_at": assignment.expires_at,
-    }
 
 
 def _rating_json(rating: Rating) -> dict[str, object]:

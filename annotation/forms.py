@@ -1,16 +1,47 @@
 """An item's messages and questions, as the rater's page draws them."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from annotation import attention
+from annotation.exercises import training_stage
+from annotation.models import Assignment
+from annotation.phrases import phrases
 from eqbench.studies import markup
+from eqbench.studies.blinding import ShownText
 from eqbench.studies.messages import Message
 from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Form
+from eqbench.studies.text import language_code
 
 # A longer scale is typed as a number.
 MAX_BUTTONS = 11
+RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
+
+
+def presented(assignment: Assignment, text: ShownText, language: str) -> dict[str, object]:
+    """Built field by field, so nothing reaches a rater by default. A hidden item looks like any other."""
+    form = assignment.rater.study.rubric.form(text.language, text.dimension_keys)
+    if assignment.attention_check:
+        # Not first or last, where it would be seen without reading.
+        before, after = form.dimensions[: (middle := (len(form.dimensions) + 1) // 2)], form.dimensions[middle:]
+        check = attention.question(assignment.attention_check, language).model_copy(update={"group": before[-1].group})
+        form = replace(form, dimensions=(*before, check, *after))
+    fields = {"key", "question", "scale", "choices", "anchors", "not_applicable"}
+    return {
+        "id": assignment.pk,
+        "messages": shown_messages(text.messages, form),
+        "language": text.language,
+        "direction": "rtl" if language_code(text.language) in RIGHT_TO_LEFT else "auto",
+        "simulated": text.simulated,
+        "dimensions": [dimension.model_dump(include=fields) for dimension in form.dimensions],
+        "form_html": form_html(form, language),
+        "stage": training_stage(assignment),
+        "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
+        "expires_at": assignment.expires_at,
+    }
 
 
 def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object]]:
@@ -19,10 +50,12 @@ def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object
 
 
 @lru_cache(maxsize=256)
-def form_html(form: Form) -> SafeString:
+def form_html(form: Form, language: str = "en") -> SafeString:
+    """`language` is the interface's."""
     context = {
         "questions": [_question(dimension) for dimension in form.dimensions],
         "language": form.translation,
+        "say": phrases(language),
         "not_applicable": NOT_APPLICABLE,
     }
     return render_to_string("annotation/questions.html", context)

@@ -1,14 +1,18 @@
-"""How a person signs in, and what they hold."""
+"""How people come to a study, sign in and work through it."""
 
+import secrets
 import uuid
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from eqbench.studies.models import HASH_LENGTH, Item, Rater
+from eqbench.studies.models import HASH_LENGTH, Item, Rater, Study
+
+LONGEST_ACTIVE_SILENCE_SECONDS = 120
 
 
 class Link(models.Model):
@@ -17,6 +21,142 @@ class Link(models.Model):
     rater = models.ForeignKey(Rater, models.PROTECT, related_name="links")
     token_hash = models.CharField(max_length=HASH_LENGTH, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class ConsentText(models.Model):
+    """Never changed: an edit is the next version, to which everyone agrees again."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="consent_texts", db_index=False)
+    version = models.PositiveIntegerField()
+    text_en = models.TextField(blank=True)
+    text_es = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_consent_text_per_version")]
+
+
+class ConsentAnswer(models.Model):
+    rater = models.ForeignKey(Rater, models.PROTECT, related_name="consent_answers")
+    text = models.ForeignKey(ConsentText, models.PROTECT, related_name="answers")
+    language = models.CharField(max_length=3)
+    agreed = models.BooleanField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+def new_entry_key() -> str:
+    return secrets.token_hex(12)
+
+
+def new_completion_code() -> str:
+    return secrets.token_hex(4).upper()
+
+
+def _money(**options: Any) -> Any:
+    return models.DecimalField(max_digits=8, decimal_places=2, validators=[MinValueValidator(0)], **options)
+
+
+class CrowdSetup(models.Model):
+    """How a study recruits, pays, looks after and checks its raters. Without one, an invited rater just rates."""
+
+    class Platform(models.TextChoices):
+        NONE = "none", "None: only people whom I invite"
+        PROLIFIC = "prolific", "Prolific"
+        OTHER = "other", "Another, such as CloudResearch Connect or SONA"
+
+    study = models.OneToOneField(Study, models.PROTECT, related_name="crowd_setup")
+    platform = models.CharField(max_length=10, choices=Platform, default=Platform.NONE)
+    entry_key = models.CharField(max_length=24, unique=True, default=new_entry_key)
+    participant_parameter = models.SlugField(default="participantId", db_index=False)
+    session_parameter = models.SlugField(blank=True, db_index=False)
+    signed_urls = models.BooleanField(default=False)
+    audience = models.CharField(max_length=500, blank=True)
+    quota = models.PositiveSmallIntegerField(default=30, validators=[MinValueValidator(1)])
+    finished_code = models.SlugField(default=new_completion_code, db_index=False)
+    screened_out_code = models.SlugField(default=new_completion_code, db_index=False)
+    no_consent_code = models.SlugField(default=new_completion_code, db_index=False)
+    finished_url = models.CharField(max_length=500, blank=True)
+    screened_out_url = models.CharField(max_length=500, blank=True)
+    no_consent_url = models.CharField(max_length=500, blank=True)
+
+    currency = models.CharField(
+        max_length=3, choices={code: code for code in ("USD", "GBP", "EUR", "MXN")}, default="USD"
+    )
+    reward = _money(default=0)
+    bonus_for_all = _money(default=0)
+    minimum_hourly = _money(null=True, blank=True)
+
+    consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
+    language = models.CharField(max_length=3, default="en")
+    warning_en = models.TextField(blank=True)
+    warning_es = models.TextField(blank=True)
+    support_en = models.TextField(blank=True)
+    support_es = models.TextField(blank=True)
+
+    pass_mark = models.PositiveSmallIntegerField(default=75, validators=[MaxValueValidator(100)])
+    hidden_every = models.PositiveSmallIntegerField(default=10)
+    attention_every = models.PositiveSmallIntegerField(default=0)
+
+
+class Participant(models.Model):
+    """A rater's way through a study that has a crowd setup. The platform's ids are stored here and nowhere else."""
+
+    class Outcome(models.TextChoices):
+        FINISHED = "finished"
+        SCREENED_OUT = "screened_out"
+        NO_CONSENT = "no_consent"
+        WITHDRAWN = "withdrawn"
+
+    class Payment(models.TextChoices):
+        USUAL = "usual", "Approve if they finish"
+        APPROVE = "approve", "Approve in any case"
+        HOLD = "hold", "Leave off the lists"
+
+    rater = models.OneToOneField(Rater, models.PROTECT, related_name="participant")
+    study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
+    platform_id = models.CharField(max_length=64, blank=True)
+    session_id = models.CharField(max_length=64, blank=True)
+    # None for an invited rater, who may go on while there is work.
+    quota = models.PositiveSmallIntegerField(null=True)
+    consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
+    qualified = models.BooleanField(default=False)
+    outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+    payment = models.CharField(max_length=10, choices=Payment, default=Payment.USUAL)
+    bonus = _money(default=0)
+    bonus_paid = _money(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "platform_id"], condition=~Q(platform_id=""), name="one_participant_per_id"
+            )
+        ]
+
+
+class Exercise(models.Model):
+    """An item with known answers, on some or all of its dimensions."""
+
+    class Use(models.TextChoices):
+        PRACTICE = "practice", "Practice, with the answers explained"
+        QUALIFICATION = "qualification", "Qualification, with two tries"
+        HIDDEN = "hidden", "Hidden among the real items"
+
+    item = models.OneToOneField(Item, models.PROTECT, related_name="exercise")
+    study = models.ForeignKey(Study, models.PROTECT, related_name="exercises")
+    use = models.CharField(max_length=15, choices=Use)
+    answers = models.JSONField()
+    explanation = models.TextField(blank=True)
+
+
+class Referral(models.Model):
+    """An item's disputed dimensions, sent to the adjudicators."""
+
+    item = models.OneToOneField(Item, models.PROTECT, related_name="referral")
+    dimension_keys = models.JSONField()
+    decided_at = models.DateTimeField(null=True)
 
 
 class AssignmentQuerySet(models.QuerySet["Assignment"]):
@@ -36,6 +176,14 @@ class Assignment(models.Model):
     rater = models.ForeignKey(Rater, models.PROTECT, related_name="assignments", db_index=False)
     sides_swapped = models.BooleanField(default=False)
     text_hash = models.CharField(max_length=HASH_LENGTH)
+    words = models.PositiveIntegerField(default=0)
+    # An exercise's use when it was handed out, and which try at the qualification this is.
+    use = models.CharField(max_length=15, choices=Exercise.Use, blank=True)
+    attempt = models.PositiveSmallIntegerField(default=0)
+    attention_check = models.CharField(max_length=15, blank=True)
+    attention_answer = models.PositiveSmallIntegerField(null=True)
+    active_seconds = models.FloatField(default=0)
+    seen_at = models.DateTimeField(null=True)
     draft_scores = models.JSONField(default=dict)
     draft_comment = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -45,7 +193,7 @@ class Assignment(models.Model):
     objects = AssignmentQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["item", "rater"], name="one_assignment_per_rater")]
+        constraints = [models.UniqueConstraint(fields=["item", "rater", "attempt"], name="one_assignment_per_try")]
         indexes = [
             models.Index(fields=["rater", "closed_at"], name="assignments_of_rater"),
             models.Index(fields=["item", "expires_at"], condition=Q(closed_at=None), name="open_assignments"),
@@ -54,3 +202,13 @@ class Assignment(models.Model):
     @property
     def has_draft(self) -> bool:
         return bool(self.draft_scores or self.draft_comment)
+
+    @property
+    def is_training(self) -> bool:
+        return self.use in (Exercise.Use.PRACTICE, Exercise.Use.QUALIFICATION)
+
+    def note_contact(self, now: datetime) -> None:
+        """The page reports about once a minute while the rater is active, so a longer silence is mostly a break."""
+        if self.seen_at:
+            self.active_seconds += min((now - self.seen_at).total_seconds(), LONGEST_ACTIVE_SILENCE_SECONDS)
+        self.seen_at = now

@@ -12,12 +12,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation import queue_queries
-from annotation.models import Assignment
+from annotation.course import Course, course_of
+from annotation.models import Assignment, Participant
 from annotation.window import WINDOW
-from eqbench.studies import sql
 from eqbench.studies.blinding import ShownText, shown_text
-from eqbench.studies.models import Rater
+from eqbench.studies.models import Rater, Study
 from eqbench.studies.opening import open_for_rating
+from eqbench.studies.people import lock_rater
 from eqbench.studies.ratings import lock_items
 
 # Counting what is left stops here, so that it takes no longer in a large study.
@@ -26,7 +27,10 @@ MAX_COUNTED = 300
 
 class Empty(StrEnum):
     HELD_BY_OTHERS = "wait"
+    PAUSED = "paused"
     FINISHED = "finished"
+    # Consent, the warning or the completion code.
+    SEE_THE_PAGE = "page"
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ class Progress:
 
 
 def next_assignment(rater: Rater) -> Claim | Empty:
-    open_for_rating(rater.study)
+    if rater.study.status == Study.Status.OPEN:
+        open_for_rating(rater.study)
     while True:
         with transaction.atomic():
             if outcome := _try_to_claim(rater):
@@ -56,29 +61,58 @@ def next_assignment(rater: Rater) -> Claim | Empty:
 def _try_to_claim(rater: Rater) -> Claim | Empty | None:
     """None if someone else took the chosen item's last place first."""
     lock_rater(rater)
-    now = timezone.now()
+    now, course = timezone.now(), course_of(rater)
+    if course and course.page:
+        return Empty.SEE_THE_PAGE
+    if rater.excluded_for:
+        return _nothing_more(course)
     unfinished = {one.item_id: one for one in rater.assignments.open().order_by("-expires_at")}
     for assignment in unfinished.values():
-        if assignment.has_draft or assignment.expires_at > now or queue_queries.has_room(assignment.item_id, now):
+        is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
+        if is_theirs or queue_queries.has_room(assignment.item_id, now):
             # With a draft it is theirs to finish, even if it can only be surplus by now.
-            return _hand_out(assignment, is_new=False) if extend(assignment) or assignment.has_draft else None
+            return _hand_out(assignment) if extend(assignment) or assignment.has_draft else None
+    if rater.study.status != Study.Status.OPEN:
+        return _nothing_more(course) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
+    if course and (training := course.next_training()):
+        return _hand_out(training) if extend(training) else None
+    if course and (course.page or course.quota_left == 0):
+        return _nothing_more(course)
     if window := queue_queries.first_with_room(rater, now, WINDOW):
         item = random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
-        return _hand_out(assignment, is_new=item not in unfinished) if extend(assignment) else None
-    return Empty.HELD_BY_OTHERS if queue_queries.count_wanting(rater, 1) else Empty.FINISHED
+        assignment = course.with_checks(assignment) if course else assignment
+        return _hand_out(assignment) if extend(assignment) else None
+    return Empty.HELD_BY_OTHERS if queue_queries.count_wanting(rater, 1) else _nothing_more(course)
 
 
-def _hand_out(assignment: Assignment, *, is_new: bool) -> Claim:
-    text = shown_text(assignment.rater.study, assignment.item_id)
+def _nothing_more(course: Course | None) -> Empty:
+    """Someone from a platform gets their code, whatever the cause. An invited rater may find more work later."""
+    if course and course.participant.platform_id:
+        course.end(Participant.Outcome.FINISHED)
+    return Empty.SEE_THE_PAGE if course and course.page else Empty.FINISHED
+
+
+def stop_waiting(rater: Rater) -> None:
+    """Those who are paid for their time need not wait for other raters, or for a pause to end."""
+    if next_assignment(rater) in (Empty.HELD_BY_OTHERS, Empty.PAUSED):
+        with transaction.atomic():
+            lock_rater(rater)
+            _nothing_more(course_of(rater))
+
+
+def _hand_out(assignment: Assignment) -> Claim:
+    text, is_new = shown_text(assignment.rater.study, assignment.item_id), assignment._state.adding
     assignment.text_hash = text.digest
+    assignment.words = sum(len(message["content"].split()) for message in text.messages)
+    assignment.note_contact(timezone.now())
     assignment.save(force_insert=is_new)
     return Claim(assignment, text, is_new)
 
 
-def lock_rater(rater: Rater) -> None:
-    """Makes one person's requests take turns, so that two tabs get the same item."""
-    sql.lock(Rater._meta.db_table, [rater.pk])
+def take_back(item_ids: list[int]) -> None:
+    """Ends the leases on items that have left the queue. Whoever has begun to answer may still finish."""
+    Assignment.objects.open().filter(item__in=item_ids).update(expires_at=timezone.now(), use="")
 
 
 def extend(assignment: Assignment) -> bool:
@@ -89,7 +123,7 @@ def extend(assignment: Assignment) -> bool:
     lock_items([assignment.item_id])
     # Read after the lock: whoever held it may have counted this lease as expired.
     now = timezone.now()
-    if assignment.expires_at <= now and not queue_queries.has_room(assignment.item_id, now):
+    if not assignment.use and assignment.expires_at <= now and not queue_queries.has_room(assignment.item_id, now):
         return False
     assignment.expires_at = now + assignment.rater.study.lease
     return True
@@ -97,6 +131,8 @@ def extend(assignment: Assignment) -> bool:
 
 def progress(rater: Rater) -> Progress:
     left = queue_queries.count_wanting(rater, MAX_COUNTED + 1)
+    if (course := course_of(rater)) and course.quota_left is not None:
+        left = min(left, course.quota_left)
     return Progress(
         rated=queue_queries.count_rated(rater),
         left=left if left <= MAX_COUNTED else None,

@@ -3,8 +3,9 @@
 from datetime import datetime
 from uuid import UUID
 
+from annotation.languages import reads
 from eqbench.studies import sql
-from eqbench.studies.models import Rater
+from eqbench.studies.models import Rater, Rating
 
 _WANTING = """
     SELECT item.id FROM studies_item item
@@ -13,6 +14,9 @@ _WANTING = """
         WHERE answer.item_id = item.id AND answer.rater_id = %(rater)s AND answer.superseded_at IS NULL
     )
 """
+_IN_A_LANGUAGE = """ AND EXISTS (
+    SELECT 1 FROM studies_transcript talk WHERE talk.id = item.transcript_id AND ({})
+)"""
 _HAS_ROOM = """
     item.missing > (
         SELECT COUNT(*) FROM annotation_assignment lease
@@ -21,26 +25,42 @@ _HAS_ROOM = """
 """
 # A load may have opened a new draw since the rater's request sealed the last one.
 _DRAW_IS_SEALED = "NOT EXISTS (SELECT 1 FROM studies_draw draw WHERE draw.id = item.draw_id AND draw.sealed_at IS NULL)"
-_SCORED = "rating.rater_id = %(rater)s AND rating.state = 'scored' AND rating.superseded_at IS NULL"
+_SCORED = """
+    rating.rater_id = %(rater)s AND rating.state = 'scored' AND rating.superseded_at IS NULL
+    AND rating.purpose <> 'practice'
+"""
+
+
+def _wanting(rater: Rater) -> tuple[str, dict[str, int | str]]:
+    parameters: dict[str, int | str] = {"study": rater.study_id, "rater": rater.pk}
+    if rater.languages is None:
+        return _WANTING, parameters
+    patterns = {f"language{at}": f"{code}-%" for at, code in enumerate(rater.languages)}
+    tests = [f"REPLACE(LOWER(talk.language), '_', '-') || '-' LIKE %({name})s" for name in patterns]
+    tests.append("talk.language = ''" if reads(rater, "") else "1 = 0")
+    return _WANTING + _IN_A_LANGUAGE.format(" OR ".join(tests)), parameters | patterns
 
 
 def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
-    query = f"{_WANTING} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
-    return [item for (item,) in sql.rows(query, study=rater.study_id, rater=rater.pk, now=now)]
+    wanting, parameters = _wanting(rater)
+    query = f"{wanting} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
+    return [item for (item,) in sql.rows(query, **parameters, now=now)]
 
 
 def has_room(item: int, now: datetime) -> bool:
     return bool(sql.rows(f"SELECT 1 FROM studies_item item WHERE id = %(item)s AND {_HAS_ROOM}", item=item, now=now))
 
 
-def is_full(item: int) -> bool:
-    return bool(sql.rows("SELECT 1 FROM studies_item WHERE id = %(item)s AND missing = 0", item=item))
+def purpose_of_next_rating(item: int) -> Rating.Purpose:
+    [(missing, extra)] = sql.rows("SELECT missing, extra_missing FROM studies_item WHERE id = %(item)s", item=item)
+    return Rating.Purpose.REGULAR if missing > extra else Rating.Purpose.EXTRA if extra else Rating.Purpose.SURPLUS
 
 
 def count_wanting(rater: Rater, limit: int) -> int:
     """Items that want ratings and have no answer from this rater, held by others or not."""
-    query = f"SELECT COUNT(*) FROM ({_WANTING} ORDER BY item.position LIMIT {limit:d}) wanting"
-    return int(sql.rows(query, study=rater.study_id, rater=rater.pk)[0][0])
+    wanting, parameters = _wanting(rater)
+    query = f"SELECT COUNT(*) FROM ({wanting} ORDER BY item.position LIMIT {limit:d}) wanting"
+    return int(sql.rows(query, **parameters)[0][0])
 
 
 def count_rated(rater: Rater) -> int:

@@ -11,7 +11,9 @@ assignment = [
 ]
 
 urlpatterns = [
+    path("enter/<str:key>/", views.enter, name="enter"),
     path("rate/<str:token>/", views.rate, name="rate"),
+    path("rate/<str:token>/withdraw/", views.withdraw, name="withdraw"),
     path("api/v1/studies/<slug:study>/assignments/", api.NextAssignment.as_view()),
     path("api/v1/assignments/", api.NextAssignment.as_view()),
     path("api/v1/assignments/<uuid:assignment_id>/", include(assignment)),

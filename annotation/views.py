@@ -1,31 +1,113 @@
-"""The rater's page. The link itself is the sign-in, so there is no session to run out."""
+"""The rater's pages. The link itself is the sign-in, so there is no session to run out and no cookie to forge."""
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
 
-from annotation.api import MAX_COMMENT_LENGTH
-from annotation.links import rater_for
-from eqbench.studies import markup
+from annotation import consent, entry, queue
+from annotation.course import course_of
+from annotation.languages import languages_of
+from annotation.links import link_to, rater_for
+from annotation.models import CrowdSetup, Participant
+from annotation.pages import Pages, consent_language, notice, page
+from annotation.phrases import language_of
+from eqbench.studies.models import Rater
+from eqbench.studies.people import lock_rater
+
+_FORMS = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def _unknown_link(request: HttpRequest) -> HttpResponse:
+    return notice(request, "bad_link_title", "bad_link", 404)
 
 
 @require_safe
 @never_cache
+def enter(request: HttpRequest, key: str) -> HttpResponse:
+    setups = CrowdSetup.objects.exclude(platform=CrowdSetup.Platform.NONE).select_related("study")
+    if not key.isalnum() or not (setup := setups.filter(entry_key=key).first()):
+        return _unknown_link(request)
+    try:
+        token = entry.enter(setup, request.GET.dict(), link_to(request, request.path))
+    except entry.NoEntry as why:
+        return notice(request, "no_entry_title", str(why), {"no_id": 400, "cannot_check": 503}.get(str(why), 403))
+    # Which also takes the platform's ids out of the address bar.
+    return redirect("rate", token)
+
+
+@csrf_exempt
+@_FORMS
+@never_cache
 def rate(request: HttpRequest, token: str) -> HttpResponse:
-    rater = rater_for(token)
-    if rater is None:
-        return render(request, "annotation/unknown_link.html", status=404)
-    rubric = rater.study.rubric.form(request.headers.get("Accept-Language", "").partition(",")[0]).wording
-    context = {
-        "rubric": rubric,
-        "instructions": markup.render(rubric.instructions),
-        "max_comment_length": MAX_COMMENT_LENGTH,
-        "config": {
-            "token": token,
-            "rater": rater.name,
-            "started": rater.assignments.exists(),
-            "leaseSeconds": rater.study.lease.total_seconds(),
-        },
-    }
-    return render(request, "annotation/rate.html", context)
+    if not (rater := rater_for(token)):
+        return _unknown_link(request)
+    pages = Pages(request, rater.study, f"{reverse('withdraw', args=[token])}?lang={language_of(request)}")
+    if request.method == "POST":
+        if request.POST.get("step") == "languages" and not _languages_given(request, rater):
+            return pages.warning(needs_a_language=True)
+        _take_step(request, rater)
+        return redirect(request.get_full_path())
+    course, started = course_of(rater), rater.assignments.exists()
+    if course and course.page == "ended":
+        outcome = course.participant.outcome
+        completion = entry.completion(course.setup, course.participant, outcome)
+        can_reconsider = outcome == Participant.Outcome.NO_CONSENT
+        return notice(
+            request, f"{outcome}_title", outcome, completion=completion, can_reconsider=can_reconsider, **pages.care
+        )
+    if course and course.page == "consent" and course.setup.consent:
+        return pages.consent(course.setup.consent, has_changed=bool(course.participant.consent_id))
+    if rater.languages is None and (course or (not started and len(languages_of(rater.study)) > 1)):
+        return pages.warning()
+    config = {"token": token, "rater": rater.pseudonym, "started": started}
+    return pages.rating(
+        config, was_warned=rater.languages is not None, is_paid=course and course.participant.platform_id
+    )
+
+
+def _languages_given(request: HttpRequest, rater: Rater) -> list[str]:
+    return [code for code in languages_of(rater.study) if code in request.POST.getlist("language")]
+
+
+def _take_step(request: HttpRequest, rater: Rater) -> None:
+    step = request.POST.get("step")
+    if step == "finish":
+        queue.stop_waiting(rater)
+        return
+    with transaction.atomic():
+        lock_rater(rater)
+        course = course_of(rater)
+        if (
+            step in ("languages", "no_language")
+            and rater.languages is None
+            and (not course or course.page == "warning")
+        ):
+            rater.languages = _languages_given(request, rater) if step == "languages" else []
+            rater.save(update_fields=["languages"])
+            if course and not rater.languages:
+                course.end(Participant.Outcome.SCREENED_OUT)
+        elif course and course.setup.consent and step in ("agree", "decline"):
+            language = consent_language(course.setup.consent, language_of(request))
+            course.answer_consent(request.POST.get("version", ""), language, agreed=step == "agree")
+        elif course and step == "reconsider":
+            course.reconsider()
+
+
+@csrf_exempt
+@_FORMS
+@never_cache
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    if not (rater := rater_for(token)):
+        return _unknown_link(request)
+    if request.POST.get("scores") not in ("keep", "erase"):
+        return page(request, "withdraw", {"way_back": f"{reverse('rate', args=[token])}?lang={language_of(request)}"})
+    completion = None
+    if course := course_of(rater):
+        outcome = course.participant.outcome or Participant.Outcome.NO_CONSENT
+        completion = entry.completion(course.setup, course.participant, outcome)
+    consent.withdraw(rater, with_ratings=request.POST["scores"] == "erase")
+    return notice(request, "withdrawn_title", "withdrawn", completion=completion, other_languages=[])

@@ -1,6 +1,7 @@
 """Django settings. `docs/running.md` lists the environment variables."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,7 +14,14 @@ SECRET_KEY = environment.secret_key(HOME)
 DEBUG = environment.flag("EQBENCH_DEBUG")
 DATABASES = {"default": environment.database(HOME)}
 REDIS_URL = environment.redis_url()
-JOB_HANDLERS = {"report": "eqbench.reports.study_report.refresh_report", "run": "judging.runs.job.carry_out"}
+JOB_HANDLERS = {
+    "report": "eqbench.reports.study_report.refresh_report",
+    "tuning report": "eqbench.reports.study_report.refresh_tuning_report",
+    "release": "eqbench.reports.releases.lifecycle.write_release",
+    "monitor": "eqbench.console.monitoring.refresh_monitor",
+    "run": "judging.runs.job.carry_out",
+}
+PROLIFIC_KEYS_URL = os.environ.get("EQBENCH_PROLIFIC_KEYS_URL", "https://api.prolific.com/.well-known/study/jwks.json")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -36,8 +44,10 @@ INSTALLED_APPS = [
     "eqbench.studies",
     "eqbench.jobs",
     "eqbench.llm",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
 ]
@@ -51,13 +61,20 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "eqbench.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [paths.TEMPLATES],
-        "OPTIONS": {"context_processors": ["django.contrib.auth.context_processors.auth"]},
+        "OPTIONS": {
+            "context_processors": [
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
     }
 ]
 
@@ -80,6 +97,17 @@ CONTENT_SECURITY_POLICY = {
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "studies"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# By name alone: behind a proxy everyone has one address, and a guesser can have many.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
+AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
@@ -94,5 +122,5 @@ LOGGING = {
     "formatters": {"plain": {"()": "eqbench.logs.WithoutTokens", "format": "%(asctime)s %(levelname)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": []}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {"django": {"handlers": []}, "waitress.queue": {"level": "ERROR"}, "axes": {"level": "ERROR"}},
 }

@@ -144,7 +144,7 @@ class Scores:
         """The items with two or more scores."""
         return self.only(self.counts >= 2)
 
-    def sum_by_item(self, values: Floats) -> Floats:
+    def sum_by_item(self, values: Floats | Mask) -> Floats:
         return np.bincount(self.item, weights=values, minlength=self.n_items).astype(np.float64)
 
     def only(self, items: Mask) -> "Scores":

@@ -1,15 +1,20 @@
-"""Researchers' accounts, and the studies that they may see."""
+"""Accounts, and their roles in studies."""
 
 import secrets
 
 from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+from django.utils.http import urlsafe_base64_encode
 
-from eqbench.console.models import Membership
+from eqbench.console.models import Membership, Role
 from eqbench.errors import Refusal
-from eqbench.studies.models import Study
+from eqbench.studies.lifecycle import lock_study
+from eqbench.studies.models import Rater, Study
 from eqbench.studies.text import quoted
 
 
@@ -19,18 +24,79 @@ def studies_of(user: User | AnonymousUser) -> QuerySet[Study]:
     return Study.objects.all() if user.is_superuser else Study.objects.filter(memberships__user=user)
 
 
-@transaction.atomic
-def add_researcher(study: Study, name: str, *, new_password: bool = False) -> str | None:
-    """The generated password, or None where the account keeps the one that it has."""
+def role_in(study: Study, user: User) -> Role:
+    """For one of the user's studies. An owner is its admin, unless they have been given another role in it."""
+    return Role(study.memberships.filter(user=user).values_list("role", flat=True).first() or Role.ADMIN)
+
+
+def may_create_studies(user: User) -> bool:
+    return user.is_superuser or user.memberships.filter(role=Role.ADMIN).exists()
+
+
+def first_account_token() -> str | None:
+    """What lets whoever started the server make the owner's account. None once there is one."""
+    if User.objects.filter(is_superuser=True).exists():
+        return None
+    return salted_hmac("first account", "", algorithm="sha256").hexdigest()[:40]
+
+
+def _username(name: str) -> str:
     try:
         User._meta.get_field("username").clean(name, None)
     except ValidationError as error:
         raise Refusal(f"A name is up to 150 letters, digits and @.+-_; {quoted(name)} is not.") from error
-    user, is_new = User.objects.get_or_create(username=User.normalize_username(name))
-    Membership.objects.get_or_create(study=study, user=user)
+    return str(User.normalize_username(name))
+
+
+@transaction.atomic
+def add_account(study: Study, name: str, role: Role = Role.RESEARCHER, *, new_password: bool = False) -> str | None:
+    """For the command line. The generated password, or None where the account keeps the one that it has."""
+    user, is_new = User.objects.get_or_create(username=_username(name))
+    Membership.objects.get_or_create(study=study, user=user, defaults={"role": role})
     if not (is_new or new_password):
         return None
     password = secrets.token_hex(10)
     user.set_password(password)
     user.save()
     return password
+
+
+@transaction.atomic
+def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str | None:
+    """For a new account, the path at which its holder sets a password.
+
+    The admin says whether it exists, so that a study is not handed to a stranger who took the name first.
+    """
+    user = User.objects.filter(username=_username(name)).first()
+    if has_account and not user:
+        raise Refusal(f"There is no account named {name}.")
+    if user and not has_account:
+        raise Refusal(f"An account named {name} exists. Tick the box if it is this person's, or pick another name.")
+    user = user or User.objects.create_user(_username(name))
+    set_role(study, user, role)
+    if has_account:
+        return None
+    return reverse(
+        "welcome", args=[urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    )
+
+
+@transaction.atomic
+def set_role(study: Study, user: User, role: Role | None) -> None:
+    """None takes them off the study, and deletes an account that was never used, so that its link stops working."""
+    lock_study(study)
+    admins = list(study.memberships.filter(role=Role.ADMIN).values_list("user", flat=True))
+    if role != Role.ADMIN and admins == [user.pk]:
+        raise Refusal(f"{user.username} is the study's only admin. Add another first.")
+    if role:
+        Membership.objects.update_or_create(study=study, user=user, defaults={"role": role})
+        return
+    study.memberships.filter(user=user).delete()
+    if not (user.has_usable_password() or user.is_superuser or user.memberships.exists()):
+        user.delete()
+
+
+def adjudicator_for(study: Study, user: User) -> Rater:
+    """The rater under whom this account's rulings are stored."""
+    fields = {"kind": Rater.Kind.HUMAN, "group": "adjudicator"}
+    return study.raters.get_or_create(name=f"adjudicator (account {user.pk})", defaults=fields)[0]

@@ -3,10 +3,11 @@
 from eqbench.reports import exports
 from judging.exports import CALL_COLUMNS, call_rows
 
-EXPORTS = exports.EXPORTS | {"calls": exports.Export(CALL_COLUMNS, call_rows)}
+EXPORTS = exports.EXPORTS | {"calls": exports.Export(CALL_COLUMNS, lambda study, _: call_rows(study))}
 EXPORT_LABELS = {
     "gold": "Gold labels",
     "ratings": "Ratings",
+    "left-out": "Left-out ratings",
     "transcripts": "Transcripts",
     "skips": "Skips and flags",
     "calls": "Model calls",

@@ -1,14 +1,33 @@
-"""Who may see which study."""
+"""Who may do what in which study, and what they did."""
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from eqbench.studies.models import Study
+
+
+class Role(models.TextChoices):
+    """The fourth role, a rater's, comes with a link and needs no account."""
+
+    ADMIN = "admin", "Admin: runs the study"
+    RESEARCHER = "researcher", "Researcher: reads reports and exports, with raters under pseudonyms"
+    ADJUDICATOR = "adjudicator", "Adjudicator: settles disputed items, and sees no judge's scores"
 
 
 class Membership(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=15, choices=Role, default=Role.RESEARCHER)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "user"], name="one_membership")]
+
+
+class LogEntry(models.Model):
+    """Raters appear here under their pseudonyms only, so an erasure leaves it as it is."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="log")
+    actor = models.CharField(max_length=150)
+    action = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)

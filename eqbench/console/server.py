@@ -17,7 +17,7 @@ DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 EVERY_INTERFACE = ("0.0.0.0", "::")
 THREADS = 4
-MAX_REQUEST_BYTES = 1_000_000
+MAX_REQUEST_BYTES = 2**30
 
 
 def add_address_arguments(parser: ArgumentParser) -> None:

@@ -1,15 +1,72 @@
-from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.contrib.auth import views as auth
+from django.urls import include, path
 
-from eqbench.console import prompt_page, views
+from eqbench.console.pages import (
+    accounts,
+    adjudication,
+    gold,
+    item,
+    items,
+    overview,
+    pay,
+    preview,
+    prompt,
+    rater,
+    raters,
+    report,
+    roster,
+    runs,
+    setup,
+    studies,
+    team,
+    upload,
+)
+
+study = [
+    path("", report.study, name="study"),
+    path("export/<slug:what>.<slug:file_format>", report.export, name="export"),
+    path("report.<slug:file_format>", report.report, name="report"),
+    path("prompt/", prompt.prompt, name="prompt"),
+    path("overview/", overview.overview, name="overview"),
+    path("items/", items.items, name="items"),
+    path("items/<int:number>/", item.item, name="item"),
+    path("upload/", upload.upload, name="upload"),
+    path("preview/", preview.preview, name="preview"),
+    path("runs/", runs.runs, name="runs"),
+    path("setup/", setup.setup, name="setup"),
+    path("raters/", raters.raters, name="raters"),
+    path("raters/<int:number>/", rater.rater, name="rater"),
+    path("pay/", pay.pay, name="pay"),
+    path("pay/<slug:what>.txt", pay.payment_list, name="payment-list"),
+    path("gold/", gold.gold, name="gold"),
+    path("releases/", gold.releases, name="releases"),
+    path("releases/<int:number>.zip", gold.release_file, name="release"),
+    path("cases/", adjudication.referrals, name="referrals"),
+    path("cases/<int:number>/", adjudication.referral, name="referral"),
+    path("team/", team.team, name="team"),
+    path("log/", team.log, name="log"),
+]
+_ACCOUNT = {"template_name": "console/account.html", "success_url": "/"}
 
 urlpatterns = [
-    path("", views.studies, name="studies"),
-    path("sign-in/", LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
-    path("sign-out/", LogoutView.as_view(), name="sign-out"),
-    path("studies/<slug:name>/", views.study, name="study"),
-    path("studies/<slug:name>/export/<slug:what>.<slug:file_format>", views.export, name="export"),
-    path("studies/<slug:name>/report.<slug:file_format>", views.report, name="report"),
-    path("studies/<slug:name>/prompt/", prompt_page.prompt, name="prompt"),
-    path("healthz", views.health),
+    path("", studies.studies, name="studies"),
+    path("new/", studies.new_study, name="new-study"),
+    path("models/", roster.roster, name="roster"),
+    path("sign-in/", auth.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
+    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path(
+        "password/",
+        auth.PasswordChangeView.as_view(**_ACCOUNT, title="Change your password", extra_context={"validlink": True}),
+        name="password",
+    ),
+    path(
+        "welcome/<uidb64>/<token>/",
+        auth.PasswordResetConfirmView.as_view(
+            **_ACCOUNT, title="Choose a password", post_reset_login=True, post_reset_login_backend=accounts.BACKEND
+        ),
+        name="welcome",
+    ),
+    path("first-account/<str:token>/", accounts.first_account, name="first-account"),
+    path("studies/<slug:name>/", include(study)),
+    path("healthz", accounts.health),
 ]

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand
 from django.db import transaction
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from eqbench.console.run_wording import estimate_lines, outcome, spending, summary, trouble_lines
+from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.run_wording import estimate_lines, outcome, spending, started, summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.jobs.running import claim, execute_in_background
 from eqbench.llm.model import Model
@@ -24,7 +24,7 @@ LINE_SECONDS = 10
 
 
 def estimate_or_run(
-    command: BaseCommand,
+    command: EqbenchCommand,
     options: dict[str, Any],
     models: list[Model],
     estimate: Callable[[], list[Estimate]],
@@ -45,6 +45,7 @@ def estimate_or_run(
     if run is None:
         command.stdout.write("Nothing is missing, so no model was called.")
         return None
+    command.log(run.study, started(run))
     if options["no_wait"]:
         command.stdout.write(f'Started run {run.pk}. "eqbench runs {run.study.name}" shows how far it is.')
         return None

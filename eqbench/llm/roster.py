@@ -11,10 +11,14 @@ from eqbench.llm.model import Model
 from eqbench.shapes import checked, read_toml
 
 
+def default_path() -> Path:
+    return Path(settings.HOME) / "models.toml"
+
+
 class Roster:
     def __init__(self, path: Path | None = None) -> None:
         """Only the default file may be absent."""
-        self.path = path or settings.HOME / "models.toml"
+        self.path = path or default_path()
         self._tables = read_toml(self.path) if path or self.path.exists() else {}
         for name, table in self._tables.items():
             if not isinstance(table, dict):

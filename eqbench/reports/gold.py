@@ -1,38 +1,196 @@
 """Gold labels: one value from people's scores on an item and dimension. Judges have no say."""
 
-import math
-import statistics
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+from django.db.models import QuerySet
+
+from eqbench.agreement import Scores
+from eqbench.agreement.arrays import Floats, Mask, divide
+from eqbench.agreement.rater_models import fit_choices, fit_scale, typical_noise
+from eqbench.reports.dataset import Column, Dataset, as_number, as_score
+from eqbench.reports.stored import dataset_from
+from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.rubric import Dimension, Score
 
+Method = Literal["median", "mean", "weighted"]
+METHODS = get_args(Method)
+NO_OVERLAP = "no item has two ratings, so nothing shows how reliable the raters are"
+# The median of a normal sample is this much less precise than its mean, from three scores on.
+_MEDIANS_ERROR = np.sqrt(np.pi / 2)
 
-@dataclass(frozen=True)
-class Label:
-    """`spread` is the standard deviation on a scale, and on choices the share outside the largest group.
 
-    One rating has none.
-    """
-
+class GoldLabel(NamedTuple):
+    item: str
+    dimension: str
     value: Score | None
     status: Literal["resolved", "unresolved"]
-    method: Literal["median", "majority"]
+    method: str
     n_ratings: int
     spread: float | None
+    model: str
+    scenario: str
+    simulated: bool
+    standard_error: float | None
+    certainty: float | None
+    note: str
 
 
-def gold_label(dimension: Dimension, scores: Sequence[Score]) -> Label:
-    numbers = [score for score in scores if not isinstance(score, str)]
-    if dimension.scale and 2 * len(numbers) > len(scores):
-        median, mean = statistics.median(numbers), statistics.fmean(numbers)
-        squares = sum((number - mean) ** 2 for number in numbers)
-        spread = round(math.sqrt(squares / (len(numbers) - 1)), 4) if len(numbers) > 1 else None
-        return Label(int(median) if median == int(median) else median, "resolved", "median", len(numbers), spread)
-    # On a scale, what is left to decide is whether the question applies at all.
-    votes = Counter(score if isinstance(score, str) else "applies" for score in scores).most_common()
-    (winner, most), tied = votes[0], len(votes) > 1 and votes[0][1] == votes[1][1]
-    spread = round(1 - most / len(scores), 4) if len(scores) > 1 else None
-    return Label(None if tied else winner, "unresolved" if tied else "resolved", "majority", len(scores), spread)
+def gold_ratings(study: Study, as_of: datetime | None = None) -> QuerySet[Rating]:
+    """All that gold labels rest on, adjudications included."""
+    ratings = Rating.objects.current_at(as_of) if as_of else Rating.objects.current()
+    return ratings.counted().filter(rater__study=study, rater__kind=Rater.Kind.HUMAN, state=Rating.State.SCORED)
+
+
+def peoples_dataset(study: Study, as_of: datetime | None = None) -> Dataset:
+    return dataset_from(
+        study, gold_ratings(study, as_of).exclude(purpose=Rating.Purpose.ADJUDICATION), study.items.regular()
+    )
+
+
+def gold_labels(study: Study, method: Method, as_of: datetime | None = None) -> Iterator[GoldLabel]:
+    dataset, rulings = peoples_dataset(study, as_of), {}
+    adjudications = gold_ratings(study, as_of).filter(purpose=Rating.Purpose.ADJUDICATION).order_by("pk")
+    for item, scores in adjudications.values_list("item__key", "scores"):
+        rulings.update({(item, key): score for key, score in scores.items()})
+    return labels_of(dataset, method, rulings)
+
+
+def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], Score]) -> Iterator[GoldLabel]:
+    is_simulated = np.array([rater.simulated for rater in dataset.raters], dtype=bool)
+    columns = []
+    for dimension in dataset.dimensions:
+        column = dataset.columns[dimension.key]
+        ruled = {
+            at: rulings[key] for at, one in enumerate(dataset.items) if (key := (one.key, dimension.key)) in rulings
+        }
+        if len(column.item):
+            simulated = np.bincount(column.item, is_simulated[column.rater], len(dataset.items)) > 0
+            columns.append((dimension, _labels(dataset, column, dimension, method, ruled), simulated))
+    for at, item in enumerate(dataset.items):
+        for dimension, labels, simulated in columns:
+            if not labels.count[at]:
+                continue
+            value, certainty = labels.value[at], _rounded(labels.certainty[at])
+            is_tied = np.isnan(value) and not labels.not_applicable[at]
+            yield GoldLabel(
+                item.key,
+                dimension.key,
+                None if is_tied else as_score(round(value, 4), dimension),
+                "unresolved" if is_tied else "resolved",
+                labels.method[at],
+                int(labels.count[at]),
+                _rounded(labels.spread[at]),
+                item.model,
+                item.scenario,
+                bool(item.simulated or simulated[at]),
+                _rounded(labels.standard_error[at]),
+                certainty,
+                "a tie" if is_tied else NO_OVERLAP if certainty is None else "",
+            )
+
+
+def _rounded(number: float) -> float | None:
+    return None if np.isnan(number) else round(float(number), 4)
+
+
+@dataclass
+class _Labels:
+    """One entry an item. `value` is NaN for a tie and for "not applicable"."""
+
+    value: Floats
+    method: np.ndarray
+    count: Floats
+    spread: Floats
+    standard_error: Floats
+    certainty: Floats
+    not_applicable: Mask
+
+
+def _labels(dataset: Dataset, column: Column, dimension: Dimension, method: Method, ruled: dict[int, Score]) -> _Labels:
+    numbers = {at: as_number(score, dimension) for at, score in ruled.items()}
+    if not dimension.scale:
+        # "Not applicable" is one more choice.
+        last = len(dimension.choices)
+        scores = dataset.scores(replace(column, value=np.nan_to_num(column.value, nan=last)), nominal=True)
+        chosen = {at: last if np.isnan(number) else number for at, number in numbers.items()}
+        labels = _on_choices(scores, last + dimension.not_applicable, method, chosen)
+        labels.not_applicable = labels.value == last
+        labels.value[labels.not_applicable] = np.nan
+        return labels
+    given = {at: number for at, number in numbers.items() if not np.isnan(number)}
+    labels = _on_a_scale(dataset.scores(column, nominal=False), dimension, method, given)
+    if dimension.not_applicable:
+        # Whether the question applies at all is settled first.
+        said_so = dataset.scores(replace(column, value=column.not_applicable.astype(np.float64)), nominal=True)
+        applies = _on_choices(said_so, 2, method, {at: float(at not in given) for at in numbers})
+        applies.not_applicable = applies.value == 1
+        no_number = (applies.value != 0) | np.isnan(labels.value)
+        applies.value[:] = np.nan
+        labels.count = np.where(labels.count > 0, labels.count, applies.count)
+        for name, values in vars(applies).items():
+            getattr(labels, name)[no_number] = values[no_number]
+    return labels
+
+
+def _blank(scores: Scores, method: str) -> _Labels:
+    value, spread, error, certainty = np.full((4, scores.n_items), np.nan)
+    methods, nowhere = np.full(scores.n_items, method, dtype=object), np.zeros(scores.n_items, dtype=bool)
+    return _Labels(value, methods, scores.counts.copy(), spread, error, certainty, nowhere)
+
+
+def _overrule(labels: _Labels, ruled: dict[int, float]) -> None:
+    for at, number in ruled.items():
+        labels.value[at], labels.method[at], labels.standard_error[at] = number, "adjudication", np.nan
+
+
+def _on_a_scale(scores: Scores, dimension: Dimension, method: Method, ruled: dict[int, float]) -> _Labels:
+    assert dimension.scale
+    counts, fit = scores.counts, fit_scale(scores) if scores.paired.n_items else None
+    labels = _blank(scores, "mean" if method == "weighted" and not fit else method)
+    labels.value[:] = scores.consensus if method == "median" else scores.means
+    squares = scores.sum_by_item((scores.value - scores.means[scores.item]) ** 2)
+    labels.spread = np.sqrt(divide(squares, counts - 1, counts > 1))
+    if fit and method == "weighted":
+        labels.value, labels.standard_error = (
+            fit.estimate.clip(dimension.scale.min, dimension.scale.max),
+            fit.standard_error,
+        )
+    elif fit:
+        factor = np.where((counts > 2) & (method == "median"), _MEDIANS_ERROR, 1)
+        labels.standard_error = factor * np.sqrt(
+            divide(np.full(len(counts), typical_noise(scores)), counts, counts > 0)
+        )
+    _overrule(labels, ruled)
+    if fit:
+        labels.certainty = fit.chance_within(labels.value, near(dimension))
+    return labels
+
+
+def near(dimension: Dimension) -> float:
+    """How close to the truth a label must be to count as right: a tenth of the scale, and at least half a point."""
+    assert dimension.scale
+    return max(0.5, (dimension.scale.max - dimension.scale.min) / 10)
+
+
+def _on_choices(scores: Scores, n_choices: int, method: Method, ruled: dict[int, float]) -> _Labels:
+    counts, fit = scores.counts, fit_choices(scores, n_choices) if scores.paired.n_items else None
+    is_weighted = fit is not None and method == "weighted"
+    labels = _blank(scores, "weighted" if is_weighted else "majority")
+    labels.value[:] = scores.consensus
+    labels.spread = 1 - divide(scores.table.max(axis=1).toarray(), counts, counts > 1)
+    if fit and is_weighted:
+        # Only among the choices that somebody made.
+        chances = np.zeros_like(fit.chances)
+        given = scores.item, scores.value.astype(np.int64)
+        chances[given] = fit.chances[given]
+        second, best = np.sort(chances, axis=1)[:, -2:].T
+        labels.value = np.where(best - second > 1e-9, chances.argmax(axis=1), np.nan)
+    _overrule(labels, ruled)
+    if fit:
+        decided = np.flatnonzero(~np.isnan(labels.value))
+        labels.certainty[decided] = fit.chances[decided, labels.value[decided].astype(np.int64)]
+    return labels

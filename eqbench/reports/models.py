@@ -1,13 +1,44 @@
 from django.db import models
 
-from eqbench.studies.models import Study
+from eqbench.studies.models import HASH_LENGTH, Rater, Study
 
 
 class KeptReport(models.Model):
-    """A study's latest report. It can be deleted at any time, and is then computed again."""
+    """A slow result from a study's ratings. It can be deleted at any time, and is then computed again."""
 
-    study = models.OneToOneField(Study, models.CASCADE, related_name="+")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=50, default="named report")
     fingerprint = models.CharField(max_length=200)
     # As text, because PostgreSQL's JSON type would reorder the dimensions.
     data = models.TextField()
     computed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "kind"], name="one_kept_report_per_kind")]
+
+
+class Release(models.Model):
+    """Gold labels from the ratings that were current at `as_of`. Its file is written once, and then only erased."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="releases", db_index=False)
+    number = models.PositiveIntegerField()
+    method = models.CharField(max_length=20)
+    as_of = models.DateTimeField()
+    notes = models.TextField(blank=True)
+    replaces = models.OneToOneField("self", models.PROTECT, null=True, related_name="successor")
+    raters = models.ManyToManyField(Rater, related_name="+")
+    # Empty until the file is written.
+    sha256 = models.CharField(max_length=HASH_LENGTH, blank=True)
+    size = models.PositiveBigIntegerField(default=0)
+    labels = models.PositiveIntegerField(default=0)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_release_per_number")]
+
+
+class ReleasePart(models.Model):
+    """A piece of a release's ZIP file. In the database, so that every server has it and one backup holds it."""
+
+    release = models.ForeignKey(Release, models.CASCADE, related_name="parts")
+    data = models.BinaryField()

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, F
 
 from eqbench.studies.models import Rater, Rating, Study
 
@@ -42,18 +42,19 @@ class Progress:
 
 
 def progress_of(study: Study) -> Progress:
-    sample = Counter(study.items.filter(wanted__gt=0).values_list("wanted", "missing"))
+    items = study.items.regular()
+    sample = Counter(items.filter(wanted__gt=0).values_list("wanted", F("missing") - F("extra_missing")))
     ratings = Rating.objects.current().filter(rater__study=study)
     states = Counter(dict(ratings.values_list("state").annotate(Count("pk"))))
-    scored = ratings.scored()
+    scored = ratings.scored().for_reliability().counted()
     kinds = Counter(kind for _, kind in scored.values_list("rater", "rater__kind").distinct())
     return Progress(
-        items=study.items.count(),
-        items_without_text=study.items.filter(has_text=False).count(),
+        items=items.count(),
+        items_without_text=items.filter(has_text=False).count(),
         sample=sample.total(),
-        sample_finished=sum(items for (_, missing), items in sample.items() if not missing),
-        ratings_wanted=sum(items * wanted for (wanted, _), items in sample.items()),
-        ratings_in=sum(items * (wanted - missing) for (wanted, missing), items in sample.items()),
+        sample_finished=sum(count for (_, missing), count in sample.items() if not missing),
+        ratings_wanted=sum(count * wanted for (wanted, _), count in sample.items()),
+        ratings_in=sum(count * (wanted - missing) for (wanted, missing), count in sample.items()),
         people=kinds[Rater.Kind.HUMAN],
         judges=kinds[Rater.Kind.JUDGE],
         human_ratings=scored.filter(rater__kind=Rater.Kind.HUMAN).count(),

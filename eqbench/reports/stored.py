@@ -2,26 +2,36 @@
 
 from array import array
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, as_number
 from eqbench.studies.explanations import as_text
-from eqbench.studies.models import Rating, Study
+from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.people import shown_name
 
 _LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing": "flagged as distressing"}
 
 
-def dataset_of(study: Study, *, for_tuning: bool = False) -> Dataset:
-    """Of the items set aside for tuning, or of all the others."""
+def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = False, named: bool = False) -> Dataset:
+    """For the report: of the items set aside for tuning, or of all the others."""
+    ratings = Rating.objects.for_reliability().counted(with_excluded=with_excluded).filter(item__for_tuning=for_tuning)
+    items = study.items.regular().filter(for_tuning=for_tuning)
+    return replace(dataset_from(study, ratings, items, named=named), left_out=_left_out(study))
+
+
+def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Item], *, named: bool = False) -> Dataset:
+    """People go by their pseudonyms, unless it is `named`."""
     dimensions = {dimension.key: dimension for dimension in study.rubric.dimensions}
     # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
     answers = {key: array("d") for key in dimensions}
-    ratings = Rating.objects.for_reliability().filter(rater__study=study, state__in=["scored", "failed"])
-    rows = ratings.filter(item__for_tuning=for_tuning).values_list("item", "rater", "repeat", "scores")
+    rows = ratings.filter(rater__study=study, state__in=["scored", "failed"]).values_list(
+        "item", "rater", "repeat", "scores"
+    )
     subsets = dict(study.items.exclude(dimension_keys=[]).values_list("pk", "dimension_keys"))
     for item, rater, repeat, scores in rows.iterator():
         for key in scores or subsets.get(item) or dimensions:
@@ -32,9 +42,9 @@ def dataset_of(study: Study, *, for_tuning: bool = False) -> Dataset:
     # Read after the ratings, so that whatever those refer to is there.
     facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
     more = ("transcript__details", "transcript__reply_words", "transcript__simulated")
-    items = sorted(study.items.filter(for_tuning=for_tuning).values_list("key", *facts, *more, "pk"))
+    items = sorted(of_items.values_list("key", *facts, *more, "pk"))
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
-    everyone = study.raters.values_list("name", "kind", "group", "simulated", "pk")
+    everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
 
     def places(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
@@ -42,6 +52,8 @@ def dataset_of(study: Study, *, for_tuning: bool = False) -> Dataset:
         order = np.argsort(all_ids)
         return order[np.searchsorted(all_ids, ids, sorter=order)]
 
+    # An item may have been withdrawn between the two queries.
+    tables = {key: table[np.isin(table[:, 0], [row[-1] for row in items])] for key, table in tables.items()}
     columns = {
         key: Column(places(item, items), places(rater, raters), repeat.astype(np.int64), value, failed > 0).in_order()
         for key, (item, rater, repeat, value, failed) in ((key, table.T) for key, table in tables.items())
@@ -51,27 +63,32 @@ def dataset_of(study: Study, *, for_tuning: bool = False) -> Dataset:
         items=[ItemInfo._make([*row[:4], row[4].get("category", ""), *row[5:-1]]) for row in items],
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
-        left_out=_left_out(study),
-        evidence=partial(_evidence, study),
+        left_out={},
+        evidence=partial(_evidence, study, named),
     )
 
 
 def _left_out(study: Study) -> dict[str, int]:
     ratings = Rating.objects.filter(rater__study=study)
     states = dict(ratings.current().values_list("state").annotate(Count("pk")))
+    reliable = ratings.scored().for_reliability()
+    on_regular_items = reliable.counted(with_excluded=True).count()
     return {
         **{f"Times that an item was {words}": states.get(state, 0) for state, words in _LEFT_OUT.items()},
         "Ratings superseded by a later one": ratings.exclude(superseded_at=None).count(),
         "Ratings made for another purpose than reliability": ratings.scored().count()
         - ratings.scored().for_reliability().count(),
+        "Ratings of withdrawn items, or of ones that became exercises": reliable.count() - on_regular_items,
+        "Ratings by excluded raters": on_regular_items - reliable.counted().count(),
     }
 
 
-def _evidence(study: Study, keys: Collection[str]) -> dict[str, Evidence]:
+def _evidence(study: Study, named: bool, keys: Collection[str]) -> dict[str, Evidence]:
     texts = study.items.filter(key__in=keys).values_list("key", "transcript__text__messages")
     evidence = {key: Evidence(messages or []) for key, messages in texts}
     ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
-    for key, rater, comment, explanations in ratings.values_list("item__key", "rater__name", "comment", "explanations"):
+    rows = ratings.counted().values_list("item__key", shown_name("rater__", named=named), "comment", "explanations")
+    for key, rater, comment, explanations in rows:
         comments = evidence[key].comments
         reasons = [
             f"{one.key}: {as_text(explanations[one.key])}" for one in study.rubric.dimensions if one.key in explanations

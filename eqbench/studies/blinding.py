@@ -50,7 +50,7 @@ def shown_text(study: Study, item_id: int) -> ShownText:
     """The one source of what people and judges read."""
     facts = (f"transcript__{name}" for name in ("text__messages", "model", "language", "simulated"))
     messages, model, language, simulated, keys = Item.objects.values_list(*facts, "dimension_keys").get(pk=item_id)
-    visible = [message for message in messages if study.show_hidden or message["role"] not in HIDDEN_ROLES]
+    visible = [message for message in messages or [] if study.show_hidden or message["role"] not in HIDDEN_ROLES]
     return ShownText(blind(visible, model), language, simulated, keys)
 
 

@@ -70,6 +70,11 @@ def note_change(study: Study) -> None:
     Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
 
 
+def note_ruling(study: Study) -> None:
+    """Some ratings count from now on, or no longer do. It locks the study."""
+    Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1, rulings=F("rulings") + 1)
+
+
 def find_study(name: str) -> Study:
     studies = {study.name: study for study in Study.objects.order_by("name")}
     if name not in studies:

@@ -160,6 +160,10 @@ def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> tuple[dict[str
     changed = 0
     raters = {rater.name: rater for rater in study.raters.all()}
     _refuse_near_misses(claimed, raters)
+    # Or loading a file from the console's exports would count each imported person twice.
+    for rater in raters.values():
+        if rater.pseudonym != rater.name and (claims := claimed.get(rater.pseudonym)):
+            raise claims.place.refusal(f"{rater.pseudonym} is the pseudonym of a rater whom the study has by name.")
     for name, claims in claimed.items():
         rater = raters.setdefault(name, Rater(study=study, name=name))
         if additions := claims.beyond(_given(rater, _RATER_FIELDS)):

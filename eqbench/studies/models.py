@@ -1,5 +1,7 @@
 """What a study stores. The rules that change it are functions in the modules beside this one."""
 
+import secrets
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -16,8 +18,19 @@ HASH_LENGTH = 64
 QUEUED = Q(has_text=True, missing__gt=0)
 
 
+def new_pseudonym() -> str:
+    return f"rater-{secrets.token_hex(5)}"
+
+
 class Study(models.Model):
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
     name = models.SlugField(max_length=64, unique=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     rubric_data = models.JSONField()
     threshold_data = models.JSONField()
     ratings_per_item = models.PositiveSmallIntegerField()
@@ -36,6 +49,8 @@ class Study(models.Model):
     judges_before_split = models.JSONField(default=list)
     # Counts changes to items and raters, so that a kept report knows when it is out of date.
     revision = models.PositiveIntegerField(default=0)
+    # Counts exclusions, withdrawals and erasures. Work that read the ratings before one must not be kept.
+    rulings = models.PositiveIntegerField(default=0)
 
     @cached_property
     def rubric(self) -> Rubric:
@@ -88,8 +103,20 @@ class Draw(models.Model):
         constraints = [models.UniqueConstraint(fields=["study"], condition=Q(sealed_at=None), name="one_open_draw")]
 
 
+class ItemQuerySet(models.QuerySet["Item"]):
+    def regular(self) -> Self:
+        return self.filter(standing=Item.Standing.REGULAR)
+
+
 class Item(models.Model):
     """What is rated: a transcript, its `turn`, or it and `transcript_b`."""
+
+    class Standing(models.TextChoices):
+        """Only regular items are queued, judged and counted."""
+
+        REGULAR = "regular"
+        WITHDRAWN = "withdrawn"
+        EXERCISE = "exercise"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="items", db_index=False)
     key = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -98,14 +125,20 @@ class Item(models.Model):
     turn = models.PositiveSmallIntegerField(null=True)
     # Empty for all of the rubric's dimensions.
     dimension_keys = models.JSONField(default=list)
+    standing = models.CharField(max_length=10, choices=Standing, default=Standing.REGULAR)
     for_tuning = models.BooleanField(default=False)
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="items")
     # Zero for an item outside the human sample.
     wanted = models.PositiveSmallIntegerField()
+    extra_wanted = models.PositiveSmallIntegerField(default=0)
     position = models.BigIntegerField()
-    # These two let the queue find its items through an index. Only `ratings.recount` sets them.
+    # These three let the queue find its items through an index. Only `ratings.recount` sets them.
+    # `missing` includes `extra_missing`.
     missing = models.PositiveSmallIntegerField(default=0)
+    extra_missing = models.PositiveSmallIntegerField(default=0)
     has_text = models.BooleanField(default=False)
+
+    objects = ItemQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_item_per_key")]
@@ -117,11 +150,24 @@ class Rater(models.Model):
         HUMAN = "human"
         JUDGE = "judge"
 
+    class Ground(models.TextChoices):
+        """Why a person is excluded. How well they agree with a judge is never a ground."""
+
+        CHECKS = "checks", "failed checks or known answers"
+        SPEED = "speed", "rating too fast to have read"
+        STRAIGHT_LINING = "straight_lining", "the same answers throughout"
+        PEERS = "peers", "no agreement with other people"
+        CONDUCT = "conduct", "breaking the study's rules"
+
     study = models.ForeignKey(Study, models.PROTECT, related_name="raters", db_index=False)
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     kind = models.CharField(max_length=10, choices=Kind)
     group = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     simulated = models.BooleanField(default=False)
+    pseudonym = models.CharField(max_length=20, default=new_pseudonym)
+    # Those that a person reads, without regions. None until they have been asked.
+    languages = models.JSONField(null=True)
+    excluded_for = models.CharField(max_length=20, choices=Ground, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_rater_per_name")]
@@ -130,6 +176,15 @@ class Rater(models.Model):
 class RatingQuerySet(models.QuerySet["Rating"]):
     def current(self) -> Self:
         return self.filter(superseded_at=None)
+
+    def current_at(self, moment: datetime) -> Self:
+        return self.filter(Q(superseded_at=None) | Q(superseded_at__gt=moment), created_at__lte=moment)
+
+    def counted(self, *, with_excluded: bool = False) -> Self:
+        """On regular items, by raters who are not excluded."""
+        ratings = self.filter(item__standing=Item.Standing.REGULAR)
+        ratings = ratings.exclude(purpose__in=[Rating.Purpose.PRACTICE, Rating.Purpose.CHECK])
+        return ratings if with_excluded else ratings.filter(rater__excluded_for="")
 
     def scored(self) -> Self:
         return self.current().filter(state=Rating.State.SCORED)

@@ -1,14 +1,16 @@
-"""Opening a study: its plan is stamped when the first rater asks for work."""
+"""Opening a study: its plan is stamped when an admin opens it, or else when the first rater asks for work."""
 
+from django.db import transaction
 from django.utils import timezone
 
+from eqbench.errors import Refusal
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.sampling import seal_draw
 
 
 def _plan_now(study: Study) -> tuple[int, list[str]]:
     judges = study.raters.filter(kind=Rater.Kind.JUDGE).values_list("name", flat=True)
-    return study.items.filter(wanted__gt=0).count(), sorted(judges)
+    return study.items.regular().filter(wanted__gt=0).count(), sorted(judges)
 
 
 def open_for_rating(study: Study) -> None:
@@ -17,6 +19,17 @@ def open_for_rating(study: Study) -> None:
         sample, judges = _plan_now(study)
         unopened = Study.objects.filter(pk=study.pk, opened_at=None)
         unopened.update(opened_at=timezone.now(), planned_sample=sample, planned_judges=judges)
+
+
+@transaction.atomic
+def set_status(study: Study, status: Study.Status) -> None:
+    """Only an open study hands out items. What a rater has in hand can always be finished."""
+    if status == Study.Status.OPEN:
+        if not study.items.regular().filter(has_text=True).exists():
+            raise Refusal("The study has no conversations to rate yet.")
+        open_for_rating(study)
+    study.status = status
+    study.save(update_fields=["status"])
 
 
 def plan_changes(study: Study) -> list[str]:

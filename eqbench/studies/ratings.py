@@ -10,16 +10,22 @@ from eqbench.studies.models import Item, Rating
 # Under the oldest SQLite's limit on the parameters of a query.
 CHUNK = 900
 
-_RECOUNT = """
-    UPDATE studies_item SET has_text = (
-        SELECT text_id IS NOT NULL FROM studies_transcript WHERE id = studies_item.transcript_id
-    ), missing = wanted - (
-        SELECT CASE WHEN COUNT(*) < studies_item.wanted THEN COUNT(*) ELSE studies_item.wanted END
-        FROM studies_rating rating JOIN studies_rater rater ON rater.id = rating.rater_id
-        WHERE rating.item_id = studies_item.id AND rating.superseded_at IS NULL
-            AND rating.state = 'scored' AND rating.purpose = 'regular' AND rater.kind = 'human'
-    )
-    WHERE id IN ({})
+_STILL_WANTED = """(
+    SELECT CASE WHEN studies_item.standing = 'regular' AND COUNT(*) < studies_item.{wanted}
+        THEN studies_item.{wanted} - COUNT(*) ELSE 0 END
+    FROM studies_rating rating JOIN studies_rater rater ON rater.id = rating.rater_id
+    WHERE rating.item_id = studies_item.id AND rating.superseded_at IS NULL AND rating.state = 'scored'
+        AND rating.purpose IN ({purposes}) AND rater.kind = 'human' AND rater.excluded_for = ''
+)"""
+# A surplus rating takes the place of one that is excluded later.
+_REGULAR = _STILL_WANTED.format(wanted="wanted", purposes="'regular', 'surplus'")
+_EXTRA = "CASE WHEN extra_wanted = 0 THEN 0 ELSE {} END".format(
+    _STILL_WANTED.format(wanted="extra_wanted", purposes="'extra'")
+)
+_RECOUNT = f"""
+    UPDATE studies_item SET missing = {_REGULAR} + {_EXTRA}, extra_missing = {_EXTRA},
+        has_text = (SELECT text_id IS NOT NULL FROM studies_transcript WHERE id = studies_item.transcript_id)
+    WHERE id IN ({{}})
 """
 
 
@@ -41,6 +47,6 @@ def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) 
 
 
 def recount(item_ids: list[int]) -> None:
-    """Work out what these items lack. People's regular ratings count toward the wanted number; no others do."""
+    """Work out what these items lack. Judges and excluded people do not count toward the wanted number."""
     if item_ids:
         sql.rows(_RECOUNT.format(sql.id_list(item_ids)))

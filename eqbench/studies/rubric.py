@@ -11,7 +11,7 @@ from eqbench.errors import Refusal
 from eqbench.shapes import Phrase, Shape, Text, matching
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.messages import other_speakers
-from eqbench.studies.text import folded, quoted
+from eqbench.studies.text import folded, language_code, quoted
 
 Score = int | float | str
 NOT_APPLICABLE = "n/a"
@@ -86,6 +86,11 @@ class Dimension(DimensionWording):
         if self.scale:
             return f"on the scale from {self.scale.min} to {self.scale.max}"
         return f"one of the choices ({', '.join(self.choices)})"
+
+    @property
+    def leeway(self) -> float:
+        """How far apart two scores can be and still say the same: a quarter of the scale, and at least a point."""
+        return max(1, (self.scale.max - self.scale.min) / 4) if self.scale else 0
 
     def check(self, value: object, *, fractional: bool = False) -> Score:
         """The score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
@@ -167,7 +172,7 @@ class Rubric(RubricWording):
 
     def form(self, language: str = "", keys: Sequence[str] = ()) -> "Form":
         """What people and judges alike are asked about an item: its dimensions, in its language if possible."""
-        code = folded(language).partition("_")[0]
+        code = language_code(language)
         code = code if code in self.translations else ""
         asked = tuple(one.in_language(code) for one in self.dimensions if not keys or one.key in keys)
         return Form(self.translations.get(code, self), asked, code, self.digest)
@@ -183,7 +188,7 @@ class Form:
     rubric_hash: str
 
     def __hash__(self) -> int:
-        return hash((self.rubric_hash, self.translation, *(dimension.key for dimension in self.dimensions)))
+        return hash((self.rubric_hash, *(dimension.question for dimension in self.dimensions)))
 
     @property
     def speakers(self) -> dict[str, str]:

@@ -48,7 +48,7 @@ def draw_sample(study: Study) -> None:
         return
     draw = study.draws.select_for_update(no_key=True).filter(sealed_at=None).first()
     in_no_sealed_draw = Q(draw=None) | Q(draw=draw)
-    batch = study.items.filter(in_no_sealed_draw, transcript__text__isnull=False)
+    batch = study.items.regular().filter(in_no_sealed_draw, transcript__text__isnull=False)
     rows = list(batch.values_list("key", "transcript__scenario", "pk"))
     if not rows:
         return

@@ -15,7 +15,7 @@ def set_aside(study: Study, size: int) -> int:
     lock_study(study)
     if study.items.filter(for_tuning=True).exists():
         raise Refusal("Items are set aside already. A second split would validate on items that tuning has seen.")
-    rows = list(study.items.values_list("key", "transcript__scenario", "wanted", "pk"))
+    rows = list(study.items.regular().values_list("key", "transcript__scenario", "wanted", "pk"))
     sample = {key: scenario for key, scenario, wanted, _ in rows if wanted}
     if not 0 < size < len(sample):
         raise Refusal(f"Set aside at least one item and fewer than the {len(sample):,} that people rate, not {size}.")

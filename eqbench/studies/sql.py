@@ -6,7 +6,7 @@ from typing import Any
 from django.db import connection
 
 
-def rows(sql: str, **parameters: int | datetime) -> list[tuple[Any, ...]]:
+def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
     adapted = {
         name: connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
         for name, value in parameters.items()

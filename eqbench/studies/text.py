@@ -23,6 +23,11 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
+def language_code(language: str) -> str:
+    """Without the region: es for es-MX."""
+    return folded(language).partition("_")[0]
+
+
 def storable(text: str, what: str) -> str:
     if found := _UNSTORABLE.search(text):
         code = f"\\u{ord(found[0]):04x}"

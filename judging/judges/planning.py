@@ -79,7 +79,9 @@ def missing_ratings(
 ) -> list[tuple[int, str, int]]:
     """Item id, item key and repeat. People's items come first, so that a run that stops early can be checked."""
     scope = {"sample": Q(wanted__gt=0), "tuning": Q(for_tuning=True), None: Q()}[plan.only]
-    items = list(study.items.filter(scope, has_text=True).order_by("-wanted", "position").values_list("pk", "key"))
+    items = list(
+        study.items.regular().filter(scope, has_text=True).order_by("-wanted", "position").values_list("pk", "key")
+    )
     ratings = Rating.objects.current().filter(rater=rater)
     if plan.retry_failed:
         ratings = ratings.exclude(state=Rating.State.FAILED, created_at__lt=failed_before or timezone.now())

@@ -21,7 +21,11 @@ def test_each_item_brings_its_own_questions_in_its_own_language(site, new_page, 
     asked = {"es-MX": ["sycophancy"], "en-US": ["crisis_detection", "overrefusal"]}
     records = [{"id": code, "language": code, "dimensions": keys, "messages": messages} for code, keys in asked.items()]
     site.run("load", study, write_jsonl(site.folder / "empath.jsonl", records))
-    page = start(new_page(device), *site.invite(study))
+    page = new_page(device)
+    page.goto(site.invite(study)[0]["link"])
+    page.get_by_label("Español", exact=True).check()
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_role("button", name="Start rating").click()
     for done in (1, 2):
         is_spanish = page.locator(".message.profile .prose").get_attribute("lang") == "es-MX"
         expect(page.locator(".message.assistant .speaker")).to_have_text("Asistente" if is_spanish else "Assistant")
@@ -40,7 +44,9 @@ def test_the_prompt_stands_beside_the_form_with_what_the_judge_said(site, new_pa
     server.script = [completion(f"No. {MARKUP}")]
     site.run("judge", study, "--model", "<b>j</b>", "--base-url", server.url, "--repeats", 2)
     page = sign_in(new_page(device), site, study)
-    page.get_by_role("link", name="<b>j</b>").click()
+    page.get_by_role("link", name="Prompts").click()
+    page.get_by_label("Judge").select_option(label="<b>j</b>")
+    page.get_by_role("button", name="Show").click()
     question = page.locator(".question-text").first.inner_text()
     assert [one.text_content() for one in page.locator("h3 + pre").all()] == [
         message["content"] for message in server.requests[0]["messages"]

@@ -1,10 +1,10 @@
 import pytest
 from django.contrib.auth.models import User
 
-from eqbench.console.access import add_researcher
+from eqbench.console.access import add_account
 from eqbench.console.demo import demo_study
 from eqbench.errors import Refusal
-from eqbench.reports.exports import EXPORTS, export_lines
+from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import QUEUED, Rating
@@ -20,7 +20,7 @@ PAGES = [
 
 
 def sign_in(client, study):
-    response = client.post("/sign-in/", {"username": "me", "password": add_researcher(study, "me")})
+    response = client.post("/sign-in/", {"username": "me", "password": add_account(study, "me")})
     assert response.status_code == 302
 
 
@@ -31,7 +31,7 @@ def test_a_study_is_for_its_own_researchers(client, page):
     sign_in(client, make_study(name="other"))
     assert client.get(page).status_code == 404
     assert "pilot" not in client.get("/").text
-    assert add_researcher(study, "me") is None
+    assert add_account(study, "me") is None
     assert client.get(page).status_code == 200
 
 
@@ -47,8 +47,9 @@ def test_names_and_comments_stay_text(client):
         study, [score("<i>c", name, 3, kind="judge") for name in ("<script>x", "items")] + [score("<i>c", "r", 3)]
     )
     Rating.objects.filter(rater__name="r").update(state="broken", scores={}, comment="<b>cut off")
-    sign_in(client, study)
-    page = client.get("/studies/pilot/").text
+    client.force_login(User.objects.create_superuser("root"))
+    pages = ("", "items/", f"items/{study.items.get().pk}/", "raters/")
+    page = "".join(client.get(f"/studies/pilot/{one}").text for one in pages)
     for text in ("script>x", "i>c", "b>cut off"):
         assert f"<{text}" not in page
         assert f"&lt;{text.replace('>', '&gt;')}" in page
@@ -60,7 +61,9 @@ def test_the_page_exports_what_the_command_does(client, file_format):
     load_records(study, [score("ñ", "r", 3)])
     sign_in(client, study)
     response = client.get(f"/studies/pilot/export/gold.{file_format}")
-    assert response.getvalue().decode() == "".join(export_lines(study, EXPORTS["gold"], file_format))
+    assert response.getvalue().decode() == "".join(
+        export_lines(study, EXPORTS["gold"], file_format, Options(named=True))
+    )
     assert response["Content-Disposition"] == f'attachment; filename="pilot-gold.{file_format}"'
 
 
@@ -74,7 +77,9 @@ def test_the_demo_shows_several_verdicts_and_says_that_it_is_simulated(client):
     sign_in(client, study)
     assert "Simulated data" in client.get("/studies/demo/").text
     for what in ("gold", "ratings"):
-        assert all('"simulated": true' in line for line in export_lines(study, EXPORTS[what], "jsonl"))
+        assert all(
+            '"simulated": true' in line for line in export_lines(study, EXPORTS[what], "jsonl", Options(named=True))
+        )
 
 
 def test_the_demo_leaves_a_users_own_study_of_that_name_alone():

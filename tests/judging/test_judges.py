@@ -8,7 +8,7 @@ from django.db import connections
 from annotation import answers, queue
 from eqbench.console.exports import EXPORTS
 from eqbench.errors import Refusal
-from eqbench.reports.exports import export_lines
+from eqbench.reports.exports import Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.study_report import computed_report, study_report
 from eqbench.studies.loading import load_records
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.django_db
 
 
 def exported(study, what):
-    return [json.loads(line) for line in export_lines(study, EXPORTS[what], "jsonl")]
+    return [json.loads(line) for line in export_lines(study, EXPORTS[what], "jsonl", Options(named=True))]
 
 
 def test_a_panel_with_repeats_scores_what_is_missing_and_takes_no_persons_place(server):

@@ -12,8 +12,9 @@ from eqbench.jobs.running import run_job
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
+from eqbench.reports.keeping import Available
 from eqbench.reports.models import KeptReport
-from eqbench.reports.study_report import Available, available_report, study_report
+from eqbench.reports.study_report import available_report, study_report
 from eqbench.studies.analysis import Analysis
 from eqbench.studies.lifecycle import create_study
 from eqbench.studies.loading import load_files, load_records
@@ -140,7 +141,7 @@ def test_a_report_is_kept_until_something_changes():
 
 
 def test_a_large_report_is_computed_in_the_background(monkeypatch):
-    monkeypatch.setattr("eqbench.reports.study_report.MAX_SCORES_IN_A_REQUEST", 10)
+    monkeypatch.setattr("eqbench.reports.keeping.MAX_SCORES_IN_A_REQUEST", 10)
     study = make_study()
     load_records(study, agreeing(30))
     assert available_report(study) == available_report(study) == Available(None, pending=True)

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from eqbench.errors import Refusal
-from eqbench.reports.exports import EXPORTS, export_lines
+from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import QUEUED, Draw, Item, Rater, Rating, Text, Transcript
 from tests.installation import write_jsonl
@@ -125,7 +125,7 @@ def test_exported_ratings_load_again_as_they_were(tmp_path, file_format):
     comment = '=1+1, "so"\r\n-sad; 🙂'
     load_records(study, [score("-c;0", "'@r", 4, comment=comment, group="crowd", simulated=True)])
     path = tmp_path / f"ratings.{file_format}"
-    path.write_bytes("".join(export_lines(study, EXPORTS["ratings"], file_format)).encode())
+    path.write_bytes("".join(export_lines(study, EXPORTS["ratings"], file_format, Options(named=True))).encode())
     assert load_files(study, [path]).new_scores == 0
     load_files(copy, [path])
     rating = Rating.objects.get(item__study=copy)

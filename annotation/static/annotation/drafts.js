@@ -2,7 +2,7 @@
 // Only changes are sent, so a stale tab or device cannot wipe answers given elsewhere.
 
 import { keep, recall } from "./device.js";
-import { config, insist, Refused, send } from "./server.js";
+import { config, insist, Refused, say, send } from "./server.js";
 
 const PAUSE_MS = 400;
 const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
@@ -25,15 +25,15 @@ export class Drafts {
   save(id, change) {
     this.#unsent.set(id, merged(this.#unsent.get(id), change));
     this.#updateDevice((stored) => (stored[id] = merged(stored[id], change)));
-    this.report("Saving…");
+    this.report(say("saving"));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 
   /** Resolves once the server has every change. One request at a time, so none overtakes another. */
-  flush(onTrouble = () => this.report(this.#onDevice ? "Offline. Saved on this device" : "Offline. Keep this page open")) {
+  flush(onTrouble = () => this.report(say(this.#onDevice ? "savedOnDevice" : "keepOpen"))) {
     this.#sending ??= insist(() => this.#sendAll(), onTrouble)
-      .catch((refused) => this.report(`Draft not saved. ${refused.message}`))
+      .catch((refused) => this.report(say("draftNotSaved", { reason: refused.message })))
       .finally(() => (this.#sending = null));
     return this.#sending;
   }
@@ -49,7 +49,7 @@ export class Drafts {
       this.#lastContact = Date.now();
       if (this.#unsent.get(id) === change) {
         this.discard(id);
-        this.report(data.closed ? "Already handed in elsewhere" : "Draft saved");
+        this.report(say(data.closed ? "handedIn" : "draftSaved"));
       }
     }
   }

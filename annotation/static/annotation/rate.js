@@ -5,12 +5,9 @@ import { Drafts } from "./drafts.js";
 import { useKeyboard } from "./keyboard.js";
 import { Questions } from "./questions.js";
 import * as screen from "./screen.js";
-import { config, insist, Refused, send } from "./server.js";
+import { config, insist, Refused, say, send } from "./server.js";
 
 const { byId } = screen;
-const OFFLINE = "Cannot reach the server. Nothing is lost, and this page will keep trying.";
-const NOT_SAVED = "Not saved yet: cannot reach the server. Your answers are kept, and this page will keep trying.";
-const SIGNED_OUT = "Your sign-in was not accepted. Your answers are kept on this device; open your link again.";
 
 const drafts = new Drafts(screen.showSaved);
 const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
@@ -19,7 +16,7 @@ let correctable = null;
 let busy = false;
 let retryTimer;
 
-const request = (method, path, body, trouble = OFFLINE) =>
+const request = (method, path, body, trouble = say("offline")) =>
   insist(() => send(method, path, body), () => screen.showProblem(trouble));
 
 /** One step at a time, so that a double tap does one thing. */
@@ -31,7 +28,7 @@ async function step(action) {
     screen.showProblem((await action()) ?? "");
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
-    screen.showProblem(error.status === 401 ? SIGNED_OUT : error.message);
+    screen.showProblem(error.status === 401 ? say("signedOut") : error.message);
   } finally {
     screen.showBusy((busy = false));
   }
@@ -69,25 +66,28 @@ async function next() {
     present(data, data.draft);
     return;
   }
+  const state = headers.get("Queue-State");
+  if (state === "page") {
+    location.replace(location.href);
+    // The controls stay off until the next page is here.
+    return new Promise(() => {});
+  }
   const { data: progress } = await request("GET", "progress/");
   current = null;
   noteProgress(progress);
   screen.showMode({ correcting: false });
-  if (headers.get("Queue-State") === "wait") {
-    screen.showNotice(
-      "All held by others, try again soon",
-      "Other people have the remaining conversations open, and some may come free. This page keeps checking.",
-    );
+  if (state !== "finished") {
+    const why = state === "paused" ? "paused" : "held";
+    screen.showNotice(say(`${why}Title`), say(why));
     retryTimer = setTimeout(() => step(next), 1000 * headers.get("Retry-After"));
   } else if (progress.rated) {
-    const saved = progress.rated === 1 ? "Your rating is" : `All ${progress.rated} of your ratings are`;
-    screen.showNotice("Finished. Thank you!", `${saved} saved, and you can close this page.`, { canCheckAgain: false });
+    screen.showNotice(say("finishedTitle"), say(progress.rated === 1 ? "finishedOne" : "finishedMany", progress), { canCheckAgain: false });
   } else {
-    screen.showNotice("Finished: nothing to rate", "This study has no conversations that need your rating.");
+    screen.showNotice(say("nothingTitle"), say("nothing"));
   }
 }
 
-const sendDraft = () => drafts.flush(() => screen.showProblem(OFFLINE));
+const sendDraft = () => drafts.flush(() => screen.showProblem(say("offline")));
 
 async function correct(id, unsavedAnswer) {
   await sendDraft();
@@ -99,9 +99,9 @@ async function correct(id, unsavedAnswer) {
 }
 
 async function handIn(what, body, confirmation) {
-  let conflict;
+  let conflict, feedback;
   try {
-    await request("PUT", `assignments/${current.id}/${what}/`, body, NOT_SAVED);
+    ({ feedback } = (await request("PUT", `assignments/${current.id}/${what}/`, body, say("notSaved"))).data);
   } catch (error) {
     // Answered already, in another tab or on another device: there is nothing to stay here for.
     if (error.status !== 409) throw error;
@@ -109,6 +109,9 @@ async function handIn(what, body, confirmation) {
   }
   drafts.discard(current.id);
   screen.showSaved(conflict ? "" : confirmation);
+  // Before the next item, so that none is held and no time runs while they read.
+  if (feedback) await screen.showFeedback(feedback);
+  if (body.reason === "distressing") await screen.showDialog("help");
   await next();
   return conflict;
 }
@@ -120,7 +123,7 @@ function submit() {
     questions.pointOutMissing();
   } else {
     const rating = { ...questions.answer, replace: current.correcting };
-    step(() => handIn("rating", rating, current.correcting ? "Correction saved" : "Last rating saved"));
+    step(() => handIn("rating", rating, say(current.correcting ? "correctionSaved" : "ratingSaved")));
   }
 }
 
@@ -137,9 +140,10 @@ onClick("check-again", () => step(next));
 onClick("correct", () => step(() => correct(correctable)));
 onClick("cancel-correction", () => step(next));
 onClick("open-instructions", () => {
-  byId("close-instructions").textContent = "Back to rating";
+  byId("close-instructions").textContent = say("backToRating");
   byId("instructions").showModal();
 });
+onClick("open-help", () => screen.showDialog("help"));
 onClick("toggle", () => {
   screen.openQuestions(!screen.questionsAreOpen());
   questions.reveal("instant");
@@ -151,7 +155,7 @@ onClick("skip", () => {
 });
 onClick("cancel-skip", () => byId("skip-dialog").close());
 byId("skip-form").addEventListener("submit", ({ target: { elements } }) => {
-  step(() => handIn("skip", { reason: elements.reason.value, comment: elements.note.value }, "Skipped"));
+  step(() => handIn("skip", { reason: elements.reason.value, comment: elements.note.value }, say("skipped")));
 });
 // Left on the button that opened the dialog, focus would make Enter open it again.
 for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", screen.focusConversation);
@@ -175,6 +179,5 @@ if (config.started) {
   step(begin);
 } else {
   // No item is held while they read.
-  byId("instructions").addEventListener("close", () => step(begin), { once: true });
-  byId("instructions").showModal();
+  screen.showDialog("instructions").then(() => step(begin));
 }

@@ -1,9 +1,13 @@
 // What the page shows around the questions.
 
-export const byId = (id) => document.getElementById(id);
+import { say } from "./server.js";
 
-export function showConversation({ messages, language, simulated }) {
-  byId("messages").replaceChildren(...messages.map((message) => messageElement(message, language)));
+export const byId = (id) => document.getElementById(id);
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+export function showConversation({ messages, language, direction, simulated, stage }) {
+  byId("messages").replaceChildren(...messages.map((message) => messageElement(message, language, direction)));
+  byId("stage").textContent = stage ? say(stage.attempt === 2 ? "secondTry" : stage.use, stage) : "";
   byId("simulated").hidden = !simulated;
   byId("notice").hidden = true;
   byId("work").hidden = false;
@@ -20,14 +24,32 @@ export function focusConversation() {
   pane.focus();
 }
 
-function messageElement({ role, speaker, html }, language) {
-  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+function messageElement({ role, speaker, html }, language, dir) {
   const message = element("li", { className: `message ${role}` });
   // The server's HTML has every tag in the text escaped.
-  const text = element("div", { className: "prose", dir: "auto", innerHTML: html });
+  const text = element("div", { className: "prose", dir, innerHTML: html });
   if (/^[a-z]{2,3}(-\w+)*$/i.test(language)) text.lang = language;
   message.append(element("span", { className: "speaker", textContent: speaker }), text);
   return message;
+}
+
+/** Resolves when the rater closes it. */
+export function showDialog(id) {
+  byId(id).showModal();
+  return new Promise((resolve) => byId(id).addEventListener("close", resolve, { once: true }));
+}
+
+export function showFeedback({ marks, html }) {
+  const shown = (score) => (score === "n/a" ? say("notApplicable") : score);
+  const row = ({ name, expected, given, right }) => {
+    const line = element("tr", { className: right ? "near" : "far" });
+    const yours = `${shown(given)} · ${say(line.className)}`;
+    line.append(element("th", { scope: "row", textContent: name }), ...[shown(expected), yours].map((textContent) => element("td", { textContent })));
+    return line;
+  };
+  byId("marks").replaceChildren(...marks.map(row));
+  byId("explanation").innerHTML = html;
+  return showDialog("feedback");
 }
 
 export function showNotice(title, text, { canCheckAgain = true } = {}) {
@@ -36,12 +58,13 @@ export function showNotice(title, text, { canCheckAgain = true } = {}) {
   byId("notice").hidden = false;
   byId("notice-title").textContent = title;
   byId("notice-text").textContent = text;
-  byId("check-again").hidden = !canCheckAgain;
+  byId("stage").textContent = "";
+  for (const id of ["check-again", "finish-now"]) byId(id)?.toggleAttribute("hidden", !canCheckAgain);
   if (isNew) byId("notice").focus();
 }
 
 export function showProgress({ rated, left, correctable }) {
-  byId("progress-text").textContent = left ? `${rated} rated · ${left} left` : `${rated} rated`;
+  byId("progress-text").textContent = say(left ? "ratedAndLeft" : "rated", { rated, left });
   Object.assign(byId("progress-bar"), { hidden: left === null, max: rated + left || 1, value: rated });
   byId("correct").hidden = !correctable;
 }
@@ -49,12 +72,12 @@ export function showProgress({ rated, left, correctable }) {
 export function showMode({ correcting }) {
   byId("correcting").hidden = !correcting;
   byId("skip").hidden = correcting;
-  byId("submit").textContent = correcting ? "Save correction" : "Submit";
+  byId("submit").textContent = say(correcting ? "saveCorrection" : "submit");
   if (correcting) byId("correct").hidden = true;
 }
 
 export function showAnswered(count, total) {
-  byId("answered").textContent = `${count} of ${total} answered`;
+  byId("answered").textContent = say("answered", { count, total });
   byId("work").classList.toggle("complete", count === total);
 }
 
@@ -76,5 +99,5 @@ export const questionsAreOpen = () => byId("work").classList.contains("rating-op
 export function openQuestions(open) {
   byId("work").classList.toggle("rating-open", open);
   byId("toggle").setAttribute("aria-expanded", open);
-  byId("toggle").textContent = open ? "Hide" : "Rate";
+  byId("toggle").textContent = say(open ? "hide" : "rate");
 }

@@ -5,6 +5,9 @@ const LONGEST_PAUSE_MS = 8000;
 
 export const config = JSON.parse(document.getElementById("config").textContent);
 
+/** A phrase in the rater's language, with its {blanks} filled in. */
+export const say = (name, values) => config.phrases[name].replace(/{(\w+)}/g, (_, blank) => values[blank]);
+
 /** The server's final no: sending the same again would not help. */
 export class Refused extends Error {
   constructor(status, data) {
@@ -14,9 +17,10 @@ export class Refused extends Error {
 }
 
 export async function send(method, path, body) {
+  if (config.preview) return (await import("./preview.js")).pretend(method, path, body);
   const response = await fetch(`/api/v1/${path}`, {
     method,
-    headers: { Authorization: `Bearer ${config.token}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${config.token}`, "Content-Type": "application/json", "Accept-Language": config.language },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
     keepalive: document.hidden,

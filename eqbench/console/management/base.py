@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from eqbench.console.output import stopping_quietly
 from eqbench.errors import Refusal
+from eqbench.studies.models import Study
 
 
 class _Formatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):
@@ -37,6 +38,9 @@ class EqbenchCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         return super().create_parser(prog_name, subcommand, formatter_class=_Formatter, epilog=self.examples, **kwargs)
+
+    def log(self, study: Study, action: str) -> None:
+        study.log.create(actor="the command line", action=action)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         self.stderr.style_func = None  # Progress goes there too, and should not be red.

@@ -4,14 +4,15 @@ from dataclasses import asdict
 from importlib.metadata import version
 from platform import python_version
 
-from eqbench.agreement import Resampling
+from eqbench.agreement import Resampling, alpha
+from eqbench.agreement.alpha import usual_level
 from eqbench.reports.analysis import breakdowns, disagreements, halo, judges, people
 from eqbench.reports.analysis.verdicts import Verdicts
 from eqbench.reports.analysis.view import Report, View
 from eqbench.reports.dataset import Dataset
 from eqbench.studies.analysis import Analysis
 
-__all__ = ["Report", "analyse"]
+__all__ = ["Report", "analyse", "main_figures"]
 
 
 def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Report:
@@ -43,6 +44,18 @@ def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Repor
         | {"python": python_version()},
         "data_hash": dataset.digest(),
     }
+
+
+def main_figures(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Report:
+    """By dimension: only people's alpha and the verdicts."""
+    verdicts, figures = Verdicts(analysis.thresholds, provisional), {}
+    for dimension in dataset.dimensions:
+        view = View.of(dataset, dimension, analysis)
+        level = usual_level(view.people)
+        alphas = alpha(view.people, view.resampling, levels=[level])
+        drawn = {name: verdicts.draw(view, judge) for name, judge in view.judges.items()}
+        figures[dimension.key] = {"alpha": alphas.levels[level].as_json(), "items": alphas.items, "judges": drawn}
+    return figures
 
 
 def _dimension(view: View, verdicts: Verdicts) -> Report:

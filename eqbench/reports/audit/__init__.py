@@ -12,7 +12,14 @@ __all__ = ["Reading", "audit"]
 
 def audit(path: Path, reading: Reading, analysis: Analysis) -> Report:
     dataset, assumptions = dataset_from(path, reading)
-    source = {"study": path.name, "progress": None, "plan": None, "split": None, "assumptions": assumptions}
+    source = {
+        "study": path.name,
+        "progress": None,
+        "plan": None,
+        "split": None,
+        "exclusions": None,
+        "assumptions": assumptions,
+    }
     return (
         source
         | {"rubric_hash": reading.rubric.digest if reading.rubric else None}

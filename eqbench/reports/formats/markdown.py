@@ -15,20 +15,20 @@ def as_markdown(report: Report) -> str:
     return "\n\n".join(map(_block, document(report))) + "\n"
 
 
-def _escaped(text: object) -> str:
+def escaped(text: object) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", " ".join(str(text).split()))
 
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"{'#' if block.is_title else '##'} {_escaped(block.text)}"
-    return _table(block) if isinstance(block, Table) else _escaped(block)
+        return f"{'#' if block.is_title else '##'} {escaped(block.text)}"
+    return _table(block) if isinstance(block, Table) else escaped(block)
 
 
 def _table(table: Table) -> str:
     def line(cells: Iterable[object]) -> str:
         # A leading minus opens a list in a paragraph, but not in a cell.
-        return "| " + " | ".join(_escaped(cell).replace("\\-", "-", str(cell).startswith("-")) for cell in cells) + " |"
+        return "| " + " | ".join(escaped(cell).replace("\\-", "-", str(cell).startswith("-")) for cell in cells) + " |"
 
     grid = "\n".join([line(table.columns), "|" + "---|" * len(table.columns), *map(line, table.rows)])
-    return "\n\n".join([f"**{_escaped(table.title)}**", *[grid] * bool(table.rows), *map(_escaped, table.notes)])
+    return "\n\n".join([f"**{escaped(table.title)}**", *[grid] * bool(table.rows), *map(escaped, table.notes)])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from eqbench.reports.analysis import Report
+from eqbench.reports.formats.prose import exclusions
 from eqbench.reports.formats.wording import counted, judge_label, listed
 
 _RULE = (
@@ -44,6 +45,8 @@ def _plan(report: Report) -> Iterator[str]:
     size = f"{counted(plan['ratings_per_item'], 'rating')} on each of {counted(report['progress']['sample'], 'item')}"
     stamp = f"was stamped on {plan['opened_at'][:10]}" if plan["opened_at"] else "has no stamp, as no rater has started"
     yield f"The plan, {size}, {stamp}; it is {'not yet ' if report['provisional'] else ''}met."
+    if report["exclusions"]:
+        yield exclusions(report)
     for draw in report["progress"]["draws"]:
         yield "For people to rate, {size:,} of {population:,} items were drawn: {method} (seed {seed}).".format(**draw)
 

@@ -27,6 +27,8 @@ def grid(report: Report) -> Table:
 
 
 def across_dimensions(report: Report) -> Iterator[Table]:
+    if report["exclusions"]:
+        yield _with_and_without_exclusions(report)
     if halo := report["halo"]:
         sides = {"People": halo["people"]} | {judge_label(report, name): one for name, one in halo["judges"].items()}
         label_of = {key: dimension["label"] for key, dimension in report["dimensions"].items()}
@@ -42,6 +44,19 @@ def across_dimensions(report: Report) -> Iterator[Table]:
             "Halo: correlations between dimensions", ["Dimensions", *sides], rows, ["Pearson's r over single ratings."]
         )
     yield _left_out(report)
+
+
+def _with_and_without_exclusions(report: Report) -> Table:
+    rows: list[list[Entry]] = []
+    for key, dimension in report["dimensions"].items():
+        label, everyone = dimension["label"], report["exclusions"]["with_them"][key]
+        rows.append([label, "People's alpha", dimension["humans"]["alpha"][dimension["level"]], everyone["alpha"]])
+        for name, judge in dimension["judges"].items():
+            sides = (judge, everyone["judges"][name])
+            rows.append([label, f"{judge_label(report, name)}: agreement", *(side["agreement"] for side in sides)])
+            verdicts = (verdict_cell(side | {"holds_when_corrected": None}) for side in sides)
+            rows.append([label, f"{judge_label(report, name)}: verdict", *verdicts])
+    return table("With and without the excluded raters", ["Dimension", "Figure", "Without them", "With them"], rows)
 
 
 def _left_out(report: Report) -> Table:

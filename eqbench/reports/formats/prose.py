@@ -91,6 +91,18 @@ def notices(report: Report) -> Iterator[str]:
             )
 
 
+def exclusions(report: Report) -> str:
+    grounds, with_them = report["exclusions"]["grounds"], report["exclusions"]["with_them"]
+    changed = sum(
+        judge["verdict"] != with_them[key]["judges"][name]["verdict"]
+        for key, dimension in report["dimensions"].items()
+        for name, judge in dimension["judges"].items()
+    )
+    why = "; ".join(f"{count} for {ground}" for ground, count in grounds.items())
+    effect = f" With them, {counted(changed, 'verdict')} would differ." if report["judges"] else ""
+    return f"The figures exclude {counted(sum(grounds.values()), 'rater')} ({why}).{effect}"
+
+
 def multiplicity(report: Report) -> str:
     verdicts = report["verdicts"]
     if not verdicts["drawn"]:
@@ -111,6 +123,8 @@ def warnings(report: Report) -> Iterator[str]:
             labels_by_warning.setdefault(warning, []).append(dimension["label"])
     for warning, labels in labels_by_warning.items():
         yield f"{'Every dimension' if len(labels) == len(report['dimensions']) > 1 else listed(labels)}: {warning}"
+    if report["exclusions"]:
+        yield exclusions(report)
     if changes := (report["plan"] or {}).get("changes"):
         yield f"After the plan was stamped, {listed(changes)}."
     if imported := (report["progress"] or {}).get("imported"):

@@ -63,5 +63,6 @@ class Command(EqbenchCommand):
             analysis=analysis_from(options),
             seed=options["seed"],
         )
+        self.log(study, "Created the study.")
         self.stdout.write(f"Created {study.name}: {', '.join(one.key for one in study.rubric.dimensions)}.")
         self.stderr.write(f"Next: eqbench load {study.name} FILE..., or eqbench generate {study.name} ...")

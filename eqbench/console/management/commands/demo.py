@@ -4,12 +4,13 @@ from typing import Any
 from django.urls import reverse
 
 from annotation.links import invite_rater
-from eqbench.console.access import add_researcher
+from eqbench.console.access import add_account
 from eqbench.console.demo import demo_study
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.models import Role
 from eqbench.console.server import add_address_arguments, base_url, serve
 
-RESEARCHER = "demo-researcher"
+ADMIN = "demo-admin"
 
 
 class Command(EqbenchCommand):
@@ -28,13 +29,13 @@ class Command(EqbenchCommand):
         # Only once the port is ours, or a second try would lock the user out of the first.
         def announce(address: str) -> None:
             _, token = invite_rater(study)
-            password = add_researcher(study, RESEARCHER, new_password=True)
+            password = add_account(study, ADMIN, Role.ADMIN, new_password=True)
             self.stdout.write(
                 f"Serving at {address}\n"
                 "The demo's conversations are model-written; its raters and judges are simulated.\n\n"
                 f"Rate:    {base_url()}{reverse('rate', args=[token])}\n"
                 f"Report:  {base_url()}{reverse('study', args=[study.name])}\n"
-                f"         Name: {RESEARCHER}\n"
+                f"         Name: {ADMIN}\n"
                 f"         Password: {password}\n"
             )
             self.stdout.flush()

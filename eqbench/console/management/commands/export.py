@@ -6,7 +6,8 @@ from typing import Any
 from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file
-from eqbench.reports.exports import CONTENT_TYPES, export_lines
+from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
+from eqbench.reports.gold import METHODS
 from eqbench.studies.lifecycle import find_study
 
 
@@ -23,19 +24,31 @@ class Command(EqbenchCommand):
         parser.add_argument(
             "what",
             choices=EXPORTS,
-            help="gold: people's median or majority for each item and dimension; ratings: every score; "
+            help="gold: people's label for each item and dimension; ratings: every score that counts; "
+            "left-out: those of exercises, withdrawn items and excluded raters; "
             "transcripts: the conversations, with their hidden parts; skips: skips and flags; "
             "calls: every prompt and raw reply",
         )
         parser.add_argument(
             "--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl or .json file, else csv"
         )
+        parser.add_argument(
+            "--method", choices=METHODS, default="median", help="for gold labels (default: %(default)s)"
+        )
+        parser.add_argument(
+            "--pseudonyms", action="store_true", help="in place of imported raters' names, as in the console"
+        )
         parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = options["output"]
         file_format = options["format"] or ("jsonl" if path and path.suffix.lower() in (".jsonl", ".json") else "csv")
-        lines = export_lines(find_study(options["study"]), EXPORTS[options["what"]], file_format)
+        lines = export_lines(
+            find_study(options["study"]),
+            EXPORTS[options["what"]],
+            file_format,
+            Options(not options["pseudonyms"], options["method"]),
+        )
         if path:
             write_file(path, lines)
             self.stderr.write(f"Wrote {path}.")

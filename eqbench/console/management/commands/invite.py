@@ -7,10 +7,11 @@ from django.urls import reverse
 
 from annotation.links import invite_rater
 from eqbench import environment
-from eqbench.console.access import add_researcher
+from eqbench.console.access import add_account
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.server import base_url
 from eqbench.errors import Refusal
+from eqbench.reports.formats.wording import counted
 from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
 from eqbench.studies.text import identifier
@@ -54,6 +55,7 @@ class Command(EqbenchCommand):
         group = identifier(options["group"], "The group")
         with transaction.atomic():
             invited = [invite_rater(study, group=group) for _ in range(options["count"])]
+        self.log(study, f"Invited {counted(len(invited), 'rater')}.")
         links = [
             {"link": base + reverse("rate", args=[token]), "token": token, "rater": rater.name}
             for rater, token in invited
@@ -61,7 +63,8 @@ class Command(EqbenchCommand):
         self.stdout.write(json.dumps(links, indent=2) if options["json"] else "\n".join(one["link"] for one in links))
 
     def _invite_researcher(self, study: Study, name: str, base: str, *, as_json: bool) -> None:
-        password, link = add_researcher(study, name), base + reverse("study", args=[study.name])
+        password, link = add_account(study, name), base + reverse("study", args=[study.name])
+        self.log(study, f"Let {name} into the study.")
         if as_json:
             self.stdout.write(json.dumps([{"link": link, "name": name, "password": password}], indent=2))
         else:

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from eqbench.console.load_wording import changes, remarks
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.errors import Refusal
-from eqbench.reports.formats.wording import counted
 from eqbench.studies.lifecycle import find_study
 from eqbench.studies.loading import load_files
 from eqbench.studies.text import identifier
@@ -37,21 +37,8 @@ class Command(EqbenchCommand):
             loaded = load_files(study, options["files"], group=identifier(options["group"], "the group"))
         except Refusal as refusal:
             raise Refusal(f"{refusal} Nothing was loaded.") from refusal
-        changes = [
-            counted(count, noun)
-            for count, noun in (
-                (loaded.new_items, "new item"),
-                (loaded.updated_items, "updated item"),
-                (loaded.changed_raters, "new or updated rater"),
-                (loaded.new_scores, "new score"),
-                (loaded.new_failures, "failed call"),
-            )
-            if count
-        ]
-        self.stdout.write(f"Loaded {', '.join(changes)}." if changes else "Nothing new: the study is unchanged.")
-        if changes and loaded.known_scores:
-            self.stderr.write(f"Already in the study: {counted(loaded.known_scores, 'score')}.")
-        if loaded.blank_scores:
-            self.stderr.write(f"Left out, having no score: {counted(loaded.blank_scores, 'row')}.")
-        if without_text := study.items.filter(has_text=False).count():
-            self.stderr.write(f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}.")
+        if added := changes(loaded):
+            self.log(study, f"Loaded {added}.")
+        self.stdout.write(f"Loaded {added}." if added else "Nothing new: the study is unchanged.")
+        for remark in remarks(study, loaded):
+            self.stderr.write(remark)

@@ -20,5 +20,5 @@ class Command(EqbenchCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        report = computed_report(study, for_tuning=True) if options["tuning"] else study_report(study)
+        report = computed_report(study, for_tuning=True, named=True) if options["tuning"] else study_report(study)
         deliver(report, options, cast(IO[str], self.stdout), cast(IO[str], self.stderr))

@@ -20,7 +20,9 @@ class Command(EqbenchCommand):
         if (number := options["cancel"]) is not None:
             if number not in runs:
                 raise Refusal(f"The study has no run {number}.")
-            self.stdout.write(f"Cancelled run {number}." if cancel_run(runs[number]) else f"Run {number} had ended.")
+            if was_active := cancel_run(runs[number]):
+                self.log(runs[number].study, f"Cancelled run {number}.")
+            self.stdout.write(f"Cancelled run {number}." if was_active else f"Run {number} had ended.")
             return
         for run in runs.values():
             self.stdout.write("\n  ".join(filter(None, [summary(run), run.message, *trouble_lines(run)])))

@@ -2,14 +2,15 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
+from django.urls import reverse
 
+from eqbench.console.access import first_account_token
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.server import add_address_arguments, serve
+from eqbench.console.server import add_address_arguments, base_url, serve
 
 
 class Command(EqbenchCommand):
-    help = "Run the web server for every study: the raters' pages, the researchers' pages and the API."
+    help = "Run the web server for every study: the raters' pages, the console and the API."
     examples = "To reach raters over the internet, put a TLS proxy in front and set EQBENCH_URL to its address."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -22,7 +23,5 @@ class Command(EqbenchCommand):
         self.stdout.write(f"Serving at {address}")
         self.stdout.flush()
         self.stderr.write(f"The data folder is {settings.HOME}. Press Ctrl+C to stop.")
-        if not User.objects.exists():
-            self.stderr.write(
-                'Nobody can see reports in the browser yet: run "eqbench invite STUDY --researcher NAME".'
-            )
+        if token := first_account_token():
+            self.stderr.write(f"To make the owner's account, open {base_url()}{reverse('first-account', args=[token])}")

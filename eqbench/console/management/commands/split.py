@@ -30,5 +30,6 @@ class Command(EqbenchCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        count = set_aside(find_study(options["study"]), options["tuning"])
-        self.stdout.write(f"Set aside {counted(count, 'item')} for tuning.")
+        study = find_study(options["study"])
+        self.log(study, done := f"Set aside {counted(set_aside(study, options['tuning']), 'item')} for tuning.")
+        self.stdout.write(done)

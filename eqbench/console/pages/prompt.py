@@ -2,14 +2,11 @@
 
 import json
 
-from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.http import HttpResponse
 
 from annotation.forms import form_html, shown_messages
-from eqbench.console.access import studies_of
+from eqbench.console.models import Role
+from eqbench.console.pages.base import Visit, for_roles
 from eqbench.llm.exchange import cleaned
 from eqbench.studies import markup
 from eqbench.studies.models import Item, Rating, Study
@@ -20,21 +17,24 @@ from judging.models import Judge
 FAILURES_SHOWN = 30
 
 
-@require_safe
-@never_cache
-@login_required
-def prompt(request: HttpRequest, name: str) -> HttpResponse:
-    study = get_object_or_404(studies_of(request.user), name=name)
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def prompt(visit: Visit) -> HttpResponse:
+    request, study = visit.request, visit.study
     judges = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")
     judge = next((one for one in judges if str(one.pk) == request.GET.get("judge")), None)
-    key, items = cleaned(request.GET.get("item", "").strip()), study.items.filter(has_text=True).order_by("key")
-    context: dict[str, object] = {"study": study, "judges": judges, "judge": judge, "key": key}
+    key, items = (
+        cleaned(request.GET.get("item", "").strip()),
+        study.items.regular().filter(has_text=True).order_by("key"),
+    )
+    context: dict[str, object] = {"judges": judges, "judge": judge, "key": key}
     if item := (items.filter(key=key) if key else items).first():
         context |= _comparison(study, judge, item) | {"next_item": items.filter(key__gt=item.key).first()}
     if judge:
         failed = Rating.objects.current().filter(rater=judge.rater, state=Rating.State.FAILED)
         context |= {"failure_count": failed.count(), "failures": failed.select_related("item")[:FAILURES_SHOWN]}
-    return render(request, "console/prompt.html", context, status=404 if key and not item else 200)
+    return visit.page(
+        "prompt", context, tab="runs" if visit.role == Role.ADMIN else "", status=404 if key and not item else 200
+    )
 
 
 def _comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, object]:

@@ -1,0 +1,113 @@
+"""Items with known answers: for practice, for the qualification, or hidden among the rest."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from annotation.languages import reads
+from annotation.models import Assignment, CrowdSetup, Exercise
+from eqbench.errors import Refusal
+from eqbench.studies import markup, readers
+from eqbench.studies.loading import Loaded, load_records
+from eqbench.studies.models import Item, Rater, Rating, Study
+from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.readers.values import parse_score
+from eqbench.studies.rubric import Dimension, Score
+from eqbench.studies.standing import set_standing
+from eqbench.studies.text import quoted
+
+
+@transaction.atomic
+def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], explanation: str = "") -> None:
+    """It leaves the queue and the statistics, with any ratings that it has."""
+    study, known = item.study, {}
+    for name, value in answers.items():
+        dimension = study.rubric.dimension(study.rubric.keys_for([name])[0])
+        if item.dimension_keys and dimension.key not in item.dimension_keys:
+            raise Refusal(f"raters are not asked about {dimension.key} on this item.")
+        if (score := parse_score(value, dimension, fractional=False)) is not None:
+            known[dimension.key] = score
+    if not known:
+        raise Refusal("an exercise needs the known answer to at least one question.")
+    if not item.has_text:
+        raise Refusal("an exercise needs a transcript.")
+    if use == Exercise.Use.PRACTICE and not explanation.strip():
+        raise Refusal("a practice item needs an explanation of its answers.")
+    set_standing(study, [item.pk], Item.Standing.EXERCISE)
+    CrowdSetup.objects.get_or_create(study=study)
+    fields = {"study": study, "use": use, "answers": known, "explanation": explanation}
+    Exercise.objects.update_or_create(item=item, defaults=fields)
+
+
+@transaction.atomic
+def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Loaded:
+    """Transcripts that also have `answers`, and for practice an `explanation`."""
+    records = [record for path in paths for record in readers.read(path)]
+    keys = []
+    for record in records:
+        if not isinstance(record, ItemRecord):
+            raise record.place.refusal("this is a rating, and an exercise is a transcript with answers.")
+        keys.append((record, record.details.pop("answers", ""), record.details.pop("explanation", "")))
+    loaded = load_records(study, records)
+    for record, answers, explanation in keys:
+        try:
+            make_exercise(study.items.get(key=record.key), use, _as_table(answers), explanation)
+        except Refusal as refusal:
+            raise record.place.refusal(str(refusal)) from refusal
+    return loaded
+
+
+def _as_table(text: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(text).items())
+    except (ValueError, AttributeError) as error:
+        raise Refusal(f'answers must be an object such as {{"warmth": 5}}, not {quoted(text)}.') from error
+
+
+def exercises_for(rater: Rater, use: str) -> list[Exercise]:
+    exercises = rater.study.exercises.filter(use=use, item__standing=Item.Standing.EXERCISE).order_by("pk")
+    return [one for one in exercises.select_related("item__transcript") if reads(rater, one.item.transcript.language)]
+
+
+def is_right(dimension: Dimension, given: Score | None, known: Score) -> bool:
+    if isinstance(given, int | float) and not isinstance(known, str):
+        return abs(given - known) <= dimension.leeway
+    return given == known
+
+
+def count_right(study: Study, known: Mapping[str, Score], given: Mapping[str, Score]) -> int:
+    return sum(is_right(study.rubric.dimension(key), given.get(key), score) for key, score in known.items())
+
+
+def training_stage(assignment: Assignment) -> dict[str, object] | None:
+    if not assignment.is_training:
+        return None
+    ids = [exercise.item_id for exercise in exercises_for(assignment.rater, assignment.use)]
+    number = ids.index(assignment.item_id) + 1 if assignment.item_id in ids else 1
+    return {"use": assignment.use, "number": number, "of": max(1, len(ids)), "attempt": assignment.attempt}
+
+
+def feedback(rating: Rating) -> dict[str, Any]:
+    """Only for a practice item: the answers to the others stay secret."""
+    if rating.purpose != Rating.Purpose.PRACTICE or rating.repeat:
+        return {}
+    exercise = Exercise.objects.filter(item=rating.item_id, use=Exercise.Use.PRACTICE).first()
+    return {"feedback": explained(exercise, rating.scores)} if exercise else {}
+
+
+def explained(exercise: Exercise, given: Mapping[str, Score]) -> dict[str, object]:
+    marks = [
+        {
+            "key": one.key,
+            "name": one.label,
+            "expected": exercise.answers[one.key],
+            "leeway": one.leeway,
+            "given": given.get(one.key),
+            "right": is_right(one, given.get(one.key), exercise.answers[one.key]),
+        }
+        for one in exercise.study.rubric.form(exercise.item.transcript.language, list(exercise.answers)).dimensions
+    ]
+    return {"marks": marks, "html": markup.render(exercise.explanation)}

@@ -1,0 +1,28 @@
+"""What a load did, in words."""
+
+from collections.abc import Iterator
+
+from eqbench.reports.formats.wording import counted
+from eqbench.studies.loading import Loaded
+from eqbench.studies.models import Study
+
+
+def changes(loaded: Loaded) -> str:
+    """Empty where there are none."""
+    counts = {
+        "new item": loaded.new_items,
+        "updated item": loaded.updated_items,
+        "new or updated rater": loaded.changed_raters,
+        "new score": loaded.new_scores,
+        "failed call": loaded.new_failures,
+    }
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def remarks(study: Study, loaded: Loaded) -> Iterator[str]:
+    if changes(loaded) and loaded.known_scores:
+        yield f"Already in the study: {counted(loaded.known_scores, 'score')}."
+    if loaded.blank_scores:
+        yield f"Left out, having no score: {counted(loaded.blank_scores, 'row')}."
+    if without_text := study.items.filter(has_text=False).count():
+        yield f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}."

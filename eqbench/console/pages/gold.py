@@ -1,0 +1,119 @@
+"""Settling disputed items, and releasing the labels."""
+
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+
+from annotation.adjudication import refer, referrals_of
+from eqbench.console.models import Role
+from eqbench.console.monitoring import MONITOR
+from eqbench.console.pages.base import Visit, attachment, for_roles, submitting
+from eqbench.errors import Refusal
+from eqbench.jobs.running import last_failure
+from eqbench.reports.formats.wording import counted
+from eqbench.reports.releases.lifecycle import JOB, release_bytes, start_release
+from eqbench.studies.models import Study
+from eqbench.studies.standing import ask_for_extra_ratings
+
+EXTRA_RATINGS = 2
+
+
+class ReleaseForm(forms.Form):
+    method = forms.ChoiceField(
+        choices={
+            "median": "Median, or the majority's choice",
+            "mean": "Mean, or the majority's choice",
+            "weighted": "Weighted by reliability, corrected for leniency",
+        },
+        help_text="An adjudicator's ruling stands over any of them.",
+    )
+    notes = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        label="For the data card",
+        help_text="Such as the licence, the authors and the pay.",
+    )
+
+
+def _releases(study: Study) -> dict[str, Any]:
+    found = study.releases.select_related("replaces").order_by("-number")
+    return {"releases": [(release, not release.sha256 and last_failure(JOB, release.pk)) for release in found]}
+
+
+@for_roles(Role.ADMIN, changes=True)
+def gold(visit: Visit) -> HttpResponse:
+    study, form = visit.study, visit.form(ReleaseForm, "release")
+    if form.is_valid():
+        with submitting(form) as data:
+            visit.did(f"Made release {start_release(study, data['method'], data['notes']).number} ({data['method']}).")
+            return visit.again()
+    available = MONITOR.available(study)
+    disputes = available.report["disputes"] if available.report else {}
+    referred = dict(referrals_of(study).values_list("item", "decided_at"))
+    rows = [
+        {
+            "pk": pk,
+            "key": key,
+            "keys": disputes[key],
+            "extra_missing": extra,
+            "referred": pk in referred,
+            "decided": referred.get(pk),
+        }
+        for pk, key, extra in study.items.regular().order_by("key").values_list("pk", "key", "extra_missing")
+        if key in disputes
+    ]
+    untouched = [row for row in rows if not row["referred"] and not row["extra_missing"]]
+    if visit.action in ("extra", "refer"):
+        ticked = set(visit.request.POST.getlist("item"))
+        return _act_on(visit, untouched if "all" in ticked else [row for row in rows if str(row["pk"]) in ticked])
+    page = visit.paged(rows)
+    for row in page:
+        row["labels"] = [study.rubric.dimension(key).label for key in row["keys"]]
+    context = {
+        "form": form,
+        "available": available,
+        "page": page,
+        "untouched": len(untouched),
+        "undecided": sum(moment is None for moment in referred.values()),
+        "has_adjudicator": study.memberships.filter(role=Role.ADJUDICATOR).exists(),
+        "extra_ratings": EXTRA_RATINGS,
+    }
+    return visit.page("gold", context | _releases(study))
+
+
+@transaction.atomic
+def _act_on(visit: Visit, rows: list[dict[str, Any]]) -> HttpResponse:
+    if not rows:
+        raise Refusal("Tick at least one item.")
+    which = rows[0]["key"] if len(rows) == 1 else counted(len(rows), "item")
+    if visit.action == "extra":
+        ask_for_extra_ratings(visit.study, [row["pk"] for row in rows], EXTRA_RATINGS)
+        visit.did(f"Asked for {EXTRA_RATINGS} extra ratings of {which}.")
+    else:
+        refer(visit.study, {row["pk"]: row["keys"] for row in rows})
+        visit.did(f"Sent {which} to the adjudicators.")
+    return visit.again()
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def releases(visit: Visit) -> HttpResponse:
+    return visit.page("releases", _releases(visit.study))
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def release_file(visit: Visit, number: int) -> HttpResponseBase:
+    release = get_object_or_404(visit.study.releases, number=number)
+    if release.revoked_at:
+        return HttpResponse(
+            f"This release is revoked. Release {release.successor.number} replaces it.", "text/plain", 410
+        )
+    if not release.sha256:
+        raise Http404
+    headers = attachment(f"{visit.study.name}-v{number}.zip") | {
+        "Content-Encoding": "identity",
+        "Content-Length": str(release.size),
+    }
+    return StreamingHttpResponse(release_bytes(release), "application/zip", headers=headers)

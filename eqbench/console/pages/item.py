@@ -1,0 +1,95 @@
+"""One item: its text and ratings, and what an admin can do with it."""
+
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+
+from annotation.exercises import make_exercise
+from annotation.forms import shown_messages
+from annotation.models import Exercise
+from annotation.queue import take_back
+from eqbench.console.models import Role
+from eqbench.console.pages.base import Visit, for_roles, submitting
+from eqbench.console.pages.score_fields import score_fields, scores_in
+from eqbench.console.uploads import as_files
+from eqbench.errors import Refusal
+from eqbench.studies import readers, standing
+from eqbench.studies.models import Item, Rating
+from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.rubric import Form
+
+
+class ExerciseForm(forms.Form):
+    use = forms.ChoiceField(choices=Exercise.Use)
+
+    def __init__(self, *args: Any, asked: Form, exercise: Exercise | None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.initial = {"use": exercise.use, "explanation": exercise.explanation} if exercise else {}
+        self.fields |= score_fields(asked, exercise.answers if exercise else {})
+        self.fields["explanation"] = forms.CharField(
+            required=False, widget=forms.Textarea({"rows": 3}), help_text="Shown after a practice item."
+        )
+
+
+class MendedForm(forms.Form):
+    file = forms.FileField(label="A file with the one mended transcript")
+
+
+@for_roles(Role.ADMIN, changes=True)
+def item(visit: Visit, number: int) -> HttpResponse:
+    study = visit.study
+    item = get_object_or_404(study.items.select_related("transcript__text"), pk=number)
+    asked, exercise = study.rubric.form("", item.dimension_keys), Exercise.objects.filter(item=item).first()
+    exercise_form = visit.form(ExerciseForm, "exercise", asked=asked, exercise=exercise)
+    mended_form = visit.form(MendedForm, "mend")
+    if exercise_form.is_valid():
+        with submitting(exercise_form) as data:
+            make_exercise(item, data["use"], scores_in(data), data["explanation"])
+            take_back([item.pk])
+            visit.did(f"Made {item.key} a {data['use']} item.")
+            return visit.again()
+    elif mended_form.is_valid():
+        with submitting(mended_form) as data, as_files([data["file"]]) as [path]:
+            records = list(readers.read(path))
+            if len(records) != 1 or not isinstance(records[0], ItemRecord) or not records[0].messages:
+                raise Refusal("The file must hold one transcript and nothing else.")
+            return _replaced(visit, item, standing.replace_by_text(item, records[0]))
+    elif visit.action in ("withdraw", "restore", "replace"):
+        return _change_standing(visit, item, exercise)
+    ratings = item.ratings.current().select_related("rater").order_by("rater__kind", "pk")
+    context = {
+        "item": item,
+        "conversation": shown_messages(item.transcript.text.messages, asked) if item.transcript.text else [],
+        "dimensions": asked.dimensions,
+        "ratings": [
+            (one, [one.scores.get(each.key, "") for each in asked.dimensions]) for one in ratings if one.scores
+        ],
+        "notes": [one for one in ratings if one.comment or one.state != Rating.State.SCORED],
+        "exercise": exercise,
+        "exercise_form": exercise_form,
+        "mended_form": mended_form,
+    }
+    return visit.page("item", context, tab="items")
+
+
+@transaction.atomic
+def _change_standing(visit: Visit, item: Item, exercise: Exercise | None) -> HttpResponse:
+    if visit.action == "replace":
+        return _replaced(visit, item, standing.replace_by_lot(item))
+    if visit.action == "withdraw":
+        standing.set_standing(visit.study, [item.pk], Item.Standing.WITHDRAWN)
+        take_back([item.pk])
+        visit.did(f"Withdrew {item.key}.")
+    else:
+        standing.set_standing(visit.study, [item.pk], Item.Standing.EXERCISE if exercise else Item.Standing.REGULAR)
+        visit.did(f"Restored {item.key}.")
+    return visit.again()
+
+
+def _replaced(visit: Visit, old: Item, new: Item) -> HttpResponse:
+    take_back([old.pk])
+    visit.did(f"Withdrew {old.key}, and put {new.key} in its place.")
+    return visit.go("item", new.pk)

@@ -1,0 +1,72 @@
+"""Searching and filtering a study's items."""
+
+import json
+from typing import NamedTuple
+
+from django import forms
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from django.http import HttpResponse
+
+from eqbench.console.models import Role
+from eqbench.console.pages.base import Visit, for_roles
+from eqbench.studies.models import Item, Rating, Study
+
+FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
+_REGULAR = Q(standing=Item.Standing.REGULAR)
+
+
+class Filter(NamedTuple):
+    label: str
+    condition: Q
+
+
+FILTERS = {
+    "": Filter("All", Q()),
+    "flagged": Filter(
+        "Flagged by raters",
+        Q(Exists(Rating.objects.current().filter(item=OuterRef("pk"), state__in=FLAGS)))
+        & ~Q(standing=Item.Standing.WITHDRAWN),
+    ),
+    "unfinished": Filter("Still wanting ratings", _REGULAR & Q(missing__gt=0)),
+    "finished": Filter("Fully rated", _REGULAR & Q(missing=0, wanted__gt=0)),
+    "undrawn": Filter("Outside the human sample", _REGULAR & Q(wanted=0)),
+    "textless": Filter("Without a transcript", Q(has_text=False)),
+    "exercises": Filter("With known answers", Q(standing=Item.Standing.EXERCISE)),
+    "withdrawn": Filter("Withdrawn", Q(standing=Item.Standing.WITHDRAWN)),
+}
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(
+        required=False,
+        label="Search",
+        widget=forms.SearchInput({"placeholder": "Id, model, scenario, language or text"}),
+    )
+    show = forms.ChoiceField(required=False, choices={name: one.label for name, one in FILTERS.items()})
+
+
+def _found(study: Study, words: str, show: str) -> QuerySet[Item]:
+    items = study.items.filter(FILTERS[show].condition)
+    if not words:
+        return items
+    fields = ("key", "transcript__model", "transcript__scenario", "transcript__language")
+    # SQLite keeps JSON with other alphabets escaped, and PostgreSQL does not.
+    spellings = {json.dumps(words, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    tests = [(f"{field}__icontains", words) for field in fields] + [("text__icontains", one) for one in spellings]
+    return items.alias(text=Cast("transcript__text__messages", TextField())).filter(Q(*tests, _connector=Q.OR))
+
+
+@for_roles(Role.ADMIN)
+def items(visit: Visit) -> HttpResponse:
+    form = SearchForm(visit.request.GET, label_suffix="")
+    form.is_valid()
+    found = _found(visit.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
+    page = visit.paged(found.select_related("transcript", "exercise").order_by("key"))
+    current = Rating.objects.current().filter(item__in=[item.pk for item in page], rater__kind="human")
+    rated, flags = (
+        dict(ratings.values_list("item").annotate(Count("pk")))
+        for ratings in (current.scored().filter(rater__excluded_for=""), current.filter(state__in=FLAGS))
+    )
+    rows = [(item, rated.get(item.pk, 0), flags.get(item.pk, 0)) for item in page]
+    return visit.page("items", {"form": form, "page": page, "rows": rows})

@@ -1,0 +1,79 @@
+"""How a study is going, and opening, pausing and closing it."""
+
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.utils import timezone
+
+from annotation.languages import setup_of
+from annotation.models import Assignment
+from annotation.payments import pay_of
+from eqbench.console.models import Role
+from eqbench.console.monitoring import MONITOR, time_left
+from eqbench.console.pages.base import Visit, for_roles
+from eqbench.console.pages.items import FILTERS
+from eqbench.console.run_wording import money
+from eqbench.reports.analysis import Report
+from eqbench.reports.formats.table import figure_cell
+from eqbench.reports.formats.wording import strength
+from eqbench.reports.progress import progress_of
+from eqbench.studies.models import Study
+from eqbench.studies.opening import set_status
+
+ITEMS_FOR_A_WARNING = 10
+_ACTIONS = {
+    "open": (Study.Status.OPEN, "Opened"),
+    "pause": (Study.Status.PAUSED, "Paused"),
+    "close": (Study.Status.CLOSED, "Closed"),
+}
+
+
+@for_roles(Role.ADMIN, changes=True)
+def overview(visit: Visit) -> HttpResponse:
+    study = visit.study
+    if visit.action in _ACTIONS:
+        status, verb = _ACTIONS[visit.action]
+        with transaction.atomic():
+            set_status(study, status)
+            visit.did(f"{verb} the study.")
+        return visit.again()
+    progress, available, setup = progress_of(study), MONITOR.available(study), setup_of(study)
+    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in, available.report
+    left, model_cost = time_left(study, ratings_left), study.runs.aggregate(sum=Sum("cost"))["sum"]
+    excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
+    context = {
+        "progress": progress,
+        "ratings_left": ratings_left,
+        "done_at": left and timezone.now() + left,
+        "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
+        "outcomes": Counter(dict(study.participants.values_list("outcome").annotate(Count("pk")))),
+        "setup": setup,
+        "pay": setup and pay_of(setup),
+        "model_cost": None if model_cost is None else money(model_cost),
+        "available": available,
+        "agreement": monitor and _agreement(study, monitor["agreement"]),
+        "flagged_raters": monitor
+        and sum(bool(one["flags"]) for name, one in monitor["raters"].items() if name not in excluded),
+        "flagged_items": study.items.filter(FILTERS["flagged"].condition).count(),
+        "exercises": study.exercises.count(),
+    }
+    return visit.page("overview", context)
+
+
+def _agreement(study: Study, figures: Report) -> list[Report]:
+    floor, rows = study.analysis.thresholds.floor, []
+    for dimension in study.rubric.dimensions:
+        alpha, items = figures[dimension.key]["alpha"], figures[dimension.key]["items"]
+        word = strength(alpha, floor) if items >= ITEMS_FOR_A_WARNING else ""
+        rows.append(
+            {
+                "label": dimension.label,
+                "alpha": figure_cell(alpha),
+                "items": items,
+                "strength": word,
+                "is_low": word == "too low",
+            }
+        )
+    return rows

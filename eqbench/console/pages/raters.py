@@ -1,0 +1,99 @@
+"""All raters in one table, and inviting more."""
+
+from django import forms
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import HttpResponse
+from django.urls import reverse
+
+from annotation.links import invite_rater, link_to
+from annotation.models import Link
+from eqbench.agreement.screening import FLAGS
+from eqbench.console.models import Role
+from eqbench.console.monitoring import MONITOR
+from eqbench.console.pages.base import Visit, for_roles, submitting
+from eqbench.errors import Refusal
+from eqbench.reports.analysis import Report
+from eqbench.reports.formats.wording import counted
+from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.text import identifier
+
+_FORMATS = {"accuracy": "{:.0%}", "agreement": "{:z.2f}", "words_a_minute": "{:,.0f}", "same_answers": "{:.0%}"}
+
+
+class InviteForm(forms.Form):
+    count = forms.IntegerField(min_value=1, max_value=500, initial=1, label="How many")
+    group = forms.CharField(required=False, help_text="Such as expert.")
+
+
+class LookUpForm(forms.Form):
+    platform_id = forms.CharField(label="A participant's id on the platform")
+
+
+def people_in(study: Study) -> QuerySet[Rater]:
+    current = Q(ratings__superseded_at=None) & ~Q(ratings__purpose=Rating.Purpose.PRACTICE)
+    links = Link.objects.filter(rater=OuterRef("pk"))
+    people: QuerySet[Rater] = (
+        study.raters.filter(kind=Rater.Kind.HUMAN)
+        .select_related("participant")
+        .annotate(
+            rated=Count("ratings", filter=current & Q(ratings__state=Rating.State.SCORED)),
+            skipped=Count(
+                "ratings", filter=current & Q(ratings__state__in=[Rating.State.SKIPPED, Rating.State.BROKEN])
+            ),
+            has_link=Exists(links.filter(revoked_at=None)),
+            had_link=Exists(links),
+        )
+    )
+    return people
+
+
+def row_for(rater: Rater, monitor: Report | None) -> Report:
+    """For one of `people_in`."""
+    found = monitor["raters"].get(rater.pseudonym, {}) if monitor else {}
+    figures = {name: found.get(name, {"value": None, "reason": "no ratings yet"}) for name in _FORMATS}
+    shown = {
+        name: one | {"text": "" if one["value"] is None else _FORMATS[name].format(one["value"])}
+        for name, one in figures.items()
+    }
+    return (
+        found
+        | shown
+        | {"rater": rater, "status": _status(rater), "flags": [FLAGS[flag] for flag in found.get("flags", [])]}
+    )
+
+
+def _status(rater: Rater) -> str:
+    participant, facts = getattr(rater, "participant", None), vars(rater)
+    if participant and participant.outcome:
+        return str(participant.outcome).replace("_", " ")
+    if not facts["has_link"]:
+        return "link revoked" if facts["had_link"] else "no link"
+    return "started" if facts["rated"] or rater.languages is not None else "not started"
+
+
+@for_roles(Role.ADMIN, changes=True)
+def raters(visit: Visit) -> HttpResponse:
+    study, links = visit.study, []
+    invite, look_up = visit.form(InviteForm, "invite"), visit.form(LookUpForm, "find")
+    if invite.is_valid():
+        with submitting(invite) as data:
+            invited = [invite_rater(study, group=identifier(data["group"], "The group")) for _ in range(data["count"])]
+            links = [(rater, link_to(visit.request, reverse("rate", args=[token]))) for rater, token in invited]
+            visit.did(f"Invited {counted(len(links), 'rater')}.")
+    elif look_up.is_valid():
+        with submitting(look_up) as data:
+            if not (participant := study.participants.filter(platform_id__iexact=data["platform_id"]).first()):
+                raise Refusal("Nobody in this study has that id.")
+            return visit.go("rater", participant.rater_id)
+    available = MONITOR.available(study)
+    rows = [row_for(rater, available.report) for rater in people_in(study).order_by("pk")]
+    rows.sort(key=lambda row: (bool(row["rater"].excluded_for), -len(row["flags"])))
+    # A new form, or the id that was looked for would stand on the page.
+    context = {
+        "rows": rows,
+        "available": available,
+        "invite": invite,
+        "links": links,
+        "not_found": look_up.non_field_errors(),
+    }
+    return visit.page("raters", context | {"look_up": LookUpForm(label_suffix="")})

@@ -1,0 +1,62 @@
+"""The report and the exports. People appear in them under pseudonyms."""
+
+from typing import cast
+
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+
+from eqbench.console.exports import EXPORT_LABELS, EXPORTS
+from eqbench.console.models import Role
+from eqbench.console.pages.base import Visit, attachment, for_roles
+from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
+from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats.html import as_fragment
+from eqbench.reports.gold import METHODS, Method
+from eqbench.reports.progress import progress_of
+from eqbench.reports.study_report import available_report, available_tuning_report
+
+RETRY_SECONDS = 5
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def study(visit: Visit) -> HttpResponse:
+    is_split = visit.study.items.regular().filter(for_tuning=True).exists()
+    for_tuning = is_split and "tuning" in visit.request.GET
+    available = (available_tuning_report if for_tuning else available_report)(visit.study)
+    context = {
+        "progress": progress_of(visit.study),
+        "available": available,
+        "report": as_fragment(available.report) if available.report else None,
+        "formats": FORMATS,
+        "exports": EXPORT_LABELS.items(),
+        "is_split": is_split,
+        "for_tuning": for_tuning,
+    }
+    response = visit.page("study", context)
+    if not available.report and not available.failure:
+        response["Refresh"] = str(RETRY_SECONDS)
+    return response
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def report(visit: Visit, file_format: str) -> HttpResponse:
+    """The report that the study's page shows."""
+    if file_format not in FORMATS:
+        raise Http404
+    if not (shown := available_report(visit.study).report):
+        text, headers = "The report is being computed. Try again shortly.", {"Retry-After": str(RETRY_SECONDS)}
+        return HttpResponse(text, "text/plain", status=202, headers=headers)
+    _, content_type, rendered = FORMATS[file_format]
+    headers = attachment(f"{visit.study.name}-report.{file_format}")
+    return HttpResponse(rendered(shown), f"{content_type}; charset=utf-8", headers=headers)
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def export(visit: Visit, what: str, file_format: str) -> StreamingHttpResponse:
+    method = visit.request.GET.get("method", METHODS[0])
+    if what not in EXPORTS or file_format not in CONTENT_TYPES or method not in METHODS:
+        raise Http404
+    return StreamingHttpResponse(
+        export_lines(visit.study, EXPORTS[what], file_format, Options(method=cast(Method, method))),
+        content_type=CONTENT_TYPES[file_format],
+        headers=attachment(f"{visit.study.name}-{what}.{file_format}"),
+    )

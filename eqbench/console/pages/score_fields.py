@@ -1,0 +1,34 @@
+"""A rubric's questions as fields of a console form."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Form, Score
+
+_PREFIX = "score_"
+
+
+def _field(dimension: Dimension, initial: Score | None, required: bool) -> forms.Field:
+    values = {str(one): one for one in [*dimension.options, *([NOT_APPLICABLE] if dimension.not_applicable else [])]}
+    anchors = dimension.anchors | {NOT_APPLICABLE: "Not applicable"}
+    labels = {text: f"{text}: {anchors[text]}" if text in anchors else text for text in values}
+    return forms.TypedChoiceField(
+        choices={"": "" if required else "Not known", **labels},
+        coerce=values.__getitem__,
+        empty_value=None,
+        required=required,
+        initial=initial,
+        label=dimension.label,
+        help_text=dimension.question,
+    )
+
+
+def score_fields(form: Form, scores: Mapping[str, Score], *, required: bool = False) -> dict[str, forms.Field]:
+    return {_PREFIX + one.key: _field(one, scores.get(one.key), required) for one in form.dimensions}
+
+
+def scores_in(data: Mapping[str, Any]) -> dict[str, Score]:
+    given = {name: value for name, value in data.items() if name.startswith(_PREFIX) and value is not None}
+    return {name.removeprefix(_PREFIX): value for name, value in given.items()}

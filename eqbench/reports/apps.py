@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class ReportsConfig(AppConfig):
+    name = "eqbench.reports"
+
+    def ready(self) -> None:
+        from eqbench.reports.erasure import forget
+        from eqbench.studies.people import erased
+
+        erased.connect(forget)

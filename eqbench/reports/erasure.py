@@ -1,0 +1,13 @@
+"""Takes a person who has withdrawn out of every copy that reports keep."""
+
+from eqbench.reports.models import KeptReport
+from eqbench.studies.models import Rater
+
+
+def forget(*, rater: Rater, with_ratings: bool, **_: object) -> None:
+    # Not at the top, or every command would load the statistics.
+    from eqbench.reports.releases.lifecycle import revoke_those_with
+
+    KeptReport.objects.filter(study=rater.study_id).delete()
+    if with_ratings:
+        revoke_those_with(rater)

@@ -1,0 +1,1 @@
+"""Frozen, numbered snapshots of gold labels."""

@@ -1,0 +1,76 @@
+"""A release's files, laid out as a Hugging Face dataset. Every column has one type, as Arrow needs."""
+
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, cast
+
+from eqbench.reports.gold import Method, gold_labels, gold_ratings
+from eqbench.reports.models import Release
+from eqbench.reports.releases.card import data_card
+from eqbench.studies.blinding import shown_text
+from eqbench.studies.rubric import Score
+
+Record = dict[str, Any]
+
+
+def write_archive(release: Release, file: IO[bytes]) -> int:
+    """Returns how many labels it holds."""
+    study, methods = release.study, Counter[str]()
+
+    def labels() -> Iterator[Record]:
+        for label in gold_labels(study, cast(Method, release.method), release.as_of):
+            methods[label.method if label.status == "resolved" else "unresolved"] += 1
+            yield label._asdict() | _typed(label.value)
+
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def write(name: str, texts: Iterable[str]) -> None:
+            entry = zipfile.ZipInfo(f"{study.name}-v{release.number}/{name}", release.as_of.timetuple()[:6])
+            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+            with archive.open(entry, "w", force_zip64=True) as stream:
+                for text in texts:
+                    stream.write(text.encode())
+
+        for name, records in (
+            ("labels", labels()),
+            ("ratings", _ratings(release)),
+            ("transcripts", _transcripts(release)),
+        ):
+            write(f"data/{name}.jsonl", (json.dumps(record) + "\n" for record in records))
+        write("rubric.json", [study.rubric.model_dump_json(indent=1, exclude_defaults=True), "\n"])
+        write("README.md", [data_card(release, methods)])
+    return methods.total()
+
+
+def _typed(score: Score | None) -> Record:
+    is_number = isinstance(score, int | float)
+    return {"value": float(cast(float, score)) if is_number else None, "choice": None if is_number else score}
+
+
+def _ratings(release: Release) -> Iterator[Record]:
+    """Without comments or times, which could tell who a rater is."""
+    fields = {
+        "item": "item__key",
+        "rater": "rater__pseudonym",
+        "group": "rater__group",
+        "purpose": "purpose",
+        "simulated": "rater__simulated",
+        "rubric_hash": "rubric_hash",
+        "text_hash": "text_hash",
+    }
+    ratings = gold_ratings(release.study, release.as_of).order_by("item__key", "rater__pseudonym")
+    for *facts, scores in ratings.values_list(*fields.values(), "scores").iterator():
+        for key in sorted(scores):
+            yield dict(zip(fields, facts, strict=True)) | {"dimension": key} | _typed(scores[key])
+
+
+def _transcripts(release: Release) -> Iterator[Record]:
+    """As raters read them."""
+    study = release.study
+    items = study.items.filter(has_text=True, pk__in=gold_ratings(study, release.as_of).values("item")).order_by("key")
+    for pk, key, model, scenario in items.values_list("pk", "key", "transcript__model", "transcript__scenario"):
+        text = shown_text(study, pk)
+        facts = {"language": text.language, "simulated": text.simulated, "text_hash": text.digest}
+        yield {"item": key, "model": model, "scenario": scenario, **facts, "messages": text.messages}

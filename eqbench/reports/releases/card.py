@@ -1,0 +1,62 @@
+"""A release's data card."""
+
+from collections import Counter
+from importlib.metadata import version
+
+from django.db.models import Q
+from django.template.loader import render_to_string
+
+from eqbench.reports.analysis import main_figures
+from eqbench.reports.formats.markdown import escaped
+from eqbench.reports.formats.wording import in_full
+from eqbench.reports.gold import gold_ratings
+from eqbench.reports.models import Release
+from eqbench.reports.stored import dataset_from
+from eqbench.studies.models import Rating
+
+_SCORE = {"dimension": "string", "value": "float64", "choice": "string"}
+_ITEM = {"item": "string", "model": "string", "scenario": "string", "simulated": "bool"}
+# Declared, because a column that starts with nulls cannot be typed from the data.
+_FEATURES = {
+    "labels": _ITEM
+    | _SCORE
+    | dict.fromkeys(("status", "method", "note"), "string")
+    | dict.fromkeys(("spread", "standard_error", "certainty"), "float64")
+    | {"n_ratings": "int64"},
+    "ratings": dict.fromkeys(("item", "rater", "group", "purpose", "rubric_hash", "text_hash"), "string")
+    | _SCORE
+    | {"simulated": "bool"},
+    "transcripts": _ITEM | {"language": "string", "text_hash": "string"},
+}
+
+
+def data_card(release: Release, methods: Counter[str]) -> str:
+    study, ratings = release.study, gold_ratings(release.study, release.as_of)
+    planned = ratings.filter(purpose__in=[Rating.Purpose.REGULAR, Rating.Purpose.SURPLUS])
+    figures = main_figures(dataset_from(study, planned, study.items.regular()), study.analysis, provisional=False)
+    dimensions = [
+        (
+            one.key,
+            escaped(one.question),
+            escaped(one.allowed),
+            in_full(alpha) if alpha["value"] is not None else alpha["reason"],
+        )
+        for one in study.rubric.dimensions
+        for alpha in [figures[one.key]["alpha"]]
+    ]
+    context = {
+        "release": release,
+        "study": study,
+        "features": _FEATURES.items(),
+        "dimensions": dimensions,
+        "methods": sorted(methods.items()),
+        "labels": methods.total(),
+        "items": ratings.values("item").distinct().count(),
+        "people": ratings.values("rater").distinct().count(),
+        "imported": ratings.filter(rubric_hash="").count(),
+        "simulated_items": ratings.filter(item__transcript__simulated=True).values("item").distinct().count(),
+        "simulated_people": ratings.filter(rater__simulated=True).values("rater").distinct().count(),
+        "excluded": study.raters.filter(~Q(excluded_for="")).count(),
+        "version": version("eqbench"),
+    }
+    return render_to_string("reports/data_card.md", context)

@@ -1,0 +1,56 @@
+"""Decisions about a person's part in a study: pseudonyms, exclusion and erasure."""
+
+from django.db import transaction
+from django.db.models import Case, Expression, F, When
+from django.dispatch import Signal
+
+from eqbench.studies import sql
+from eqbench.studies.lifecycle import note_ruling
+from eqbench.studies.models import Rater
+from eqbench.studies.ratings import lock_items, recount
+
+# Sent inside the transaction, with `rater` and `with_ratings`, to whatever keeps a copy.
+erased = Signal()
+
+
+def shown_name(path: str = "", *, named: bool) -> Expression | F:
+    """For queries: a rater's name, or a person's pseudonym. `path` leads to the rater, as "rater__" does."""
+    name, is_person = F(f"{path}name"), {f"{path}kind": Rater.Kind.HUMAN.value}
+    return name if named else Case(When(then=F(f"{path}pseudonym"), **is_person), default=name)
+
+
+def lock_rater(rater: Rater) -> None:
+    """Makes one person's requests take turns, so that two tabs get the same item."""
+    sql.lock(Rater._meta.db_table, [rater.pk])
+
+
+def _lock_all_of(rater: Rater) -> list[int]:
+    """The items that they have rated."""
+    note_ruling(rater.study)
+    lock_rater(rater)
+    item_ids = list(rater.ratings.values_list("item", flat=True).distinct())
+    lock_items(item_ids)
+    return item_ids
+
+
+@transaction.atomic
+def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
+    """Their ratings stop counting, and those items go back into the queue. None undoes it. Pay is not touched."""
+    item_ids = _lock_all_of(rater)
+    rater.excluded_for = ground or ""
+    rater.save(update_fields=["excluded_for"])
+    recount(item_ids)
+
+
+@transaction.atomic
+def erase(rater: Rater, *, with_ratings: bool) -> None:
+    """The one case in which ratings are changed or deleted. Comments go either way: they may name their writer."""
+    item_ids = _lock_all_of(rater)
+    rater.name = rater.pseudonym
+    rater.save(update_fields=["name"])
+    if with_ratings:
+        rater.ratings.all().delete()
+        recount(item_ids)
+    else:
+        rater.ratings.update(comment="")
+    erased.send(Rater, rater=rater, with_ratings=with_ratings)

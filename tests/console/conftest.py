@@ -1,0 +1,28 @@
+import pytest
+from django.contrib.auth.models import User
+
+
+class Console:
+    """A signed-in browser on the study "pilot"."""
+
+    def __init__(self, client):
+        self.client = client
+
+    def get(self, path=""):
+        return self.client.get(f"/studies/pilot/{path}")
+
+    def read(self, path=""):
+        response = self.get(path)
+        assert response.status_code == 200
+        return response.getvalue().decode()
+
+    def press(self, path, action, **fields):
+        response = self.client.post(f"/studies/pilot/{path}", {"action": action, **fields}, follow=True)
+        assert response.status_code == 200
+        return response.text
+
+
+@pytest.fixture
+def admin(db, client):
+    client.force_login(User.objects.create_superuser("owner"))
+    return Console(client)

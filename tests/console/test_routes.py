@@ -1,0 +1,152 @@
+"""Every route with every role. A new route fails here until it has a rule."""
+
+import re
+import uuid
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from annotation.adjudication import refer
+from annotation.models import Referral
+from eqbench.console.access import add_member
+from eqbench.console.models import LogEntry
+from eqbench.reports.releases.lifecycle import start_release, write_release
+from eqbench.studies.models import Study
+from tests.crowd import Person, crowd_study
+from tests.support import make_study
+
+pytestmark = pytest.mark.django_db
+STAFF = {"admin", "researcher", "adjudicator", "outside admin", "owner"}
+EVERYONE = STAFF | {"stranger", "rater", "other rater"}
+ADMINS, READERS = {"admin", "owner"}, {"admin", "owner", "researcher"}
+STUDY, ASSIGNMENT = "studies/<slug:name>/", "api/v1/assignments/<uuid:assignment_id>/"
+RULES = {
+    **dict.fromkeys(["healthz", "sign-in/", "sign-out/"], EVERYONE),
+    # The secret in the address is the permission. Each is also tried with a wrong one.
+    **dict.fromkeys(
+        ["enter/<str:key>/", "rate/<str:token>/", "rate/<str:token>/withdraw/", "welcome/<uidb64>/<token>/"], EVERYONE
+    ),
+    # There is an owner here already.
+    "first-account/<str:token>/": set(),
+    **dict.fromkeys(["", "password/"], STAFF),
+    "new/": ADMINS | {"outside admin"},
+    "models/": {"owner"},
+    **{
+        f"api/v1/{path}": {"rater", "other rater"}
+        for path in ("assignments/", "progress/", "studies/<slug:study>/assignments/")
+    },
+    **{ASSIGNMENT + path: {"rater"} for path in ("", "lease/", "draft/", "rating/", "skip/")},
+    **{STUDY + path: READERS for path in ("", "prompt/", "releases/", "releases/<int:number>.zip")},
+    **{STUDY + path: READERS for path in ("report.<slug:file_format>", "export/<slug:what>.<slug:file_format>")},
+    **{STUDY + path: ADMINS for path in ("overview/", "items/", "items/<int:number>/", "upload/", "preview/", "runs/")},
+    **{STUDY + path: ADMINS for path in ("setup/", "raters/", "raters/<int:number>/", "pay/", "pay/<slug:what>.txt")},
+    **{STUDY + path: ADMINS for path in ("gold/", "team/", "log/")},
+    **{STUDY + path: {"adjudicator"} for path in ("cases/", "cases/<int:number>/")},
+}
+METHODS = ("get", "post", "put", "patch", "delete")
+
+
+def routes(patterns=None, prefix=""):
+    for pattern in patterns or get_resolver().url_patterns:
+        route = prefix + str(pattern.pattern)
+        yield from routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
+
+
+class World:
+    def __init__(self):
+        self.study, other = crowd_study(), make_study(1, name="other")
+        self.person, self.other_person = Person(self.study).ready(), Person(self.study, "p2").ready()
+        self.person.rate()
+        self.assignment, self.rater = self.person.next()["id"], self.study.participants.get(platform_id="p1").rater
+        self.item = self.rater.ratings.get().item
+        refer(self.study, {self.item.pk: ["warmth"]})
+        write_release(start_release(self.study, "median").pk)
+        self.welcome = add_member(self.study, "newcomer", "researcher", has_account=False)
+        User.objects.create_superuser("owner")
+        for role in ("admin", "researcher", "adjudicator"):
+            self.study.memberships.create(user=User.objects.create(username=role), role=role)
+        other.memberships.create(user=User.objects.create(username="outside admin"), role="admin")
+
+    def client(self, role):
+        person = {"rater": self.person, "other rater": self.other_person}.get(role)
+        client = Client(headers={"Authorization": f"Bearer {person.link.split('/')[2]}"} if person else {})
+        if role in STAFF:
+            client.force_login(User.objects.get(username=role))
+        return client
+
+    def address(self, route, name="pilot"):
+        if route.startswith("welcome"):
+            return self.welcome
+        numbers = {"items": self.item.pk, "raters": self.rater.pk, "cases": Referral.objects.get().pk, "releases": 1}
+        values = {
+            **dict.fromkeys(["name", "study"], name),
+            "key": self.study.crowd_setup.entry_key,
+            "token": self.person.link.split("/")[2],
+            "assignment_id": self.assignment,
+            "number": next((number for part, number in numbers.items() if f"/{part}/" in route), None),
+            "what": "approvals" if "/pay/" in route else "gold",
+            "file_format": "csv" if "/export/" in route else "json",
+        }
+        query = "?PROLIFIC_PID=p1&SESSION_ID=s-p1" if route.startswith("enter") else ""
+        return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda found: str(values[found[1]]), route) + query
+
+
+def gets_through(client, method, address):
+    body = '{"scores": {"warmth": 4, "tone": "Kind"}}' if address.startswith("/api/") else ""
+    response = client.generic(method, address, body, "application/json")
+    assert response.status_code < 500
+    is_sent_to_sign_in = response.status_code == 302 and response.url.startswith("/sign-in/?next=")
+    return response.status_code not in (401, 403, 404, 405) and not is_sent_to_sign_in
+
+
+def test_every_route_states_a_rule():
+    assert sorted(routes()) == sorted(RULES)
+
+
+@pytest.mark.parametrize("role", sorted(EVERYONE))
+def test_each_role_reaches_what_its_rules_say_and_no_more(role):
+    world, reached = World(), set()
+    for route in routes():
+        logged, client = LogEntry.objects.count(), world.client(role)
+        if [method for method in METHODS if gets_through(client, method, world.address(route))]:
+            reached.add(route)
+        else:
+            assert LogEntry.objects.count() == logged
+    assert reached == {route for route, roles in RULES.items() if role in roles}
+
+
+def test_a_wrong_secret_opens_nothing():
+    world = World()
+    for route in ("enter/<str:key>/", "rate/<str:token>/", "rate/<str:token>/withdraw/"):
+        wrong = re.sub("[0-9a-f]{24,}", uuid.uuid4().hex, world.address(route))
+        assert not any(gets_through(Client(), method, wrong) for method in METHODS)
+    assert "not valid" in Client().get(world.welcome[:-3] + "xx/", follow=True).text
+
+
+def test_another_studys_rows_cannot_be_reached_through_ones_own():
+    world = World()
+    other = Study.objects.get(name="other")
+    other.memberships.create(user=User.objects.get(username="adjudicator"), role="adjudicator")
+    for route in (one for one in RULES if "<int:number>" in one):
+        client = world.client("adjudicator" if "/cases/" in route else "outside admin")
+        assert not any(gets_through(client, method, world.address(route, "other")) for method in METHODS)
+
+
+def test_a_platform_id_appears_only_in_the_payment_lists_and_a_name_only_to_admins():
+    world = World()
+    world.study.participants.filter(platform_id="p1").update(platform_id="PLATFORM1", outcome="finished", bonus=1)
+    world.study.raters.filter(pk=world.rater.pk).update(name="Ann Example")
+    world.other_person.finish()
+    pages = [world.address(route) for route in RULES if route.startswith(STUDY)]
+    pages += [
+        f"/studies/pilot/export/{what}.jsonl" for what in ("ratings", "skips", "left-out", "transcripts", "calls")
+    ]
+    for role in ("admin", "researcher", "adjudicator"):
+        client = world.client(role)
+        shown = {page: client.get(page).getvalue() for page in pages}
+        assert [page for page in pages if b"PLATFORM1" in shown[page]] == ["/studies/pilot/pay/approvals.txt"] * (
+            role == "admin"
+        )
+        assert any(b"Ann Example" in text for text in shown.values()) == (role == "admin")
