@@ -30,7 +30,7 @@ def look(page, name):
         page.set_viewport_size(size)
         check_page(page)
         if folder := os.environ.get("EQBENCH_TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True)
+            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True, caret="initial")
     page.set_viewport_size(own)
 
 

@@ -5,11 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from eqbench.console.monitoring import MONITOR
 from eqbench.reports.exports import EXPORTS, Options, export_lines
-from eqbench.reports.gold import gold_labels
-from eqbench.studies.loading import load_records
+from eqbench.reports.gold import METHODS, gold_labels
+from eqbench.studies.lifecycle import create_study
+from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import Rating
-from tests.support import RUBRIC, item, make_study, score
+from eqbench.studies.rubric_files import read_rubric
+from tests.support import RUBRIC, item, make_study, public_data, score
 
 WARMTH, TONE = "warmth", "tone"
 
@@ -97,3 +100,23 @@ def test_on_choices_a_reliable_rater_breaks_a_tie():
 def test_without_any_overlap_the_certainty_is_undefined_and_says_why():
     [label] = labelled({"c": [4]}, "weighted")
     assert (label.value, label.method, label.certainty, "no item has two" in label.note) == (4, "mean", None, True)
+
+
+@pytest.mark.django_db
+def test_on_a_real_crowd_with_few_items_each_no_flag_is_raised_and_labels_come_near_the_experts():
+    studies = {name: create_study(name, read_rubric("empathy")) for name in ("lend-an-ear", "lend-an-ear-crowd")}
+    for name, study in studies.items():
+        load_files(study, [public_data(name) / "ratings.csv"])
+    experts, crowd = studies.values()
+    raters = MONITOR.current(crowd)["raters"].values()
+    assert (len(raters), {(*one["flags"], one["agreement"]["reason"]) for one in raters}) == (
+        116,
+        {("under 8 items shared with others",)},
+    )
+    reference = {one[:2]: one.value for one in gold_labels(experts, "mean")}
+    errors = {
+        method: np.sqrt(np.mean([(one.value - reference[one[:2]]) ** 2 for one in gold_labels(crowd, method)]))
+        for method in METHODS
+    }
+    print(errors)
+    assert errors["weighted"] < errors["median"]

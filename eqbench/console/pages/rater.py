@@ -31,7 +31,7 @@ class PaymentForm(forms.ModelForm):  # type: ignore[type-arg]
         model = Participant
         fields = ["payment", "bonus"]
         help_texts = {
-            "payment": "Prolific does not allow a rejection for disagreeing with others or with known answers."
+            "payment": "Disagreeing with others or with known answers is not among Prolific's grounds for a rejection."
         }
 
 

@@ -88,7 +88,7 @@ class SetupForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         if text := self.instance.consent:
-            self.initial |= {"consent_en": text.text_en, "consent_es": text.text_es}
+            self.initial.update(consent_en=text.text_en, consent_es=text.text_es)
         for name, field in self.fields.items():
             field.label, field.help_text = _TEXTS[name]
             if isinstance(field.widget, forms.Textarea):
