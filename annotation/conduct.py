@@ -12,7 +12,7 @@ from eqbench.studies.models import Item, Rating, Study
 
 
 def conduct_in(study: Study) -> dict[str, Conduct]:
-    """By pseudonym. Practice, the qualification and skips play no part."""
+    """By pseudonym. Practice, the qualification and distressing items play no part."""
     conduct: dict[str, Conduct] = defaultdict(Conduct)
     hidden = Rating.objects.scored().filter(
         rater__study=study, purpose=Rating.Purpose.CHECK, item__standing=Item.Standing.EXERCISE
@@ -20,6 +20,9 @@ def conduct_in(study: Study) -> dict[str, Conduct]:
     for name, known, given in hidden.values_list("rater__pseudonym", "item__exercise__answers", "scores"):
         conduct[name].known_right += count_right(study, known, given)
         conduct[name].known_asked += len(known)
+    skips = Rating.objects.current().filter(rater__study=study, state__in=[Rating.State.SKIPPED, Rating.State.BROKEN])
+    for name in skips.exclude(purpose=Rating.Purpose.PRACTICE).values_list("rater__pseudonym", flat=True):
+        conduct[name].skipped += 1
     scored = Rating.objects.scored().filter(item=OuterRef("item"), rater=OuterRef("rater"))
     done = Assignment.objects.filter(
         Exists(scored.exclude(purpose=Rating.Purpose.PRACTICE)),

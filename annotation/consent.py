@@ -27,9 +27,13 @@ def publish_consent(setup: CrowdSetup, text_en: str, text_es: str) -> ConsentTex
 
 @transaction.atomic
 def withdraw(rater: Rater, *, with_ratings: bool) -> None:
-    """Nothing is left that leads to the person. That someone agreed, and then withdrew, stays on record."""
-    erase(rater, with_ratings=with_ratings)
+    """Nothing is left that ties the rater to the person. That someone agreed, and then withdrew, stays on record."""
+    earlier = Participant.objects.filter(rater=rater).first() or Participant()
+    erase(rater, with_ratings=with_ratings, other_ids=[earlier.platform_id])
     rater.links.all().delete()
     (rater.assignments.all() if with_ratings else rater.assignments.open()).delete()
     erased = {"platform_id": "", "session_id": "", "outcome": Participant.Outcome.WITHDRAWN, "ended_at": timezone.now()}
+    # What they are owed still counts as a cost.
+    if (earlier.outcome, earlier.payment) == (Participant.Outcome.FINISHED, Participant.Payment.USUAL):
+        erased["payment"] = Participant.Payment.APPROVE
     Participant.objects.update_or_create(rater=rater, defaults={"study": rater.study, **erased})

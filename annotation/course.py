@@ -62,12 +62,22 @@ class Course:
             self.participant.consent = text
             self.participant.save(update_fields=["consent"])
         else:
+            self.rater.assignments.open().delete()
             # Someone who has worked under an earlier version is not to blame for the change.
             self.end(Participant.Outcome.FINISHED if self._rated else Participant.Outcome.NO_CONSENT)
 
     def reconsider(self) -> None:
         own = Participant.objects.filter(pk=self.participant.pk, outcome=Participant.Outcome.NO_CONSENT)
         own.update(outcome="", ended_at=None)
+
+    def let_continue(self) -> None:
+        """An admin's second thoughts on someone who has ended. It waives the qualification."""
+        ended = (Participant.Outcome.FINISHED, Participant.Outcome.SCREENED_OUT)
+        Participant.objects.filter(pk=self.participant.pk, outcome__in=ended).update(
+            outcome="", ended_at=None, qualified=True
+        )
+        if not self.rater.languages:
+            Rater.objects.filter(pk=self.rater.pk).update(languages=None)
 
     def next_training(self) -> Assignment | None:
         """None once they have qualified, or have failed twice and so ended."""
@@ -78,20 +88,21 @@ class Course:
             if (exercise.item_id, 0) not in had:
                 return self._assignment(exercise)
         test = exercises_for(self.rater, Exercise.Use.QUALIFICATION)
+        size = len(test)
         for attempt in TRIES:
             ratings = {one.item_id: one for one in self.rater.ratings.current().filter(repeat=attempt)}
             if untried := next((one for one in test if (one.item_id, attempt) not in had), None):
                 return self._assignment(untried, attempt)
-            # What they flagged is left out, and is not shown again.
-            flagged = (Rating.State.BROKEN, Rating.State.DISTRESSING)
-            asked = [one for one in test if one.item_id in ratings and ratings[one.item_id].state not in flagged]
+            # What they skipped is left out, and is not shown again.
+            asked = [one for one in test if one.item_id in ratings and ratings[one.item_id].scores]
+            if 2 * len(asked) < size:
+                break
             right = sum(count_right(self.rater.study, one.answers, ratings[one.item_id].scores) for one in asked)
-            if not test or (asked and 100 * right >= self.setup.pass_mark * sum(len(one.answers) for one in asked)):
+            if 100 * right >= self.setup.pass_mark * sum(len(one.answers) for one in asked):
                 self.participant.qualified = True
                 self.participant.save(update_fields=["qualified"])
                 return None
-            if not (test := asked):
-                break
+            test = asked
         self.end(Participant.Outcome.SCREENED_OUT)
         return None
 

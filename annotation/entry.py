@@ -14,6 +14,7 @@ from annotation.links import add_link, invite_rater
 from annotation.models import CrowdSetup, Participant
 from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Study
+from eqbench.studies.people import who_withdrew
 
 PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 # A comma or a line break in an id would add a line to a payment list, and a leading dash start a formula.
@@ -49,6 +50,8 @@ def enter(setup: CrowdSetup, query: Mapping[str, str], entry_url: str) -> str:
             if known.session_id != session_id or not known.rater.links.filter(revoked_at=None).exists():
                 raise NoEntry("took_part")
             return add_link(known.rater)
+        if who_withdrew(study, [platform_id]):
+            raise NoEntry("withdrew")
         if study.status != Study.Status.OPEN or not setup.consent_id:
             raise NoEntry("not_open")
         rater, token = invite_rater(study, group="crowd")
@@ -68,7 +71,7 @@ def _check_signature(query: Mapping[str, str], audience: str) -> None:
         # The audience is compared below, without its query.
         options = jwt.types.Options(require=["exp", "aud"], verify_aud=False)
         claims = jwt.decode(token, key, algorithms=["RS256"], options=options, leeway=_CLOCK_SKEW_SECONDS)
-    except jwt.PyJWKClientConnectionError as error:
+    except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, ValueError) as error:
         raise NoEntry("cannot_check") from error
     except jwt.PyJWTError as error:
         raise NoEntry("bad_signature") from error

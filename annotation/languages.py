@@ -2,8 +2,8 @@
 
 from django.conf.locale import LANG_INFO
 
-from annotation.models import CrowdSetup
-from eqbench.studies.models import Rater, Study
+from annotation.models import CrowdSetup, Exercise
+from eqbench.studies.models import Item, Rater, Study
 from eqbench.studies.text import language_code
 
 
@@ -25,3 +25,13 @@ def languages_of(study: Study) -> dict[str, str]:
 
 def reads(rater: Rater, language: str) -> bool:
     return rater.languages is None or _code(rater.study, language) in rater.languages
+
+
+def untrained_languages(study: Study) -> list[str]:
+    """The names of those whose readers would miss the practice or the qualification that others get."""
+    exercises = study.exercises.exclude(use=Exercise.Use.HIDDEN).filter(item__standing=Item.Standing.EXERCISE)
+    have = {
+        (use, _code(study, language)) for use, language in exercises.values_list("use", "item__transcript__language")
+    }
+    languages = languages_of(study) if have else {}
+    return [name for code, name in languages.items() if any((use, code) not in have for use, _ in have)]

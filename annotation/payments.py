@@ -1,16 +1,21 @@
 """What participants are owed. Excluding a rater changes none of it."""
 
+import re
 import statistics
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_UP, Decimal
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 
 from annotation.models import CrowdSetup, Participant
 from eqbench.errors import Refusal
+from eqbench.studies.models import Rating
 
 PROLIFICS_MINIMUM = {"GBP": Decimal(6), "USD": Decimal(8)}
+FULL_SHARE = 0.8
+_BONUS_LINE = re.compile(r"\s*([\w-]+)\s*,\s*([0-9]{1,8}(?:\.[0-9]{1,2})?)\s*")
 _CENT = Decimal("0.01")
 
 
@@ -19,6 +24,9 @@ class Pay:
     """`top_up` is the further bonus for everyone that would bring the median up to the minimum."""
 
     approved: int
+    withdrew_with_a_claim: int
+    finished_idle: int
+    unfinished: int
     cost: Decimal
     minimum: Decimal | None
     median_minutes: float | None = None
@@ -26,31 +34,45 @@ class Pay:
     top_up: Decimal = Decimal(0)
 
 
+def _from_the_platform(setup: CrowdSetup) -> QuerySet[Participant]:
+    return setup.study.participants.exclude(quota=None).order_by("pk")
+
+
 def _approved(setup: CrowdSetup) -> QuerySet[Participant]:
     is_due = Q(outcome=Participant.Outcome.FINISHED, payment=Participant.Payment.USUAL)
-    participants = setup.study.participants.exclude(platform_id="").order_by("pk")
-    return participants.filter(is_due | Q(payment=Participant.Payment.APPROVE))
+    return _from_the_platform(setup).filter(is_due | Q(payment=Participant.Payment.APPROVE))
 
 
 def pay_of(setup: CrowdSetup) -> Pay:
     """By the time from arrival to the code, which is what platforms go by. Their fees are not included."""
-    each, approved = setup.reward + setup.bonus_for_all, _approved(setup)
-    own_bonuses = setup.study.participants.exclude(payment=Participant.Payment.HOLD).aggregate(sum=Sum("bonus"))["sum"]
-    cost = each * approved.count() + (own_bonuses or 0)
+    everyone, approved, each = _from_the_platform(setup), _approved(setup), setup.reward + setup.bonus_for_all
+    own_bonuses = everyone.exclude(payment=Participant.Payment.HOLD).aggregate(sum=Sum("bonus"))["sum"]
     minimum = setup.minimum_hourly
     if minimum is None and setup.platform == CrowdSetup.Platform.PROLIFIC:
         minimum = PROLIFICS_MINIMUM.get(setup.currency)
-    finished = setup.study.participants.exclude(platform_id="").filter(outcome=Participant.Outcome.FINISHED)
-    spans = finished.values_list("started_at", "ended_at")
-    if not (seconds := [(end - start).total_seconds() for start, end in spans if end and end > start]):
-        return Pay(approved.count(), cost, minimum)
-    median = Decimal(statistics.median(seconds))
+    ratings = Rating.objects.scored().filter(rater__study=setup.study).exclude(purpose=Rating.Purpose.PRACTICE)
+    rated = Counter(dict(ratings.values_list("rater").annotate(Count("pk"))))
+    finished = list(everyone.filter(outcome=Participant.Outcome.FINISHED))
+    pay = Pay(
+        approved=approved.exclude(platform_id="").count(),
+        withdrew_with_a_claim=approved.filter(platform_id="").count(),
+        finished_idle=sum(not rated[one.rater_id] for one in finished),
+        unfinished=sum(bool(rated[one.rater_id]) for one in everyone.filter(outcome="")),
+        cost=each * approved.count() + (own_bonuses or 0),
+        minimum=minimum,
+    )
+    # Those who found little to do finish in minutes, and would hide what a full quota pays.
+    most = max((rated[one.rater_id] for one in finished), default=0)
+    worked = [one for one in finished if most and rated[one.rater_id] >= FULL_SHARE * min(most, one.quota or most)]
+    if not (seconds := [(one.ended_at - one.started_at).total_seconds() for one in worked if one.ended_at]):
+        return pay
+    median = Decimal(max(1, statistics.median(seconds)))
     top_up = max(Decimal(0), (minimum or 0) * median / 3600 - each).quantize(_CENT, ROUND_UP)
-    return Pay(approved.count(), cost, minimum, float(median) / 60, (each * 3600 / median).quantize(_CENT), top_up)
+    return replace(pay, median_minutes=float(median) / 60, hourly=(each * 3600 / median).quantize(_CENT), top_up=top_up)
 
 
 def approval_lines(setup: CrowdSetup) -> Iterator[str]:
-    return (f"{platform_id}\n" for platform_id in _approved(setup).values_list("platform_id", flat=True))
+    return (f"{participant.platform_id}\n" for participant in _approved(setup).exclude(platform_id=""))
 
 
 def bonuses_due(setup: CrowdSetup) -> list[tuple[Participant, Decimal]]:
@@ -67,12 +89,14 @@ def bonus_lines(setup: CrowdSetup) -> Iterator[str]:
 
 def mark_bonuses_paid(setup: CrowdSetup, lines: str) -> int:
     """Takes the list that was paid, since more may have come due since it was downloaded."""
-    due = {
-        f"{participant.platform_id},{amount:.2f}": (participant, amount) for participant, amount in bonuses_due(setup)
-    }
-    paid = dict.fromkeys(line.strip() for line in lines.splitlines() if line.strip())
-    if stray := [number for number, line in enumerate(paid, start=1) if line not in due]:
-        raise Refusal(f"Line {stray[0]} is not on the list of bonuses that are due, so none was marked as paid.")
-    for participant, amount in map(due.__getitem__, paid):
-        Participant.objects.filter(pk=participant.pk).update(bonus_paid=F("bonus_paid") + amount)
+    due = {participant.platform_id: (participant, amount) for participant, amount in bonuses_due(setup)}
+    paid = {}
+    for number, line in enumerate(lines.splitlines(), start=1):
+        found = _BONUS_LINE.fullmatch(line)
+        if found and found[1] in due and found[1] not in paid and Decimal(found[2]) <= due[found[1]][1]:
+            paid[found[1]] = Decimal(found[2])
+        elif line.strip():
+            raise Refusal(f"Line {number} is not an id with an amount that is due, so none was marked as paid.")
+    for platform_id, amount in paid.items():
+        Participant.objects.filter(pk=due[platform_id][0].pk).update(bonus_paid=F("bonus_paid") + amount)
     return len(paid)

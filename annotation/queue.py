@@ -64,7 +64,7 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
     now, course = timezone.now(), course_of(rater)
     if course and course.page:
         return Empty.SEE_THE_PAGE
-    if rater.excluded_for:
+    if rater.excluded_for or (course and course.quota_left == 0):
         return _nothing_more(course)
     unfinished = {one.item_id: one for one in rater.assignments.open().order_by("-expires_at")}
     for assignment in unfinished.values():
@@ -76,8 +76,8 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
         return _nothing_more(course) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
     if course and (training := course.next_training()):
         return _hand_out(training) if extend(training) else None
-    if course and (course.page or course.quota_left == 0):
-        return _nothing_more(course)
+    if course and course.page:
+        return Empty.SEE_THE_PAGE
     if window := queue_queries.first_with_room(rater, now, WINDOW):
         item = random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)

@@ -107,7 +107,10 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         return page(request, "withdraw", {"way_back": f"{reverse('rate', args=[token])}?lang={language_of(request)}"})
     completion = None
     if course := course_of(rater):
-        outcome = course.participant.outcome or Participant.Outcome.NO_CONSENT
+        unfinished = Participant.Outcome.SCREENED_OUT if rater.ratings.exists() else Participant.Outcome.NO_CONSENT
+        outcome = course.participant.outcome or unfinished
         completion = entry.completion(course.setup, course.participant, outcome)
     consent.withdraw(rater, with_ratings=request.POST["scores"] == "erase")
-    return notice(request, "withdrawn_title", "withdrawn", completion=completion, other_languages=[])
+    return notice(
+        request, "withdrawn_title", "withdrawn", completion=completion, reference=rater.pseudonym, other_languages=[]
+    )

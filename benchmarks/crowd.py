@@ -55,7 +55,7 @@ def simulate(rng: np.random.Generator, *, noise: float, n_dimensions: int = 6) -
         pace = rng.lognormal(np.log(1500 if kind != "honest" and rater % 2 else 250), 0.35)
         timed = [(60 * 600 / (pace * rng.lognormal(0, 0.4)) + n_dimensions, 600, n_dimensions) for _ in own]
         failed = rng.binomial(CHECKS, 0.03 if kind == "honest" else 0.5)
-        conduct.append(Conduct(int(right.sum()), right.size, failed, CHECKS, timed))
+        conduct.append(Conduct(int(right.sum()), right.size, failed, CHECKS, timed=timed))
     items, raters, *values = np.concatenate(rows).T
     return Crowd(
         truth[:n_items], [Scores.from_rows(items, raters, one, n_items=n_items) for one in values], conduct, kinds

@@ -3,7 +3,7 @@
 import logging
 import re
 
-_RATER_LINK = re.compile(r"/(rate|enter|welcome|first-account)/[\w/-]+")
+_RATER_LINK = re.compile(r"/(rate|enter|welcome/\w+|first-account)/[\w-]+")
 
 
 class WithoutTokens(logging.Formatter):

@@ -54,7 +54,7 @@ def compare_judge(people: Scores, judge: ArrayLike, resampling: Resampling | Non
     judged = people.per_item(judge)
     usable, rated = (~np.isnan(judged) & (people.counts >= least) for least in (2, 1))
     paired = people.only(usable)
-    clusters, models = Clusters.of(paired.scenario), len(np.unique(paired.model))
+    clusters, models = Clusters.of(paired.scenario, always=paired.is_clustered), len(np.unique(paired.model))
     figures = _figures(paired, judged[usable], models, resampling)
     if not people.nominal and (rated != usable).any():
         figures |= estimate(bias_estimator(people.only(rated), judged[rated]), resampling)

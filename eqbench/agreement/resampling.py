@@ -46,17 +46,17 @@ class Clusters:
     count: int
 
     @classmethod
-    def of(cls, scenario: Ints) -> "Clusters":
+    def of(cls, scenario: Ints, *, always: bool = False) -> "Clusters":
         each_alone = np.arange(len(scenario))
         known = scenario != UNKNOWN
-        if len(np.unique(scenario[known])) < MIN_SCENARIOS:
+        if len(np.unique(scenario[known])) < MIN_SCENARIOS and not always:
             return cls("items", each_alone, len(scenario))
         return cls("scenarios", *compact(np.where(known, scenario, -1 - each_alone)))
 
 
 def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
     """Every figure of the estimator, all from the same resamples."""
-    clusters = Clusters.of(estimator.scores.scenario)
+    clusters = Clusters.of(estimator.scores.scenario, always=estimator.scores.is_clustered)
     values = {name: float(column[0]) for name, column in estimator.figures([estimator.totals[None]]).items()}
     defined = {name: value for name, value in values.items() if not np.isnan(value)}
     figures = dict.fromkeys(values, Figure.undefined(NO_VARIATION))
@@ -64,10 +64,10 @@ def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
         reason = f"an interval needs at least {MIN_UNITS} {clusters.unit}"
         return figures | {name: Figure(value, reason=reason) for name, value in defined.items()}
 
-    rows, repeats, draws = _units(estimator, clusters, resampling)
+    rows, repeats, drawn = _units(estimator, clusters, resampling)
     # A long scale has thousands of pairs of values, and each unit only a few of them.
     table = sparse.csc_array(rows) if np.count_nonzero(rows) < rows.size / 30 else rows
-    resampled = estimator.figures(np.asarray(draws[at] @ table) for at in estimator.blocks(len(draws)))
+    resampled = estimator.figures(np.asarray(drawn[at] @ table) for at in estimator.blocks(len(drawn)))
     left_out = estimator.figures(estimator.totals - rows[at] for at in estimator.blocks(len(rows)))
     for name, value in defined.items():
         figures[name] = _bca(value, resampled[name], _acceleration(left_out[name], repeats), resampling.confidence)
@@ -95,16 +95,16 @@ def _units(estimator: Estimator, clusters: Clusters, resampling: Resampling) -> 
             fingerprint = estimator.projected(rng.random((len(estimator.totals), 1)))[:, 0]
             _, pattern, repeats = np.unique(fingerprint.round(11), return_inverse=True, return_counts=True)
             if len(repeats) <= MAX_PATTERNS:
-                draws = rng.multinomial(count, repeats / count, size=resampling.resamples).astype(np.float64)
-                return estimator.summed(pattern, len(repeats)) / repeats[:, None], repeats, draws
+                drawn = rng.multinomial(count, repeats / count, size=resampling.resamples).astype(np.float64)
+                return estimator.summed(pattern, len(repeats)) / repeats[:, None], repeats, drawn
         # Groups dealt at random are as independent as their members, so resampling them estimates the same spread.
         unit_of_item, count = (rng.permutation(count) % MAX_UNITS)[unit_of_item], MAX_UNITS
-    draws = _draws(count, resampling.resamples, resampling.seed)
-    return estimator.summed(unit_of_item, count), np.ones(count, dtype=np.int64), draws
+    drawn = draws(count, resampling.resamples, resampling.seed)
+    return estimator.summed(unit_of_item, count), np.ones(count, dtype=np.int64), drawn
 
 
 @lru_cache(maxsize=4)
-def _draws(units: int, resamples: int, seed: int) -> Floats:
+def draws(units: int, resamples: int, seed: int) -> Floats:
     """The same for every statistic on as many units, so that a figure has one interval wherever it appears."""
     drawn = np.random.default_rng(seed).integers(units, size=(resamples, units))
     drawn += units * np.arange(resamples)[:, None]

@@ -30,6 +30,8 @@ class Scores:
     scenario: Ints
     model: Ints
     nominal: bool
+    # Whether each `scenario` is resampled whole, however few there are.
+    is_clustered: bool = False
 
     @classmethod
     def from_rows(

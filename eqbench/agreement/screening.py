@@ -26,6 +26,7 @@ FLAGS = {
     "agreement": "disagrees with the others",
     "speed": "too fast",
     "straight_lining": "straight-lining",
+    "skips": "skips most items",
 }
 
 
@@ -37,6 +38,7 @@ class Conduct:
     known_asked: int = 0
     attention_failed: int = 0
     attention_asked: int = 0
+    skipped: int = 0
     timed: list[tuple[float, int, int]] = field(default_factory=list)
 
 
@@ -49,13 +51,18 @@ class Screening:
     flags: list[str]
 
 
-def screen(dimensions: Sequence[Scores], conduct: Sequence[Conduct]) -> list[Screening]:
-    """One entry a rater in `conduct` and in the result. The dimensions number their items and raters alike."""
+def screen(
+    dimensions: Sequence[Scores], conduct: Sequence[Conduct], *, as_given: Sequence[Scores] = ()
+) -> list[Screening]:
+    """One entry a rater in `conduct` and in the result. The dimensions number their items and raters alike.
+
+    `as_given` is for straight-lining, where there are more answers, or they stood otherwise on the screen.
+    """
     size = len(conduct)
-    ratings, answers = _answer_table(dimensions, size)
-    rater, scales = ratings % max(1, size), np.array([not scores.nominal for scores in dimensions])
+    answers, scales = _answer_table(dimensions, size)[1], np.array([not scores.nominal for scores in dimensions])
     agreement, disagrees = _agreement(dimensions, size, _independent_dimensions(answers[:, scales]) + (~scales).sum())
-    same, straight = _straight_lining(answers, scales, rater, size)
+    ratings, answers = _answer_table(as_given or dimensions, size)
+    same, straight = _straight_lining(answers, scales, ratings % max(1, size), size)
     # Capped, so that one slip is no flag where the answers are obvious.
     usual_accuracy = min(0.9, sum(one.known_right for one in conduct) / max(1, sum(one.known_asked for one in conduct)))
     results = []
@@ -68,6 +75,7 @@ def screen(dimensions: Sequence[Scores], conduct: Sequence[Conduct]) -> list[Scr
             "agreement": disagrees[at],
             "speed": len(seconds) >= MIN_TIMED_ITEMS and hurried.mean() > 0.5,
             "straight_lining": straight[at],
+            "skips": one.skipped >= MIN_TIMED_ITEMS and one.skipped > len(seconds),
         }
         results.append(
             Screening(

@@ -17,6 +17,8 @@ from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.text import quoted
 
+ADJUDICATORS = "adjudicator"
+
 
 def studies_of(user: User | AnonymousUser) -> QuerySet[Study]:
     if not user.is_authenticated:
@@ -74,11 +76,17 @@ def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str
         raise Refusal(f"An account named {name} exists. Tick the box if it is this person's, or pick another name.")
     user = user or User.objects.create_user(_username(name))
     set_role(study, user, role)
-    if has_account:
-        return None
-    return reverse(
-        "welcome", args=[urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
-    )
+    return None if has_account else password_link(user)
+
+
+def password_link(user: User) -> str:
+    account = urlsafe_base64_encode(str(user.pk).encode())
+    return reverse("welcome", args=[account, default_token_generator.make_token(user)])
+
+
+def may_reset(actor: User, user: User) -> bool:
+    """An owner for anyone. An admin only for an unused account of one study, or they could take over another's."""
+    return actor.is_superuser or (not user.has_usable_password() and user.memberships.count() == 1)
 
 
 @transaction.atomic
@@ -98,5 +106,5 @@ def set_role(study: Study, user: User, role: Role | None) -> None:
 
 def adjudicator_for(study: Study, user: User) -> Rater:
     """The rater under whom this account's rulings are stored."""
-    fields = {"kind": Rater.Kind.HUMAN, "group": "adjudicator"}
+    fields = {"kind": Rater.Kind.HUMAN, "group": ADJUDICATORS}
     return study.raters.get_or_create(name=f"adjudicator (account {user.pk})", defaults=fields)[0]

@@ -1,13 +1,18 @@
 """What an admin watches while people rate: agreement, each rater's care, and disputes. No judge has a part in it."""
 
+from bisect import bisect_left
+from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
 from django.utils import timezone
 
 from annotation.conduct import conduct_in
+from eqbench.agreement import Scores
 from eqbench.agreement.screening import Conduct, screen
 from eqbench.reports.analysis import Report, main_figures
 from eqbench.reports.analysis.view import figures_of
+from eqbench.reports.dataset import Dataset
 from eqbench.reports.disputes import disputes
 from eqbench.reports.gold import peoples_dataset
 from eqbench.reports.keeping import Kept
@@ -19,20 +24,32 @@ LEAST_FOR_A_PACE = 5
 
 
 def _monitor(study: Study) -> Report:
-    people, items = Rating.objects.for_reliability().filter(rater__kind=Rater.Kind.HUMAN), study.items.regular()
+    people, items = Rating.objects.current().filter(rater__kind=Rater.Kind.HUMAN), study.items.regular()
     # With the excluded, so that a decision can be looked at again.
-    everyone, seen = dataset_from(study, people.counted(with_excluded=True), items), conduct_in(study)
-    conduct = [seen.get(rater.name, Conduct()) for rater in everyone.raters]
-    scores = [everyone.scores(everyone.columns[one.key], nominal=not one.scale) for one in everyone.dimensions]
+    everything = people.counted(with_excluded=True).exclude(purpose=Rating.Purpose.ADJUDICATION)
+    # Extra ratings are of disputed items, on which even a careful rater disagrees with someone.
+    planned, given = (dataset_from(study, ratings, items) for ratings in (everything.for_reliability(), everything))
+    seen = conduct_in(study)
+    names = sorted({*seen, *(rater.name for dataset in (planned, given) for rater in dataset.raters)})
+    conduct = [seen.get(name, Conduct()) for name in names]
+    screened = screen(_scores(planned, names), conduct, as_given=_scores(given, names))
+    counted = dataset_from(study, people.for_reliability().counted(), items)
     return {
-        "agreement": main_figures(dataset_from(study, people.counted(), items), study.analysis, provisional=True),
+        "agreement": main_figures(counted, study.analysis, provisional=True),
         "raters": {
-            rater.name: figures_of(found)
+            name: figures_of(found)
             | {"flags": found.flags, "attention_failed": one.attention_failed, "attention_asked": one.attention_asked}
-            for rater, one, found in zip(everyone.raters, conduct, screen(scores, conduct), strict=True)
+            for name, one, found in zip(names, conduct, screened, strict=True)
         },
         "disputes": disputes(peoples_dataset(study)),
     }
+
+
+def _scores(dataset: Dataset, names: list[str]) -> list[Scores]:
+    """Of each dimension, with the raters numbered as in `names`."""
+    number = np.array([bisect_left(names, rater.name) for rater in dataset.raters], dtype=np.int64)
+    columns = ((dataset.columns[one.key], not one.scale) for one in dataset.dimensions)
+    return [dataset.scores(replace(column, rater=number[column.rater]), nominal=nominal) for column, nominal in columns]
 
 
 MONITOR = Kept("monitor", _monitor)

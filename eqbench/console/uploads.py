@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from eqbench.errors import Refusal
+from eqbench.studies.models import Rater
 
 KEPT_SECONDS = 24 * 3600
 
@@ -57,3 +58,9 @@ def stashed(name: str, owner: str = "", *, keep: bool = False) -> Iterator[list[
 def as_files(files: Iterable[UploadedFile]) -> Iterator[list[Path]]:
     with stashed(stash(files)) as paths:
         yield paths
+
+
+def forget_uploads(*, rater: Rater, **_: object) -> None:
+    """After an erasure, since a file that awaits its load may name the person."""
+    for batch in _folder().glob(f"{rater.study_id}-*"):
+        shutil.rmtree(batch, ignore_errors=True)

@@ -19,6 +19,7 @@ from eqbench.studies.rubric import Dimension, Score
 Method = Literal["median", "mean", "weighted"]
 METHODS = get_args(Method)
 NO_OVERLAP = "no item has two ratings, so nothing shows how reliable the raters are"
+RULED = "one adjudicator decided it, and nothing measures how reliably"
 # The median of a normal sample is this much less precise than its mean, from three scores on.
 _MEDIANS_ERROR = np.sqrt(np.pi / 2)
 
@@ -67,14 +68,15 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
         ruled = {
             at: rulings[key] for at, one in enumerate(dataset.items) if (key := (one.key, dimension.key)) in rulings
         }
-        if len(column.item):
+        if len(column.item) or ruled:
             simulated = np.bincount(column.item, is_simulated[column.rater], len(dataset.items)) > 0
             columns.append((dimension, _labels(dataset, column, dimension, method, ruled), simulated))
     for at, item in enumerate(dataset.items):
         for dimension, labels, simulated in columns:
-            if not labels.count[at]:
+            is_ruled = labels.method[at] == "adjudication"
+            if not labels.count[at] and not is_ruled:
                 continue
-            value, certainty = labels.value[at], _rounded(labels.certainty[at])
+            value, certainty = labels.value[at], None if is_ruled else _rounded(labels.certainty[at])
             is_tied = np.isnan(value) and not labels.not_applicable[at]
             yield GoldLabel(
                 item.key,
@@ -89,7 +91,7 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
                 bool(item.simulated or simulated[at]),
                 _rounded(labels.standard_error[at]),
                 certainty,
-                "a tie" if is_tied else NO_OVERLAP if certainty is None else "",
+                "a tie" if is_tied else RULED if is_ruled else NO_OVERLAP if certainty is None else "",
             )
 
 

@@ -12,6 +12,7 @@ from django.db import transaction
 from eqbench.studies import readers
 from eqbench.studies.lifecycle import lock_study, note_change
 from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
+from eqbench.studies.people import who_withdrew
 from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ratings
 from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample, queue_position
@@ -160,6 +161,8 @@ def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> tuple[dict[str
     changed = 0
     raters = {rater.name: rater for rater in study.raters.all()}
     _refuse_near_misses(claimed, raters)
+    for name in who_withdrew(study, claimed):
+        raise claimed[name].place.refusal(f"{name} has withdrawn from the study. Take their rows out of the file.")
     # Or loading a file from the console's exports would count each imported person twice.
     for rater in raters.values():
         if rater.pseudonym != rater.name and (claims := claimed.get(rater.pseudonym)):

@@ -51,6 +51,8 @@ class Study(models.Model):
     revision = models.PositiveIntegerField(default=0)
     # Counts exclusions, withdrawals and erasures. Work that read the ratings before one must not be kept.
     rulings = models.PositiveIntegerField(default=0)
+    # Keyed hashes of withdrawn people's ids, sorted and tied to no rater, so that nobody comes back as someone new.
+    withdrawn_marks = models.JSONField(default=list)
 
     @cached_property
     def rubric(self) -> Rubric:

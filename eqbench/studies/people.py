@@ -1,12 +1,15 @@
 """Decisions about a person's part in a study: pseudonyms, exclusion and erasure."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 from django.db.models import Case, Expression, F, When
 from django.dispatch import Signal
+from django.utils.crypto import salted_hmac
 
 from eqbench.studies import sql
 from eqbench.studies.lifecycle import note_ruling
-from eqbench.studies.models import Rater
+from eqbench.studies.models import Rater, Study
 from eqbench.studies.ratings import lock_items, recount
 
 # Sent inside the transaction, with `rater` and `with_ratings`, to whatever keeps a copy.
@@ -17,6 +20,15 @@ def shown_name(path: str = "", *, named: bool) -> Expression | F:
     """For queries: a rater's name, or a person's pseudonym. `path` leads to the rater, as "rater__" does."""
     name, is_person = F(f"{path}name"), {f"{path}kind": Rater.Kind.HUMAN.value}
     return name if named else Case(When(then=F(f"{path}pseudonym"), **is_person), default=name)
+
+
+def _mark(study: Study, identity: str) -> str:
+    return salted_hmac(f"withdrawn from {study.name}", identity.casefold(), algorithm="sha256").hexdigest()
+
+
+def who_withdrew(study: Study, identities: Iterable[str]) -> list[str]:
+    marks = set(Study.objects.values_list("withdrawn_marks", flat=True).get(pk=study.pk))
+    return [identity for identity in identities if marks and _mark(study, identity) in marks]
 
 
 def lock_rater(rater: Rater) -> None:
@@ -43,9 +55,14 @@ def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
 
 
 @transaction.atomic
-def erase(rater: Rater, *, with_ratings: bool) -> None:
+def erase(rater: Rater, *, with_ratings: bool, other_ids: Iterable[str] = ()) -> None:
     """The one case in which ratings are changed or deleted. Comments go either way: they may name their writer."""
     item_ids = _lock_all_of(rater)
+    study = Study.objects.get(pk=rater.study_id)
+    marks = {_mark(study, identity) for identity in (rater.name, *other_ids) if identity not in ("", rater.pseudonym)}
+    study.withdrawn_marks = sorted({*study.withdrawn_marks, *marks})
+    study.save(update_fields=["withdrawn_marks"])
+    transaction.on_commit(sql.empty_the_write_ahead_log, robust=True)
     rater.name = rater.pseudonym
     rater.save(update_fields=["name"])
     if with_ratings:

@@ -24,3 +24,9 @@ def lock(table: str, ids: list[int]) -> None:
     """Until the transaction ends. SQLite needs none: there a transaction holds the database's one write lock."""
     if connection.features.has_select_for_update and ids:
         rows(f"SELECT id FROM {table} WHERE id IN ({id_list(ids)}) ORDER BY id FOR NO KEY UPDATE")
+
+
+def empty_the_write_ahead_log() -> None:
+    """SQLite's, which would otherwise hold deleted rows until it is reused."""
+    if connection.vendor == "sqlite":
+        rows("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -14,8 +14,6 @@ from eqbench.studies.ratings import chunks, lock_items, recount
 from eqbench.studies.readers.records import ItemRecord
 from eqbench.studies.sampling import draw_sample, random_number, seal_draw
 
-MAX_EXTRA_RATINGS = 20
-
 
 @transaction.atomic
 def set_standing(study: Study, item_ids: list[int], standing: Item.Standing) -> None:
@@ -55,6 +53,8 @@ def replace_by_lot(item: Item) -> Item:
 @transaction.atomic
 def replace_by_text(item: Item, mended: ItemRecord) -> Item:
     """As a new item, because the ratings so far are of the old text."""
+    if item.standing != Item.Standing.REGULAR:
+        raise Refusal("Only an item that is in the study can be replaced. Restore it first.")
     study, old = item.study, item.transcript
     lock_study(study)
     seal_draw(study)
@@ -71,8 +71,6 @@ def replace_by_text(item: Item, mended: ItemRecord) -> Item:
 @transaction.atomic
 def ask_for_extra_ratings(study: Study, item_ids: list[int], number: int) -> None:
     """This many more than it has. They count toward gold labels only, since disagreement chose the items."""
-    if not 1 <= number <= MAX_EXTRA_RATINGS:
-        raise Refusal(f"Ask for 1 to {MAX_EXTRA_RATINGS} extra ratings, not {number}.")
     lock_items(item_ids)
     for ids in chunks(item_ids):
         study.items.filter(pk__in=ids).update(extra_wanted=F("extra_wanted") - F("extra_missing") + number)

@@ -4,11 +4,19 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from django.conf.locale import LANG_INFO
+
 from eqbench.errors import Refusal
 
 MAX_NAME_LENGTH = 255
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+_CODE_OF_LANGUAGE = {
+    str(names[field]).casefold(): code
+    for code, names in LANG_INFO.items()
+    for field in ("name", "name_local")
+    if field in names
+}
 
 
 def quoted(value: object) -> str:
@@ -21,6 +29,11 @@ def quoted(value: object) -> str:
 def folded(name: str) -> str:
     """The form in which "Advice giving" and "advice_giving" are the same."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def language_tag(given: str) -> str:
+    """A language's name becomes its code, and "pt BR" becomes pt-BR."""
+    return _CODE_OF_LANGUAGE.get(given.casefold()) or "-".join(given.split())
 
 
 def language_code(language: str) -> str:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from annotation import attention
 from annotation.conduct import conduct_in
 from annotation.consent import publish_consent
+from annotation.course import course_of
 from annotation.links import revoke_links
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup
 from annotation.phrases import LANGUAGES, phrases
@@ -16,6 +17,7 @@ from eqbench.reports.gold import gold_labels
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading import load_records
 from eqbench.studies.opening import set_status
+from eqbench.studies.text import language_tag
 from tests.crowd import WRONG, Person, crowd_study
 from tests.support import ANSWER, ROOT, item
 
@@ -118,7 +120,7 @@ def test_a_distressing_item_costs_nothing_up_to_a_fifth_of_the_quota():
     for reason, left in (("skipped", 5), ("distressing", 4), ("distressing", 4)):
         person.skip(reason)
         assert person.next()["progress"]["left"] == left
-    assert conduct_in(study) == {}
+    assert [one.skipped for one in conduct_in(study).values()] == [1]
 
 
 def test_practice_is_explained_and_the_qualification_has_two_tries():
@@ -147,6 +149,17 @@ def test_a_distressing_qualification_item_is_left_out_and_not_shown_again():
     person.skip("distressing")
     person.rate(WRONG)
     person.rate()
+    assert person.next()["stage"] is None
+
+
+def test_skipping_most_of_the_qualification_does_not_pass_it_and_an_admin_can_relent():
+    study = crowd_study(exercises=["qualification"] * 3)
+    person = Person(study).ready()
+    person.rate()
+    person.skip("broken")
+    person.skip("skipped")
+    assert (person.next(), code(study, "screened_out") in person.page()) == ("page", True)
+    course_of(study.raters.get()).let_continue()
     assert person.next()["stage"] is None
 
 
@@ -193,6 +206,7 @@ def test_active_time_leaves_out_a_long_break():
 def test_a_rater_gets_only_the_languages_that_they_read():
     study = crowd_study(1, quota=9)
     load_records(study, [item(code, language=code) for code in ("es-MX", "ES_es", "est", "en-US", "ar")])
+    assert [language_tag(one) for one in ("Spanish", "español", "pt BR")] == ["es", "es", "pt-BR"]
     for name, languages, wanted in (("a", ["es"], {"es-MX", "ES_es"}), ("b", ["en", "ar"], {"c0", "en-US", "ar"})):
         Person(study, name).ready(*languages).finish()
         assert (

@@ -153,6 +153,7 @@ def test_a_waiting_rater_gets_the_item_that_another_flags(site, new_page):
     holder.get_by_role("button", name="Skip or flag").click()
     holder.get_by_label("Flag as distressing").check()
     holder.get_by_role("button", name="Skip it").click()
+    holder.get_by_role("button", name="Continue").click()
     expect(holder.get_by_role("heading", name="Finished")).to_be_visible()
     waiting.clock.fast_forward(16_000)
     expect(waiting.locator(".message")).to_have_count(16)

@@ -12,6 +12,7 @@ import pytest
 from django.apps import apps
 from django.core import serializers
 
+from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.keeping import Kept
@@ -100,7 +101,7 @@ def test_withdrawal_erases_the_person_and_if_they_ask_their_ratings(admin, score
     assert "You have withdrawn" in person.client.post(person.link + "withdraw/", {"scores": scores}).text
     work()
     assert [word for word in ("LEAVER", "SECRET") if word in everything_stored()] == []
-    assert person.client.get(person.link).status_code == 404
+    assert [person.client.get(link).status_code for link in (person.link, person.entry)] == [404, 403]
     is_erased = scores == "erase"
     assert study_report(study)["dimensions"]["warmth"]["humans"]["scores"] == (3 if is_erased else 6)
     assert study.items.filter(QUEUED).count() == 3 * is_erased
@@ -123,6 +124,8 @@ def test_an_admin_can_erase_an_imported_rater(admin):
     assert "required" in admin.press(page, "erase")
     admin.press(page, "erase", confirmed="on")
     assert "Ann Example" not in everything_stored()
+    with pytest.raises(Refusal, match="has withdrawn"):
+        load_records(study, [score("c0", "ann example", 2)])
 
 
 def test_work_that_was_under_way_during_an_erasure_is_not_kept(admin, monkeypatch):

@@ -12,6 +12,7 @@ from django.db.models import F
 from django.test import Client
 
 from annotation.models import CrowdSetup, Referral
+from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages.setup import SetupForm
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
@@ -73,6 +74,16 @@ def test_exercises_are_uploaded_with_their_answers(admin):
         assert re.search(f"t.jsonl, line 1: .*{message}", upload(admin, jsonl(record | more), use="practice")[0])
     upload(admin, jsonl(record | {"answers": {"Warmth": "4"}}), use="hidden")[1]()
     assert (study.exercises.get().answers, study.items.get(QUEUED).key) == ({"warmth": 4}, "c0")
+
+
+def test_editing_an_exercise_does_not_disturb_whoever_has_it_open(admin):
+    study = crowd_study(exercises=["qualification"])
+    person = Person(study).ready()
+    held = person.next()
+    admin.press(f"items/{study.exercises.get().item_id}/", "exercise", use="qualification", score_warmth=5)
+    assert (person.next()["id"], person.next()["stage"]) == (held["id"], held["stage"])
+    load_records(study, [item("otra", language="es")])
+    assert "reads only Español" in admin.read("overview/")
 
 
 def save_setup(admin, study, **changes):
@@ -140,6 +151,11 @@ def test_pay_against_the_minimum_and_bonuses_that_are_not_paid_twice(admin):
         Person(study, name).ready().finish()
         study.participants.filter(platform_id=name).update(started_at=F("ended_at") - timedelta(minutes=minutes))
     Person(study, "dropout")
+    for name in ("idle1", "idle2"):
+        Person(study, name)
+    study.participants.filter(platform_id__startswith="idle").update(
+        outcome="finished", ended_at=F("started_at"), payment="hold"
+    )
     assert all(text in admin.read("pay/") for text in (">4.50<", ">6.00<", "by 1.00 to reach it"))
     assert ">9.00<" in admin.read("overview/")
     CrowdSetup.objects.update(bonus_for_all=1)
@@ -147,7 +163,8 @@ def test_pay_against_the_minimum_and_bonuses_that_are_not_paid_twice(admin):
     admin.press(f"raters/{rater_of['a']}/", "pay", payment="usual", bonus="0.25")
     admin.press(f"raters/{rater_of['c']}/", "pay", payment="hold", bonus=0)
     assert (admin.read("pay/approvals.txt"), admin.read("pay/bonuses.txt")) == ("a\nb\n", "a,1.25\nb,1.00\n")
-    admin.press("pay/", "paid", lines="a,1.25\r\n")
+    admin.press("pay/", "paid", lines="a,1.00\r\n")
+    admin.press("pay/", "paid", lines="a,0.25")
     assert ("Line 1 is not" in admin.press("pay/", "paid", lines="a,1.25"), admin.read("pay/bonuses.txt")) == (
         True,
         "b,1.00\n",
@@ -221,6 +238,7 @@ def test_extra_ratings_and_a_ruling_change_the_label_and_not_the_agreement(admin
         return next(one for one in gold_labels(study, "median") if one[:2] == ("torn/kestrel", "warmth"))
 
     assert (label().value, label().n_ratings) == (4, 4)
+    assert study.participants.get(platform_id="x").rater.pseudonym in MONITOR.current(study)["raters"]
     study.memberships.create(user=(user := User.objects.create(username="adj")), role="adjudicator")
     adjudicator, case = Client(), f"/studies/pilot/cases/{Referral.objects.get().pk}/"
     adjudicator.force_login(user)

@@ -57,16 +57,16 @@ def gold(visit: Visit) -> HttpResponse:
         {
             "pk": pk,
             "key": key,
-            "keys": disputes[key],
+            "keys": disputes.get(key, []),
             "extra_missing": extra,
             "referred": pk in referred,
             "decided": referred.get(pk),
         }
         for pk, key, extra in study.items.regular().order_by("key").values_list("pk", "key", "extra_missing")
-        if key in disputes
+        if key in disputes or extra or (pk in referred and not referred[pk])
     ]
     untouched = [row for row in rows if not row["referred"] and not row["extra_missing"]]
-    if visit.action in ("extra", "refer"):
+    if visit.action in ("extra", "refer", "call off"):
         ticked = set(visit.request.POST.getlist("item"))
         return _act_on(visit, untouched if "all" in ticked else [row for row in rows if str(row["pk"]) in ticked])
     page = visit.paged(rows)
@@ -92,8 +92,12 @@ def _act_on(visit: Visit, rows: list[dict[str, Any]]) -> HttpResponse:
     if visit.action == "extra":
         ask_for_extra_ratings(visit.study, [row["pk"] for row in rows], EXTRA_RATINGS)
         visit.did(f"Asked for {EXTRA_RATINGS} extra ratings of {which}.")
+    elif visit.action == "call off":
+        ask_for_extra_ratings(visit.study, [row["pk"] for row in rows], 0)
+        referrals_of(visit.study).filter(item__in=[row["pk"] for row in rows], decided_at=None).delete()
+        visit.did(f"Called off the extra ratings and the referral of {which}.")
     else:
-        refer(visit.study, {row["pk"]: row["keys"] for row in rows})
+        refer(visit.study, {row["pk"]: row["keys"] for row in rows if row["keys"]})
         visit.did(f"Sent {which} to the adjudicators.")
     return visit.again()
 

@@ -48,7 +48,8 @@ def item(visit: Visit, number: int) -> HttpResponse:
     if exercise_form.is_valid():
         with submitting(exercise_form) as data:
             make_exercise(item, data["use"], scores_in(data), data["explanation"])
-            take_back([item.pk])
+            if not exercise:
+                take_back([item.pk])
             visit.did(f"Made {item.key} a {data['use']} item.")
             return visit.again()
     elif mended_form.is_valid():

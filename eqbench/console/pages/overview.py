@@ -7,7 +7,7 @@ from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.utils import timezone
 
-from annotation.languages import setup_of
+from annotation.languages import setup_of, untrained_languages
 from annotation.models import Assignment
 from annotation.payments import pay_of
 from eqbench.console.models import Role
@@ -19,7 +19,7 @@ from eqbench.reports.analysis import Report
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
 from eqbench.reports.progress import progress_of
-from eqbench.studies.models import Study
+from eqbench.studies.models import QUEUED, Study
 from eqbench.studies.opening import set_status
 
 ITEMS_FOR_A_WARNING = 10
@@ -40,7 +40,8 @@ def overview(visit: Visit) -> HttpResponse:
             visit.did(f"{verb} the study.")
         return visit.again()
     progress, available, setup = progress_of(study), MONITOR.available(study), setup_of(study)
-    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in, available.report
+    extra_missing = study.items.filter(QUEUED).aggregate(sum=Sum("extra_missing"))["sum"] or 0
+    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in + extra_missing, available.report
     left, model_cost = time_left(study, ratings_left), study.runs.aggregate(sum=Sum("cost"))["sum"]
     excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
     context = {
@@ -57,6 +58,8 @@ def overview(visit: Visit) -> HttpResponse:
         "flagged_raters": monitor
         and sum(bool(one["flags"]) for name, one in monitor["raters"].items() if name not in excluded),
         "flagged_items": study.items.filter(FILTERS["flagged"].condition).count(),
+        "untrained": untrained_languages(study),
+        "extra_missing": extra_missing,
         "exercises": study.exercises.count(),
     }
     return visit.page("overview", context)

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from annotation.consent import withdraw
+from annotation.course import course_of
 from annotation.links import add_link, link_to, revoke_links
 from annotation.models import Participant
 from eqbench.console.models import Role
@@ -60,6 +61,9 @@ def rater(visit: Visit, number: int) -> HttpResponse:
             elif visit.action == "reinstate":
                 set_exclusion(rater, None)
                 done = f"Reinstated {name}."
+            elif visit.action == "continue" and (course := course_of(rater)):
+                course.let_continue()
+                done = f"Let {name} continue."
             elif payment and payment.is_valid():
                 payment.instance.save(update_fields=PaymentForm.Meta.fields)
                 done = (

@@ -8,6 +8,7 @@ from django.urls import reverse
 from annotation.links import invite_rater, link_to
 from annotation.models import Link
 from eqbench.agreement.screening import FLAGS
+from eqbench.console.access import ADJUDICATORS
 from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages.base import Visit, for_roles, submitting
@@ -34,6 +35,7 @@ def people_in(study: Study) -> QuerySet[Rater]:
     links = Link.objects.filter(rater=OuterRef("pk"))
     people: QuerySet[Rater] = (
         study.raters.filter(kind=Rater.Kind.HUMAN)
+        .exclude(group=ADJUDICATORS, name__startswith=ADJUDICATORS)
         .select_related("participant")
         .annotate(
             rated=Count("ratings", filter=current & Q(ratings__state=Rating.State.SCORED)),

@@ -3,11 +3,13 @@
 from django import forms
 from django.db import transaction
 from django.http import HttpResponse
+from django.shortcuts import redirect
 
 from annotation.links import link_to
-from eqbench.console.access import add_member, set_role
+from eqbench.console.access import add_member, may_reset, password_link, set_role
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
+from eqbench.errors import Refusal
 
 
 class MemberForm(forms.Form):
@@ -31,8 +33,14 @@ def team(visit: Visit) -> HttpResponse:
         with transaction.atomic():
             set_role(study, leaving, None)
             visit.did(f"Removed {leaving.username} from the study.")
-        return visit.again()
-    return visit.page("team", {"members": members, "form": form, "link": link})
+        return redirect("studies") if leaving == visit.user else visit.again()
+    elif forgetful := next((one.user for one in members.all() if visit.action == f"reset {one.pk}"), None):
+        if not may_reset(visit.user, forgetful):
+            raise Refusal("Only the installation's owner can do that for an account that is in use.")
+        visit.did(f"Made a password link for {forgetful.username}.")
+        link = link_to(visit.request, password_link(forgetful))
+    rows = [(member, may_reset(visit.user, member.user)) for member in members]
+    return visit.page("team", {"members": rows, "form": form, "link": link})
 
 
 @for_roles(Role.ADMIN)

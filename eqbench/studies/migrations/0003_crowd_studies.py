@@ -77,5 +77,10 @@ class Migration(migrations.Migration):
                 max_length=10,
             ),
         ),
+        migrations.AddField(
+            model_name="study",
+            name="withdrawn_marks",
+            field=models.JSONField(default=list),
+        ),
         migrations.RunPython(give_each_rater_a_pseudonym, migrations.RunPython.noop),
     ]

@@ -5,7 +5,7 @@ import json
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.messages import Message
 from eqbench.studies.readers.records import ItemRecord, Row
-from eqbench.studies.text import storable
+from eqbench.studies.text import language_tag, storable
 
 DESCRIPTIONS = ("model", "scenario", "language", "category", "reply_words", "dimensions")
 _OWN_FIELDS = {
@@ -45,7 +45,7 @@ def describe(row: Row, messages: list[Message]) -> ItemRecord:
         messages=messages,
         model=model,
         scenario=scenario,
-        language=row.name("language"),
+        language=language_tag(row.name("language")),
         simulated=row.flag("simulated"),
         details=details,
         dimensions=row.names("dimensions"),

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class ConsoleConfig(AppConfig):
+    name = "eqbench.console"
+
+    def ready(self) -> None:
+        from eqbench.console.uploads import forget_uploads
+        from eqbench.studies.people import erased
+
+        erased.connect(forget_uploads)
