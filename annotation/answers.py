@@ -94,6 +94,8 @@ def _answer(
 ) -> Rating:
     with _own(rater, assignment_id) as assignment:
         lock_items([assignment.item_id])
+        if assignment.sides_swapped:
+            rating.scores, rating.sides_swapped = rater.study.rubric.mirrored(rating.scores), True
         earlier = current_answer(assignment)
         if earlier and assignment.closed_at and _content(earlier) == _content(rating):
             return earlier

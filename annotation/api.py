@@ -101,9 +101,9 @@ class OneAssignment(RaterView):
     def get(self, request: Request, assignment_id: UUID) -> Response:
         assignment = self.rater.assignments.get(pk=assignment_id)
         rating = answers.current_answer(assignment) if assignment.closed_at else None
-        answer = _rating_json(rating) if rating else None
-        if rating and assignment.attention_answer:
-            answer = _rating_json(rating) | {"scores": rating.scores | {attention.KEY: assignment.attention_answer}}
+        answer = _rating_json(rating, self.rater) if rating else None
+        if answer and assignment.attention_answer:
+            answer["scores"] |= {attention.KEY: assignment.attention_answer}
         text = shown_text(self.rater.study, assignment.item_id)
         return Response(presented(assignment, text, self.language) | {"rating": answer})
 
@@ -122,12 +122,12 @@ class Draft(RaterView):
 class Submission(RaterView):
     def put(self, request: Request, assignment_id: UUID) -> Response:
         rating = answers.submit(self.rater, assignment_id, **self.body(Scored))
-        return Response(_rating_json(rating) | feedback(rating))
+        return Response(_rating_json(rating, self.rater) | feedback(rating))
 
 
 class Skip(RaterView):
     def put(self, request: Request, assignment_id: UUID) -> Response:
-        return Response(_rating_json(answers.skip(self.rater, assignment_id, **self.body(Skipped))))
+        return Response(_rating_json(answers.skip(self.rater, assignment_id, **self.body(Skipped)), self.rater))
 
 
 class OwnProgress(RaterView):
@@ -135,10 +135,11 @@ class OwnProgress(RaterView):
         return Response(asdict(queue.progress(self.rater)))
 
 
-def _rating_json(rating: Rating) -> dict[str, object]:
+def _rating_json(rating: Rating, rater: Rater) -> dict[str, Any]:
+    """The way round that the rater saw it."""
     return {
         "state": rating.state,
-        "scores": rating.scores,
+        "scores": rater.study.rubric.mirrored(rating.scores) if rating.sides_swapped else dict(rating.scores),
         "comment": rating.comment,
         "surplus": rating.purpose == Rating.Purpose.SURPLUS,
     }

@@ -13,7 +13,7 @@ from eqbench.errors import Refusal
 from eqbench.studies import markup, readers
 from eqbench.studies.loading import Loaded, load_records
 from eqbench.studies.models import Item, Rater, Rating, Study
-from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.readers.records import ItemRecord, ScoreRecord
 from eqbench.studies.readers.values import parse_score
 from eqbench.studies.rubric import Dimension, Score
 from eqbench.studies.standing import set_standing
@@ -44,12 +44,14 @@ def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], 
 
 @transaction.atomic
 def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Loaded:
-    """Transcripts that also have `answers`, and for practice an `explanation`."""
+    """Transcripts, or pairs, that also have `answers`, and for practice an `explanation`."""
     records = [record for path in paths for record in readers.read(path)]
     keys = []
     for record in records:
-        if not isinstance(record, ItemRecord):
-            raise record.place.refusal("this is a rating, and an exercise is a transcript with answers.")
+        if isinstance(record, ScoreRecord):
+            raise record.place.refusal("this is a rating, and an exercise is a transcript or a pair with answers.")
+        if study.rubric.is_on_pairs and isinstance(record, ItemRecord):
+            continue
         keys.append((record, record.details.pop("answers", ""), record.details.pop("explanation", "")))
     loaded = load_records(study, records)
     for record, answers, explanation in keys:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
@@ -30,9 +31,11 @@ def presented(assignment: Assignment, text: ShownText, language: str) -> dict[st
         check = attention.question(assignment.attention_check, language).model_copy(update={"group": before[-1].group})
         form = replace(form, dimensions=(*before, check, *after))
     fields = {"key", "question", "scale", "choices", "anchors", "not_applicable"}
+    first, *second = shown_sides(text.sides(swapped=assignment.sides_swapped), form)
     return {
         "id": assignment.pk,
-        "messages": shown_messages(text.messages, form),
+        "messages": first,
+        **({"messages_b": second[0]} if second else {}),
         "language": text.language,
         "direction": "rtl" if language_code(text.language) in RIGHT_TO_LEFT else "auto",
         "simulated": text.simulated,
@@ -44,6 +47,10 @@ def presented(assignment: Assignment, text: ShownText, language: str) -> dict[st
     }
 
 
+def shown_sides(sides: list[list[Message]], form: Form) -> list[list[dict[str, object]]]:
+    return [shown_messages(messages, form) for messages in sides]
+
+
 def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object]]:
     speakers = form.speakers
     return [{**one, "speaker": speakers[one["role"]], "html": markup.render(one["content"])} for one in messages]
@@ -53,16 +60,24 @@ def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object
 def form_html(form: Form, language: str = "en") -> SafeString:
     """`language` is the interface's."""
     context = {
-        "questions": [_question(dimension) for dimension in form.dimensions],
+        "questions": [
+            _question(dimension, form.is_on_pairs and dimension.key != attention.KEY) for dimension in form.dimensions
+        ],
         "language": form.translation,
+        "sides": [("A", ""), ("B", "-")],
         "say": phrases(language),
         "not_applicable": NOT_APPLICABLE,
     }
     return render_to_string("annotation/questions.html", context)
 
 
-def _question(dimension: Dimension) -> dict[str, object]:
-    options = [{"value": option, "anchor": dimension.anchors.get(str(option), "")} for option in dimension.options]
+def _question(dimension: Dimension, is_on_a_pair: bool) -> dict[str, object]:
+    options: list[dict[str, Any]] = [
+        {"value": option, "anchor": dimension.anchors.get(str(option), "")} for option in dimension.options
+    ]
+    if is_on_a_pair and dimension.scale:
+        margins = [option for option in options if int(option["value"]) > 0]
+        return {"dimension": dimension, "margins": margins, "anchors": [one for one in margins if one["anchor"]]}
     return {
         "dimension": dimension,
         "buttons": options if dimension.choices or len(options) <= MAX_BUTTONS else [],

@@ -69,6 +69,7 @@ class Pages:
         context |= {
             "rubric": wording,
             "instructions": markup.render(wording.instructions),
+            "is_on_pairs": self.study.rubric.is_on_pairs,
             "has_checks": setup and setup.attention_every,
             "max_comment_length": MAX_COMMENT_LENGTH,
             "config": config | script,

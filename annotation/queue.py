@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from annotation import queue_queries
 from annotation.course import Course, course_of
-from annotation.models import Assignment, Participant
+from annotation.models import Assignment, Exercise, Participant
 from annotation.window import WINDOW
 from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater, Study
@@ -103,8 +103,11 @@ def stop_waiting(rater: Rater) -> None:
 
 def _hand_out(assignment: Assignment) -> Claim:
     text, is_new = shown_text(assignment.rater.study, assignment.item_id), assignment._state.adding
+    # A practice item's explanation speaks of A and B as they are stored.
+    if is_new and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
+        assignment.sides_swapped = random.random() < 0.5
     assignment.text_hash = text.digest
-    assignment.words = sum(len(message["content"].split()) for message in text.messages)
+    assignment.words = sum(len(message["content"].split()) for side in text.sides() for message in side)
     assignment.note_contact(timezone.now())
     assignment.save(force_insert=is_new)
     return Claim(assignment, text, is_new)

@@ -13,19 +13,22 @@ usage: eqbench COMMAND [options]
 
 Check LLM judges against human raters, on the same rubric.
 
-  demo      serve a ready study with simulated raters and judges
-  create    start a study from a rubric
-  load      add transcripts, item details or ratings to a study
-  generate  have models hold conversations with simulated people
-  judge     have models score a study's conversations
-  runs      list or cancel the runs of generate and judge
-  split     set items aside for tuning a judge's prompt
-  invite    print private links for raters, or a sign-in for a researcher
-  serve     run the web server
-  report    show agreement among people and the verdict on each judge
-  audit     the same report from a file of ratings, with no study
-  worker    do background work, where Redis is used
-  export    write gold labels, ratings, transcripts or model calls as CSV or JSONL
+  demo         serve a ready study with simulated raters and judges
+  create       start a study from a rubric
+  load         add transcripts, item details or ratings to a study
+  generate     have models hold conversations with simulated people
+  pair         schedule comparisons between models, in a pair study
+  judge        have models score a study's conversations
+  runs         list or cancel the runs of generate and judge
+  split        set items aside for tuning a judge's prompt
+  invite       print private links for raters, or a sign-in for a researcher
+  serve        run the web server
+  report       show agreement among people and the verdict on each judge
+  leaderboard  rank the models: by a judge, by people, and corrected
+  plan         how many items, raters and hours a study needs
+  audit        the same report from a file of ratings, with no study
+  worker       do background work, where Redis is used
+  export       write gold labels, ratings, transcripts or model calls as CSV or JSONL
 
 "eqbench COMMAND --help" explains each. Django's own commands, such as changepassword, work too.
 Data is kept in EQBENCH_HOME, by default in your user data folder."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
-from eqbench.studies.models import HASH_LENGTH, Draw, Item, Rater, Rating, Study
+from eqbench.studies.models import HASH_LENGTH, Draw, Rater, Rating, Study, Transcript
 from eqbench.studies.text import MAX_NAME_LENGTH
 from judging.scenarios.styles import AnyScenario, restored
 
@@ -24,7 +24,7 @@ class Scenario(models.Model):
 
 
 class Conversation(models.Model):
-    """A tested model in a scenario, saved after every turn. Once finished, it is an item."""
+    """A tested model in a scenario, saved after every turn. Once finished, it is a transcript."""
 
     scenario = models.ForeignKey(Scenario, models.PROTECT, related_name="conversations", db_index=False)
     model = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -32,12 +32,24 @@ class Conversation(models.Model):
     setup = models.JSONField()
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="+")
     for_people = models.BooleanField()
-    item = models.OneToOneField(Item, models.PROTECT, null=True, related_name="conversation")
+    transcript = models.OneToOneField(Transcript, models.PROTECT, null=True, related_name="conversation")
     person_left = models.BooleanField(default=False)
     messages = models.JSONField(default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scenario", "model"], name="one_conversation_per_model")]
+
+
+class Placement(models.Model):
+    """A model that joined a pair study late, and how many rounds of comparisons it has been given."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="placements", db_index=False)
+    model = models.CharField(max_length=MAX_NAME_LENGTH)
+    per_round = models.PositiveIntegerField()
+    rounds = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "model"], name="one_placement_per_model")]
 
 
 class Judge(models.Model):

@@ -1,4 +1,4 @@
-"""The demo study: model-written conversations, with simulated raters and judges.
+"""The demo studies: model-written conversations, with simulated raters and judges.
 
 Every simulated score is noise around `intended_scores.csv`, which is model-labelled.
 """
@@ -18,13 +18,19 @@ from eqbench.studies.loading import load_records
 from eqbench.studies.models import Study
 from eqbench.studies.readers.records import Place, ScoreRecord
 from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.sampling import seal_draw
+from judging.pairing import schedule_pairs
 
-NAME = "demo"
+NAME, PAIR_NAME = "demo", "demo-pairs"
 SEED = 1
 PEOPLE = 6
 RATINGS_PER_ITEM = 3
 # The simulated people find this one too vague to agree on.
 VAGUE_DIMENSION = "dismissing_emotions"
+PAIRS_FOR_PEOPLE = 45
+# It shares a name with a tested model, and favours that model and whichever side it reads first.
+PARTIAL_JUDGE, FAVOURITE = "simulated-birch-judge", "simulated-birch"
+_PLACE = Place("the demo", 0)
 
 
 @dataclass(frozen=True)
@@ -42,12 +48,17 @@ JUDGES = (
 )
 
 
+def _earlier(name: str) -> Study | None:
+    study = Study.objects.filter(name=name).first()
+    if study and not study.raters.filter(name=JUDGES[0].name, simulated=True).exists():
+        raise Refusal(f'You have a study of your own named "{name}". Run the demo with another EQBENCH_HOME.')
+    return study
+
+
 @transaction.atomic
 def demo_study() -> Study:
     """Made on first use; after that it keeps what has been rated in it."""
-    if study := Study.objects.filter(name=NAME).first():
-        if not study.raters.filter(name=JUDGES[0].name, simulated=True).exists():
-            raise Refusal(f'You have a study of your own named "{NAME}". Run the demo with another EQBENCH_HOME.')
+    if study := _earlier(NAME):
         return study
     # One place on each item is left for whoever tries the demo.
     study = create_study(NAME, read_rubric("empathy"), ratings_per_item=RATINGS_PER_ITEM + 1, seed=SEED)
@@ -55,18 +66,64 @@ def demo_study() -> Study:
     return study
 
 
+def _intended_scores() -> dict[str, dict[str, int]]:
+    rows = csv.DictReader((FIXTURES / "demo/intended_scores.csv").read_text(encoding="utf-8").splitlines())
+    return {row["item"]: {key: int(cell) for key, cell in row.items() if key != "item"} for row in rows}
+
+
 def _simulated_scores() -> Iterator[ScoreRecord]:
     rng = random.Random(SEED)
     leniency = {f"simulated-rater-{number + 1}": rng.gauss(0, 0.2) for number in range(PEOPLE)}
-    path = FIXTURES / "demo/intended_scores.csv"
-    for line, row in enumerate(csv.DictReader(path.read_text(encoding="utf-8").splitlines()), start=2):
-        item = row.pop("item")
+    for item, row in _intended_scores().items():
         people = rng.sample(sorted(leniency), RATINGS_PER_ITEM)
-        for dimension, cell in row.items():
-            intended = int(cell)
+        for dimension, intended in row.items():
             centre, noise = (2.5, 1.1) if dimension == VAGUE_DIMENSION else (intended, 0.65)
             draws = [(name, "human", rng.gauss(centre + leniency[name], noise)) for name in people]
             draws += [(judge.name, "judge", rng.gauss(judge.score(intended), judge.noise)) for judge in JUDGES]
             for rater, kind, draw in draws:
                 score = min(5, max(1, round(draw)))
-                yield ScoreRecord(Place(path.name, line), item, rater, kind, dimension, score, simulated=True)
+                yield ScoreRecord(_PLACE, item, rater, kind, dimension, score, simulated=True)
+
+
+@transaction.atomic
+def pair_demo_study() -> Study:
+    """The same conversations, compared two by two."""
+    if study := _earlier(PAIR_NAME):
+        return study
+    study = create_study(
+        PAIR_NAME,
+        read_rubric("eqbench4"),
+        ratings_per_item=RATINGS_PER_ITEM + 1,
+        human_sample=PAIRS_FOR_PEOPLE,
+        seed=SEED,
+    )
+    load_records(study, readers.read(FIXTURES / "demo/transcripts.jsonl"))
+    schedule_pairs(study, per_model=40)
+    seal_draw(study)
+    load_records(study, _simulated_margins(study))
+    return study
+
+
+def _simulated_margins(study: Study) -> Iterator[ScoreRecord]:
+    rng, intended = random.Random(SEED), _intended_scores()
+    quality = {
+        key: (row["validating_emotions"] + row["demonstrating_understanding"]) / 2 for key, row in intended.items()
+    }
+    for item in study.items.select_related("transcript", "transcript_b").order_by("key"):
+        assert item.transcript_b
+        a, b = item.transcript, item.transcript_b
+        people = rng.sample(range(1, PEOPLE + 1), RATINGS_PER_ITEM) if item.wanted else []
+        for dimension in study.rubric.dimensions:
+            lead = rng.gauss(quality[a.key] - quality[b.key], 0.6)
+            readings = [(f"simulated-rater-{number}", "human", False, rng.gauss(lead, 1.3)) for number in people]
+            for swapped in (False, True):
+                lean = 1.5 * ((a.model == FAVOURITE) - (b.model == FAVOURITE)) + (-0.8 if swapped else 0.8)
+                readings += [
+                    (JUDGES[0].name, "judge", swapped, rng.gauss(lead, 0.7)),
+                    (PARTIAL_JUDGE, "judge", swapped, rng.gauss(lead + lean, 0.9)),
+                ]
+            for rater, kind, swapped, margin in readings:
+                score = min(5, max(-5, round(margin)))
+                yield ScoreRecord(
+                    _PLACE, item.key, rater, kind, dimension.key, score, simulated=True, sides_swapped=swapped
+                )

@@ -9,6 +9,7 @@ EXPORT_LABELS = {
     "ratings": "Ratings",
     "left-out": "Left-out ratings",
     "transcripts": "Transcripts",
+    "pairs": "Pairs",
     "skips": "Skips and flags",
     "calls": "Model calls",
 }

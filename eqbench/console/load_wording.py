@@ -10,6 +10,7 @@ from eqbench.studies.models import Study
 def changes(loaded: Loaded) -> str:
     """Empty where there are none."""
     counts = {
+        "transcript": loaded.transcripts,
         "new item": loaded.new_items,
         "updated item": loaded.updated_items,
         "new or updated rater": loaded.changed_raters,
@@ -24,5 +25,9 @@ def remarks(study: Study, loaded: Loaded) -> Iterator[str]:
         yield f"Already in the study: {counted(loaded.known_scores, 'score')}."
     if loaded.blank_scores:
         yield f"Left out, having no score: {counted(loaded.blank_scores, 'row')}."
+    if loaded.foreign_scores:
+        yield f"Left out, as the rubric does not ask for them: {counted(loaded.foreign_scores, 'score')}."
+    if study.rubric.is_on_pairs and not study.items.exists():
+        yield f'There are no pairs yet. Schedule them under Models, or with "eqbench pair {study.name}".'
     if without_text := study.items.filter(has_text=False).count():
         yield f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}."

@@ -12,7 +12,7 @@ from eqbench.agreement import Scores
 from eqbench.agreement.screening import Conduct, screen
 from eqbench.reports.analysis import Report, main_figures
 from eqbench.reports.analysis.view import figures_of
-from eqbench.reports.dataset import Dataset
+from eqbench.reports.dataset import Dataset, mirrored
 from eqbench.reports.disputes import disputes
 from eqbench.reports.gold import peoples_dataset
 from eqbench.reports.keeping import Kept
@@ -32,7 +32,7 @@ def _monitor(study: Study) -> Report:
     seen = conduct_in(study)
     names = sorted({*seen, *(rater.name for dataset in (planned, given) for rater in dataset.raters)})
     conduct = [seen.get(name, Conduct()) for name in names]
-    screened = screen(_scores(planned, names), conduct, as_given=_scores(given, names))
+    screened = screen(_scores(planned, names), conduct, as_given=_scores(_as_shown(given), names))
     counted = dataset_from(study, people.for_reliability().counted(), items)
     return {
         "agreement": main_figures(counted, study.analysis, provisional=True),
@@ -43,6 +43,18 @@ def _monitor(study: Study) -> Report:
         },
         "disputes": disputes(peoples_dataset(study)),
     }
+
+
+def _as_shown(dataset: Dataset) -> Dataset:
+    """On pairs, someone who always picks the left side has stored scores that look varied."""
+    if not dataset.is_on_pairs:
+        return dataset
+    columns = {
+        one.key: replace(column, value=np.where(column.repeat % 2, mirrored(column.value, one), column.value))
+        for one in dataset.dimensions
+        for column in [dataset.columns[one.key]]
+    }
+    return replace(dataset, columns=columns)
 
 
 def _scores(dataset: Dataset, names: list[str]) -> list[Scores]:

@@ -73,6 +73,10 @@ def add_output_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def terminal(stdout: IO[str]) -> Console:
+    return Console(file=stdout, width=None if stdout.isatty() else PIPED_WIDTH)
+
+
 def deliver(report: Report, options: dict[str, Any], stdout: IO[str], stderr: IO[str]) -> None:
     if options["html"]:
         write_file(options["html"], [FORMATS["html"].render(report)])
@@ -80,7 +84,7 @@ def deliver(report: Report, options: dict[str, Any], stdout: IO[str], stderr: IO
     if options["printed"]:
         stdout.write(FORMATS[options["printed"]].render(report))
     elif not options["html"]:
-        print_report(report, Console(file=stdout, width=None if stdout.isatty() else PIPED_WIDTH))
+        print_report(report, terminal(stdout))
         stderr.write("For every figure, add --html FILE, --json, --markdown or --latex.\n")
     if wanted := options["fail_unless"]:
         _require(report, wanted)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from eqbench.reports.formats.wording import counted
+from eqbench.reports.formats.wording import counted, listed
 from judging.models import Run
+from judging.pairing import OPPONENTS, Scheduled
 from judging.runs.lifecycle import troubles
 from judging.runs.steps import Estimate
 
@@ -47,3 +48,12 @@ def estimate_lines(estimates: list[Estimate], budget: float | None) -> Iterator[
     if budget is not None and sum(costs) > budget:
         yield f"The budget of {budget:g} would stop the run early."
     yield "Tokens are estimated from the length of the text. A model that reasons first writes many more."
+
+
+def scheduled_lines(scheduled: Scheduled) -> Iterator[str]:
+    yield f"Scheduled {counted(scheduled.pairs, 'new pair')}."
+    for model, rounds in scheduled.placing.items():
+        yield f"{model} is in round {rounds} of {len(OPPONENTS)}. A judge run goes through the rest."
+    if len(scheduled.islands) > 1:
+        groups = "; ".join(map(listed, scheduled.islands))
+        yield f"These groups share no scenario, so they cannot be ranked against each other: {groups}."

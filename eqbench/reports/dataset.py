@@ -24,6 +24,8 @@ class ItemInfo(NamedTuple):
     category: str = ""
     reply_words: float | None = None
     simulated: bool = False
+    # On a pair, `model` is side A's, and `reply_words` how many more it has than side B.
+    model_b: str = ""
 
 
 class RaterInfo(NamedTuple):
@@ -62,6 +64,7 @@ class Evidence:
 
     messages: list[Message] = field(default_factory=list)
     comments: dict[str, str] = field(default_factory=dict)
+    messages_b: list[Message] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,8 @@ class Dataset:
     columns: dict[str, Column]
     left_out: dict[str, int]
     evidence: Callable[[Collection[str]], dict[str, Evidence]]
+    # Then a column's `repeat` is twice the repeat, plus one where the sides were swapped.
+    is_on_pairs: bool = False
 
     @cached_property
     def is_human(self) -> Mask:
@@ -93,8 +98,10 @@ class Dataset:
     @cached_property
     def labels(self) -> dict[str, tuple[Ints, list[str]]]:
         """For each way to group items: each item's number, or -1, and the names that the numbers stand for."""
-        facets = ("model", "scenario", "language", "category")
-        return {facet: _numbered([getattr(item, facet) for item in self.items]) for facet in facets}
+        models, names = _numbered([item.model for item in self.items] + [item.model_b for item in self.items])
+        sides = {"model": (models[: len(self.items)], names), "model_b": (models[len(self.items) :], names)}
+        facets = ("scenario", "language", "category")
+        return sides | {facet: _numbered([getattr(item, facet) for item in self.items]) for facet in facets}
 
     def scores(self, column: Column, *, nominal: bool) -> Scores:
         scenario, model = self.labels["scenario"][0], self.labels["model"][0]
@@ -110,7 +117,8 @@ class Dataset:
 
     def digest(self) -> str:
         """The same for the same ratings, whatever their order or the kind of file."""
-        names = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
+        names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
+        names += [[item.model_b for item in self.items]] if self.is_on_pairs else []
         digest = hashlib.sha256(json.dumps(names).encode())
         for dimension in sorted(self.dimensions, key=lambda one: one.key):
             column = self.columns[dimension.key]
@@ -146,3 +154,24 @@ def as_score(number: float, dimension: Dimension) -> Score:
     if dimension.choices:
         return dimension.choices[int(number)]
     return int(number) if number == int(number) else float(number)
+
+
+def shares_for_a(numbers: Floats, dimension: Dimension) -> Floats:
+    """On pairs: from 0 to 1, with a half for a tie, and NaN where there is no score."""
+    if dimension.scale:
+        return 0.5 + numbers / (2 * dimension.scale.max)
+    shares = np.array([*map(dimension.share_for_a, dimension.choices), np.nan], dtype=np.float64)
+    return shares[np.nan_to_num(numbers, nan=-1).astype(np.int64)]
+
+
+def from_shares(shares: Floats, dimension: Dimension) -> Floats:
+    """The inverse. On choices, any lead is a win."""
+    if dimension.scale:
+        return ((shares - 0.5) * 2 * dimension.scale.max).round(9)
+    leans = np.sign((shares - 0.5).round(9))
+    own = np.sign(shares_for_a(np.arange(len(dimension.choices), dtype=np.float64), dimension) - 0.5)
+    return np.select([leans == lean for lean in own], list(range(len(own))), np.nan)
+
+
+def mirrored(numbers: Floats, dimension: Dimension) -> Floats:
+    return from_shares(1 - shares_for_a(numbers, dimension), dimension)

@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 from eqbench.reports.gold import GoldLabel, Method, gold_labels
 from eqbench.studies import spreadsheet
 from eqbench.studies.explanations import as_text
-from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.people import shown_name
+from eqbench.studies.rubric import OVERALL
 
 Row = Sequence[object]
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -44,24 +45,34 @@ def _scores(study: Study, ratings: QuerySet[Rating], options: Options, *added: s
         *("item__key", name, "rater__kind", "scores", "item__dimension_keys", "explanations"),
         *("rater__group", "purpose", "comment", "created_at"),
         *("repeat", "rubric_hash", "text_hash", "rater__simulated", "item__transcript__simulated", "item__for_tuning"),
+        "sides_swapped",
         *added,
     )
     keys = [dimension.key for dimension in study.rubric.dimensions]
     for item, rater, kind, scores, asked, explanations, group, purpose, comment, created_at, *more in rows.iterator():
         values, rated_at = scores or dict.fromkeys(asked or keys, "failed"), created_at.isoformat(timespec="seconds")
-        for key in keys:
+        for key in (*keys, OVERALL.key):
             if key in values:
                 said = as_text(explanations[key]) if key in explanations else comment
                 yield item, rater, kind, key, values[key], group, purpose, said, rated_at, *more
 
 
 def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:
-    facts = (
-        f"transcript__{name}" for name in ("model", "scenario", "language", "simulated", "details", "text__messages")
-    )
-    items = study.items.regular().filter(has_text=True).order_by("key")
-    for *row, details, messages, asked in items.values_list("key", *facts, "dimension_keys").iterator(chunk_size=200):
-        yield *row, details.get("category", ""), asked, messages
+    transcripts = study.transcripts.exclude(text=None).order_by("key")
+    asked: dict[str, list[str]] = {}
+    if not study.rubric.is_on_pairs:
+        transcripts = transcripts.filter(items__standing=Item.Standing.REGULAR)
+        asked = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys"))
+    rows = transcripts.values_list("key", "model", "scenario", "language", "simulated", "details", "text__messages")
+    for key, *facts, details, messages in rows.iterator(chunk_size=200):
+        yield key, *facts, details.get("category", ""), asked.get(key, []), messages
+
+
+def _pair_rows(study: Study, options: Options) -> Iterator[Row]:
+    sides = (f"{side}__{name}" for name in ("key", "model") for side in ("transcript", "transcript_b"))
+    pairs = study.items.regular().exclude(transcript_b=None).order_by("key")
+    for *facts, asked in pairs.values_list("key", *sides, "transcript__scenario", "turn", "dimension_keys").iterator():
+        yield *facts, ";".join(asked)
 
 
 def _skip_rows(study: Study, options: Options) -> Iterator[Row]:
@@ -83,7 +94,7 @@ class Export(NamedTuple):
 
 _RATING_COLUMNS = (
     *("item", "rater", "kind", "dimension", "value", "group", "purpose", "comment", "rated_at", "repeat"),
-    *("rubric_hash", "text_hash", "simulated", "item_simulated", "for_tuning"),
+    *("rubric_hash", "text_hash", "simulated", "item_simulated", "for_tuning", "sides_swapped"),
 )
 EXPORTS = {
     "gold": Export(GoldLabel._fields, _gold_rows),
@@ -91,6 +102,9 @@ EXPORTS = {
     "left-out": Export([*_RATING_COLUMNS, "item_standing", "excluded_for"], _left_out_rows),
     "transcripts": Export(
         ["id", "model", "scenario", "language", "simulated", "category", "dimensions", "messages"], _transcript_rows
+    ),
+    "pairs": Export(
+        ["item", "transcript_a", "transcript_b", "model_a", "model_b", "scenario", "turn", "dimensions"], _pair_rows
     ),
     "skips": Export(["item", "rater", "reason", "comment", "skipped_at"], _skip_rows),
 }

@@ -38,6 +38,7 @@ class GoldLabel(NamedTuple):
     standard_error: float | None
     certainty: float | None
     note: str
+    model_b: str
 
 
 def gold_ratings(study: Study, as_of: datetime | None = None) -> QuerySet[Rating]:
@@ -92,6 +93,7 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
                 _rounded(labels.standard_error[at]),
                 certainty,
                 "a tie" if is_tied else RULED if is_ruled else NO_OVERLAP if certainty is None else "",
+                item.model_b,
             )
 
 

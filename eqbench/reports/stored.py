@@ -4,13 +4,14 @@ from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, QuerySet
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, as_number
-from eqbench.studies.explanations import as_text
+from eqbench.studies.explanations import SWAPPED, as_text
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.people import shown_name
 
@@ -26,23 +27,25 @@ def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = 
 
 def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Item], *, named: bool = False) -> Dataset:
     """People go by their pseudonyms, unless it is `named`."""
-    dimensions = {dimension.key: dimension for dimension in study.rubric.dimensions}
+    dimensions = {dimension.key: dimension for dimension in study.rubric.stored_dimensions}
+    is_on_pairs, asked = study.rubric.is_on_pairs, [dimension.key for dimension in study.rubric.dimensions]
     # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
     answers = {key: array("d") for key in dimensions}
     rows = ratings.filter(rater__study=study, state__in=["scored", "failed"]).values_list(
-        "item", "rater", "repeat", "scores"
+        "item", "rater", "repeat", "sides_swapped", "scores"
     )
     subsets = dict(study.items.exclude(dimension_keys=[]).values_list("pk", "dimension_keys"))
-    for item, rater, repeat, scores in rows.iterator():
-        for key in scores or subsets.get(item) or dimensions:
+    for item, rater, repeat, swapped, scores in rows.iterator():
+        for key in scores or subsets.get(item) or asked:
             value = as_number(scores[key], dimensions[key]) if scores else np.nan
-            answers[key].extend((item, rater, repeat, value, not scores))
+            answers[key].extend((item, rater, 2 * repeat + swapped if is_on_pairs else repeat, value, not scores))
     tables = {key: np.array(numbers).reshape(-1, 5) for key, numbers in answers.items()}
 
     # Read after the ratings, so that whatever those refer to is there.
     facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
     more = ("transcript__details", "transcript__reply_words", "transcript__simulated")
-    items = sorted(of_items.values_list("key", *facts, *more, "pk"))
+    side_b = ("transcript_b__model", "transcript_b__reply_words", "transcript_b__simulated") if is_on_pairs else ()
+    items = sorted(of_items.values_list("key", *facts, *more, *side_b, "pk"))
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
     everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
@@ -60,12 +63,23 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     }
     return Dataset(
         dimensions=study.rubric.dimensions,
-        items=[ItemInfo._make([*row[:4], row[4].get("category", ""), *row[5:-1]]) for row in items],
+        items=[_item_info(row) for row in items],
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
         left_out={},
         evidence=partial(_evidence, study, named),
+        is_on_pairs=is_on_pairs,
     )
+
+
+def _item_info(row: Sequence[Any]) -> ItemInfo:
+    key, model, scenario, language, details, words, simulated, *side_b, _ = row
+    info = ItemInfo(key, model, scenario, language, details.get("category", ""), words, simulated)
+    if not side_b:
+        return info
+    model_b, words_b, simulated_b = side_b
+    more_words = None if words is None or words_b is None else words - words_b
+    return info._replace(model_b=model_b or "", reply_words=more_words, simulated=bool(simulated or simulated_b))
 
 
 def _left_out(study: Study) -> dict[str, int]:
@@ -84,11 +98,16 @@ def _left_out(study: Study) -> dict[str, int]:
 
 
 def _evidence(study: Study, named: bool, keys: Collection[str]) -> dict[str, Evidence]:
-    texts = study.items.filter(key__in=keys).values_list("key", "transcript__text__messages")
-    evidence = {key: Evidence(messages or []) for key, messages in texts}
+    texts = study.items.filter(key__in=keys).values_list(
+        "key", "transcript__text__messages", "transcript_b__text__messages"
+    )
+    evidence = {key: Evidence(messages or [], {}, other or []) for key, messages, other in texts}
     ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
-    rows = ratings.counted().values_list("item__key", shown_name("rater__", named=named), "comment", "explanations")
-    for key, rater, comment, explanations in rows:
+    rows = ratings.counted().values_list(
+        "item__key", shown_name("rater__", named=named), "comment", "explanations", "sides_swapped", "rubric_hash"
+    )
+    for key, rater, comment, explanations, swapped, made_here in rows:
+        comment = f"{SWAPPED} {comment}" if comment and swapped and made_here else comment
         comments = evidence[key].comments
         reasons = [
             f"{one.key}: {as_text(explanations[one.key])}" for one in study.rubric.dimensions if one.key in explanations

@@ -40,18 +40,36 @@ class ShownText:
     language: str
     simulated: bool
     dimension_keys: list[str]
+    # A pair's second conversation.
+    messages_b: list[Message] | None = None
 
     @property
     def digest(self) -> str:
-        return content_hash(self.messages)
+        return content_hash(self.messages if self.messages_b is None else [self.messages, self.messages_b])
+
+    def sides(self, *, swapped: bool = False) -> list[list[Message]]:
+        """The conversations in the order in which they are shown."""
+        return [self.messages] if self.messages_b is None else [self.messages, self.messages_b][:: -1 if swapped else 1]
 
 
 def shown_text(study: Study, item_id: int) -> ShownText:
     """The one source of what people and judges read."""
-    facts = (f"transcript__{name}" for name in ("text__messages", "model", "language", "simulated"))
-    messages, model, language, simulated, keys = Item.objects.values_list(*facts, "dimension_keys").get(pk=item_id)
-    visible = [message for message in messages or [] if study.show_hidden or message["role"] not in HIDDEN_ROLES]
-    return ShownText(blind(visible, model), language, simulated, keys)
+    sides = ("transcript", "transcript_b")[: 1 + study.rubric.is_on_pairs]
+    facts = (f"{side}__{name}" for side in sides for name in ("text__messages", "model", "language", "simulated"))
+    keys, turn, *values = Item.objects.values_list("dimension_keys", "turn", *facts).get(pk=item_id)
+    texts, models, languages, simulated = (values[at::4] for at in range(4))
+    conversations = []
+    for messages in texts:
+        shown = [one for one in _up_to(messages or [], turn) if study.show_hidden or one["role"] not in HIDDEN_ROLES]
+        for model in models:
+            shown = blind(shown, model or "")
+        conversations.append(shown)
+    return ShownText(conversations[0], languages[0], any(simulated), keys, *conversations[1:])
+
+
+def _up_to(messages: list[Message], turn: int | None) -> list[Message]:
+    replies = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
+    return messages[: replies[turn - 1] + 1] if turn and turn < len(replies) else messages
 
 
 def blind(messages: list[Message], model: str) -> list[Message]:

@@ -2,6 +2,9 @@
 
 from typing import NotRequired, TypedDict
 
+# Before words that were written about a pair shown the other way round.
+SWAPPED = "(Saw A as B, and B as A.)"
+
 
 class Quote(TypedDict):
     text: str

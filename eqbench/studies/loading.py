@@ -12,6 +12,7 @@ from django.db import transaction
 from eqbench.studies import readers
 from eqbench.studies.lifecycle import lock_study, note_change
 from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
+from eqbench.studies.pairs import store_pairs
 from eqbench.studies.people import who_withdrew
 from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ratings
 from eqbench.studies.readers.records import Record, ScoreRecord
@@ -33,6 +34,9 @@ class Loaded:
     new_failures: int
     known_scores: int
     blank_scores: int
+    foreign_scores: int
+    # In a pair study, where they are not items.
+    transcripts: int
 
 
 def load_files(study: Study, paths: Iterable[Path], *, group: str = "") -> Loaded:
@@ -62,33 +66,34 @@ def _store(study: Study, staging: Staging) -> Loaded:
         Text.objects.bulk_create(
             [Text(digest=digest, messages=messages) for digest, messages in some], ignore_conflicts=True
         )
-    new, updated = _store_transcripts(study, staging.items)
+    if is_on_pairs := study.rubric.is_on_pairs:
+        staging.join_pairs(study.transcripts.values_list("key", "model", "scenario"))
+    transcripts, changed = _store_transcripts(study, staging.items)
     wanted = study.ratings_per_item if study.human_sample is None else 0
-    Item.objects.bulk_create(
-        (
-            Item(
-                study=study,
-                key=one.key,
-                transcript=one,
-                wanted=wanted,
-                position=queue_position(study, one.key),
-            )
-            for one in new
-        ),
-        batch_size=CHUNK,
-    )
+    if is_on_pairs:
+        _refuse_near_misses(staging.pairs, study.items.values_list("key", flat=True))
+        new, updated = store_pairs(study, staging.pairs, wanted)
+    else:
+        new, updated = [one.key for one in transcripts], [one.key for one in changed]
+        items = (
+            Item(study=study, key=one.key, transcript=one, wanted=wanted, position=queue_position(study, one.key))
+            for one in transcripts
+        )
+        Item.objects.bulk_create(items, batch_size=CHUNK)
     item_ids = dict(study.items.values_list("key", "pk"))
     # Raters before items, the order in which the queue locks them.
     rater_ids, changed_raters = _store_raters(study, staging.raters)
-    lock_items([item_ids[key] for key in staging.items])
-    narrowed = _store_subsets(study, staging.subsets, item_ids) - {one.key for one in new + updated}
+    # A transcript that has changed may be in any pair.
+    touched = list(item_ids) if is_on_pairs and changed else new + updated
+    lock_items([item_ids[key] for key in {*touched, *(staging.pairs if is_on_pairs else staging.items)}])
+    narrowed = _store_subsets(study, staging.subsets, item_ids) - {*new, *updated}
     new_scores, new_failures = _store_ratings(staging, item_ids, rater_ids)
-    if new or updated or narrowed or changed_raters:
+    if touched or narrowed or changed_raters:
         note_change(study)
-    if new or updated:
+    if touched:
+        recount([item_ids[key] for key in touched])
         extend_split(study)
         draw_sample(study)
-        recount([item_ids[one.key] for one in new + updated])
     given_scores = sum(len(claims.values) for claims in staging.ratings.values())
     return Loaded(
         len(new),
@@ -98,6 +103,8 @@ def _store(study: Study, staging: Staging) -> Loaded:
         new_failures,
         given_scores - new_scores,
         staging.blank_scores,
+        staging.foreign_scores,
+        sum(bool(one.text_id) for one in transcripts + changed) if is_on_pairs else 0,
     )
 
 
@@ -180,20 +187,26 @@ def _store_raters(study: Study, claimed: Mapping[str, Claims]) -> tuple[dict[str
 def _store_ratings(staging: Staging, item_ids: Mapping[str, int], rater_ids: Mapping[str, int]) -> tuple[int, int]:
     """How many scores and failed calls are new."""
     scores = failures = 0
+    people = {rater_ids[name] for name, claims in staging.raters.items() if claims.values["kind"][0] == "human"}
     keys = iter(sorted(staging.ratings))
     while some := list(islice(keys, CHUNK)):
         on_these_items = Rating.objects.current().filter(item__in={item_ids[item] for item, *_ in some})
-        stored = {(rating.item_id, rating.rater_id, rating.repeat): rating for rating in on_these_items}
+        # A person has one rating of a pair, whichever way round they saw it.
+        stored = {
+            (one.item_id, one.rater_id, one.repeat, one.sides_swapped and one.rater_id not in people): one
+            for one in on_these_items
+        }
         new, superseded = [], []
         for key in some:
             item, rater, repeat = item_ids[key[0]], rater_ids[key[1]], key[2]
-            earlier = stored.get((item, rater, repeat))
+            earlier = stored.get((item, rater, repeat, key[3]))
             additions = staging.ratings[key].beyond(earlier.scores if earlier else {})
             if earlier and not additions:
                 continue
             state = Rating.State.SCORED if additions else Rating.State.FAILED
             comment = joined(staging.comments.get(key, {}))
             rating = Rating(item_id=item, rater_id=rater, repeat=repeat, state=state, scores=additions, comment=comment)
+            rating.sides_swapped = key[3]
             if earlier:
                 # Dimensions may come in separate files.
                 superseded.append(earlier)

@@ -24,7 +24,10 @@ _EXTRA = "CASE WHEN extra_wanted = 0 THEN 0 ELSE {} END".format(
 )
 _RECOUNT = f"""
     UPDATE studies_item SET missing = {_REGULAR} + {_EXTRA}, extra_missing = {_EXTRA},
-        has_text = (SELECT text_id IS NOT NULL FROM studies_transcript WHERE id = studies_item.transcript_id)
+        has_text = NOT EXISTS (
+            SELECT 1 FROM studies_transcript
+            WHERE id IN (studies_item.transcript_id, studies_item.transcript_b_id) AND text_id IS NULL
+        )
     WHERE id IN ({{}})
 """
 

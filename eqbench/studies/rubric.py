@@ -16,12 +16,22 @@ from eqbench.studies.text import folded, language_code, quoted
 Score = int | float | str
 NOT_APPLICABLE = "n/a"
 MAX_SCALE_POINTS = 1001
+MAX_MARGIN = 9
+_SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
 Language = Annotated[str, matching(r"[a-z]{2,3}", "must be a language's code without a region, such as es")]
 Key = Annotated[
     str,
     Field(max_length=64),
     matching(r"[A-Za-z][A-Za-z0-9_-]*", "must start with a letter and hold only letters, digits, _ and -"),
 ]
+
+
+def _refuse_repeats(what: str, names: Iterable[str]) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"the {what} {quoted(name)} occurs twice")
+        seen.add(name)
 
 
 class Scale(Shape):
@@ -92,6 +102,26 @@ class Dimension(DimensionWording):
         """How far apart two scores can be and still say the same: a quarter of the scale, and at least a point."""
         return max(1, (self.scale.max - self.scale.min) / 4) if self.scale else 0
 
+    @property
+    def can_compare(self) -> bool:
+        if self.scale:
+            return self.scale.min == -self.scale.max and self.scale.max <= MAX_MARGIN
+        return {"a", "b"} <= {choice.casefold() for choice in self.choices} <= _SHARES.keys()
+
+    def mirrored(self, score: Score) -> Score:
+        """On a pair: the same answer with the sides swapped."""
+        if not isinstance(score, str):
+            return -score or 0
+        other = {"a": "b", "b": "a"}.get(score.casefold())
+        return next((choice for choice in self.choices if choice.casefold() == other), score)
+
+    def share_for_a(self, score: Score) -> float | None:
+        """On a pair: from 0 to 1, with a half for a tie."""
+        if isinstance(score, str):
+            return _SHARES.get(score.casefold())
+        assert self.scale
+        return 0.5 + score / (2 * self.scale.max)
+
     def check(self, value: object, *, fractional: bool = False) -> Score:
         """The score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
         if value == NOT_APPLICABLE:
@@ -110,6 +140,12 @@ class Dimension(DimensionWording):
                 return value
             raise Refusal(f"{self.key}: a person's score is a whole number, and {value} is not.")
         raise Refusal(f"{self.key}: the score {quoted(value)} is not {self.allowed}.")
+
+
+# For a benchmark's files that give only one verdict on a whole pair. No rubric's key can start like this.
+OVERALL = Dimension(key="overall", question="Which is better?", scale=Scale(min=-5, max=5)).model_copy(
+    update={"key": "_overall"}
+)
 
 
 class Speakers(Shape):
@@ -137,6 +173,11 @@ class Rubric(RubricWording):
             if stray := set(members) - set(keys):
                 raise ValueError(f"the subset {quoted(name)} has {quoted(min(stray))}, which is no dimension's key")
         for dimension in self.dimensions:
+            if self.is_on_pairs and not dimension.can_compare:
+                raise ValueError(
+                    f"on pairs, {dimension.key} needs the choices A, B and perhaps tie, or "
+                    f"a scale of A's margin such as -5 to 5"
+                )
             if odd := dimension.translations.keys() ^ self.translations.keys():
                 raise ValueError(f"translations.{min(odd)} must be given for both the rubric and {dimension.key}")
         return self
@@ -149,6 +190,28 @@ class Rubric(RubricWording):
     @cached_property
     def _by_key(self) -> dict[str, Dimension]:
         return {dimension.key: dimension for dimension in self.dimensions}
+
+    @property
+    def is_on_pairs(self) -> bool:
+        return self.unit == "pair"
+
+    @property
+    def stored_dimensions(self) -> tuple[Dimension, ...]:
+        return (*self.dimensions, OVERALL) if self.is_on_pairs else self.dimensions
+
+    def mirrored(self, scores: Mapping[str, Score]) -> dict[str, Score]:
+        return {key: self.dimension(key).mirrored(score) for key, score in scores.items()}
+
+    def share_for_a(self, scores: Mapping[str, Score]) -> float | None:
+        """Over a pair's dimensions, leaving out the descriptive ones."""
+        shares = [
+            1 - share if one.direction == "higher_is_worse" else share
+            for one in self.stored_dimensions
+            if one.key in scores
+            and one.direction != "neither"
+            and (share := one.share_for_a(scores[one.key])) is not None
+        ]
+        return sum(shares) / len(shares) if shares else None
 
     def dimension(self, key: str) -> Dimension:
         if key not in self._by_key:
@@ -175,7 +238,7 @@ class Rubric(RubricWording):
         code = language_code(language)
         code = code if code in self.translations else ""
         asked = tuple(one.in_language(code) for one in self.dimensions if not keys or one.key in keys)
-        return Form(self.translations.get(code, self), asked, code, self.digest)
+        return Form(self.translations.get(code, self), asked, code, self.digest, self.is_on_pairs)
 
 
 @dataclass(frozen=True)
@@ -186,6 +249,7 @@ class Form:
     dimensions: tuple[Dimension, ...]
     translation: str
     rubric_hash: str
+    is_on_pairs: bool
 
     def __hash__(self) -> int:
         return hash((self.rubric_hash, *(dimension.question for dimension in self.dimensions)))
@@ -194,11 +258,3 @@ class Form:
     def speakers(self) -> dict[str, str]:
         """The label of each role."""
         return {**self.wording.speakers.model_dump(), **other_speakers(self.translation)}
-
-
-def _refuse_repeats(what: str, names: Iterable[str]) -> None:
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            raise ValueError(f"the {what} {quoted(name)} occurs twice")
-        seen.add(name)

@@ -23,13 +23,15 @@ def queue_position(study: Study, item_key: str) -> int:
     return random_number(study.seed, "queue", item_key)
 
 
-def choose(scenario_of: Mapping[str, str], size: int, seed: int) -> tuple[list[str], Draw.Method]:
+def choose(
+    scenario_of: Mapping[str, str], size: int, seed: int, *, spread: bool = False
+) -> tuple[list[str], Draw.Method]:
     """`size` of the items, or all where there are no more."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key in sorted(scenario_of, key=lambda key: random_number(seed, "item", key)):
         groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
     in_order = [key for group in sorted(groups, key=lambda group: random_number(seed, *group)) for key in groups[group]]
-    if sum(kind == "scenario" for kind, _ in groups) >= MIN_SCENARIOS:
+    if sum(kind == "scenario" for kind, _ in groups) >= MIN_SCENARIOS and not spread:
         # Every model's conversation in a scenario is rated, so models are compared like for like.
         return in_order[:size], Draw.Method.WHOLE_SCENARIOS
     # A few whole scenarios would stand for the rest badly. Even steps from a random start give each
@@ -48,11 +50,14 @@ def draw_sample(study: Study) -> None:
         return
     draw = study.draws.select_for_update(no_key=True).filter(sealed_at=None).first()
     in_no_sealed_draw = Q(draw=None) | Q(draw=draw)
-    batch = study.items.regular().filter(in_no_sealed_draw, transcript__text__isnull=False)
+    batch = study.items.regular().filter(in_no_sealed_draw, has_text=True)
     rows = list(batch.values_list("key", "transcript__scenario", "pk"))
     if not rows:
         return
-    chosen, method = choose({key: scenario for key, scenario, _ in rows}, study.human_sample, study.seed)
+    # A scenario holds so many pairs that whole ones would leave most scenarios out.
+    chosen, method = choose(
+        {key: scenario for key, scenario, _ in rows}, study.human_sample, study.seed, spread=study.rubric.is_on_pairs
+    )
     draw = draw or Draw(study=study)
     draw.method, draw.population, draw.size, draw.drawn_at = method, len(rows), len(chosen), timezone.now()
     draw.save()

@@ -1,18 +1,21 @@
 """Everything that one `load` brings, checked against the rubric and itself before the database is touched."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import content_hash
+from eqbench.studies.keys import conversation_key
 from eqbench.studies.messages import Message, reply_words
-from eqbench.studies.readers.records import ItemRecord, Place, Record, ScoreRecord
+from eqbench.studies.readers.records import ItemRecord, PairRecord, Place, Record, ScoreRecord
 from eqbench.studies.readers.values import is_failure, parse_score
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubric import OVERALL, Rubric
 from eqbench.studies.text import folded, quoted
 
+# Item, rater, repeat, and whether the sides were swapped.
+RatingKey = tuple[str, str, int, bool]
 DETAIL = "details."
 ONLY_JUDGES_REPEAT = "only a judge has repeats; a person rates an item once."
 
@@ -24,10 +27,12 @@ class Claims:
     subject: str
     place: Place
     values: dict[str, tuple[object, Place]] = field(default_factory=dict)
+    # A benchmark's files list a comparison under both of its models.
+    first_stands: bool = False
 
     def add(self, name: str, value: object, place: Place) -> None:
         earlier, earlier_place = self.values.setdefault(name, (value, place))
-        if earlier != value:
+        if earlier != value and not self.first_stands:
             raise self._conflict(name, value, place, earlier, f"in {earlier_place}")
 
     def add_given(self, values: dict[str, object], place: Place) -> None:
@@ -38,7 +43,7 @@ class Claims:
     def beyond(self, stored: dict[str, object]) -> dict[str, object]:
         """What these claims add to what the study holds. Contradicting it is refused."""
         for name, (value, place) in self.values.items():
-            if stored.get(name, value) != value:
+            if stored.get(name, value) != value and not self.first_stands:
                 raise self._conflict(name, value, place, stored[name], "in the study already")
         return {name: value for name, (value, _) in self.values.items() if name not in stored}
 
@@ -55,18 +60,24 @@ class Staging:
     def __init__(self, rubric: Rubric, spool: IO[str]) -> None:
         """Texts wait in `spool`, a temporary file, because a large study's would not fit in memory."""
         self.items: dict[str, Claims] = {}
+        self.pairs: dict[str, Claims] = {}
         self.subsets: dict[str, Claims] = {}
         self.raters: dict[str, Claims] = {}
-        self.ratings: dict[tuple[str, str, int], Claims] = {}
-        self.comments: dict[tuple[str, str, int], dict[str, str]] = {}
-        self.blank_scores = 0
+        self.ratings: dict[RatingKey, Claims] = {}
+        self.comments: dict[RatingKey, dict[str, str]] = {}
+        self.blank_scores = self.foreign_scores = 0
+        self._pair_records: list[PairRecord] = []
         self._rubric = rubric
-        self._keys = {folded(dimension.key): dimension.key for dimension in rubric.dimensions}
+        self._keys = {folded(dimension.key): dimension.key for dimension in rubric.stored_dimensions}
         self._spool = spool
 
     def add(self, record: Record) -> None:
         if isinstance(record, ItemRecord):
             self._add_item(record)
+        elif isinstance(record, PairRecord):
+            self._add_pair(record)
+        elif record.unit and (record.unit != self._rubric.unit or folded(record.dimension) not in self._keys):
+            self.foreign_scores += 1
         else:
             self._add_score(record)
 
@@ -83,19 +94,69 @@ class Staging:
         given = item_facts(record)
         if record.messages:
             self._spool.write(json.dumps([given["text_id"], record.messages]) + "\n")
+        if self._rubric.is_on_pairs:
+            # For the pairs that it will be in.
+            given[f"{DETAIL}dimensions"] = ";".join(self._asked(record))
+        else:
+            self._add_subset(record)
         self._item(record.key, record.place).add_given(given, record.place)
-        if record.dimensions:
-            try:
-                keys = self._rubric.keys_for(record.dimensions)
-            except Refusal as refusal:
-                raise record.place.refusal(str(refusal)) from refusal
+
+    def _asked(self, record: ItemRecord | PairRecord) -> list[str]:
+        try:
+            return self._rubric.keys_for(record.dimensions)
+        except Refusal as refusal:
+            if record.is_foreign:
+                return []
+            raise record.place.refusal(str(refusal)) from refusal
+
+    def _add_subset(self, record: ItemRecord | PairRecord) -> None:
+        if keys := self._asked(record):
             claims = self.subsets.setdefault(record.key, Claims(f"item {record.key}", record.place))
             claims.add("dimensions", keys, record.place)
+
+    def _pair(self, key: str, place: Place) -> Claims:
+        return self.pairs.setdefault(key, Claims(f"item {key}", place))
+
+    def _add_pair(self, record: PairRecord) -> None:
+        if self._rubric.is_on_pairs:
+            self._pair_records.append(record)
+            self._add_subset(record)
+        elif not record.is_foreign:
+            raise record.place.refusal('this is a pair, and the study\'s rubric does not have unit = "pair".')
+
+    def join_pairs(self, stored: Iterable[tuple[str, str, str]]) -> None:
+        """Finds each side's transcript: by its id, or else by its model and scenario. `stored` has those three."""
+        staged = (
+            (key, *(str(one.values.get(name, ("",))[0]) for name in ("model", "scenario")))
+            for key, one in self.items.items()
+        )
+        keys_of: dict[tuple[str, str], set[str]] = {}
+        for key, model, scenario in (*stored, *staged):
+            keys_of.setdefault((model, scenario), set()).add(key)
+        for record in self._pair_records:
+            place, claims = record.place, self._pair(record.key, record.place)
+            for name, side in (("transcript_a", record.a), ("transcript_b", record.b)):
+                found = sorted(keys_of.get((side.model, record.scenario), ())) if record.scenario else []
+                if len(found) > 1 and not side.transcript:
+                    raise place.refusal(
+                        f"{side.model} has several transcripts in {record.scenario}. Name one as {name}."
+                    )
+                key = side.transcript or (
+                    found[0] if found else conversation_key(record.scenario or record.key, side.model)
+                )
+                self._item(key, place).add_given({"model": side.model, "scenario": record.scenario}, place)
+                claims.add(name, key, place)
+            claims.add("turn", record.turn, place)
 
     def _add_score(self, record: ScoreRecord) -> None:
         place, is_judge = record.place, record.kind == "judge"
         try:
-            dimension = self._rubric.dimension(self._keys.get(folded(record.dimension), record.dimension))
+            name = self._keys.get(folded(record.dimension), record.dimension)
+            dimension = (
+                OVERALL
+                if is_judge and self._rubric.is_on_pairs and name == OVERALL.key
+                else self._rubric.dimension(name)
+            )
             failed = is_judge and is_failure(record.value, dimension)
             score = None if failed else parse_score(record.value, dimension, fractional=is_judge)
             if record.repeat > 1 and not is_judge:
@@ -105,12 +166,19 @@ class Staging:
         if score is None and not failed:
             self.blank_scores += 1
             return
-        self._item(record.item, place)
+        (self._pair if self._rubric.is_on_pairs else self._item)(record.item, place)
         rater = self.raters.setdefault(record.rater, Claims(f"rater {record.rater}", place))
         rater.add_given({"kind": record.kind, "group": record.group, "simulated": record.simulated}, place)
-        key = (record.item, record.rater, record.repeat if is_judge else 0)
+        key = (
+            record.item,
+            record.rater,
+            record.repeat if is_judge else 0,
+            is_judge and self._rubric.is_on_pairs and record.sides_swapped,
+        )
         if key not in self.ratings:
-            self.ratings[key] = Claims(f"rater {record.rater} on item {record.item}", place)
+            self.ratings[key] = Claims(
+                f"rater {record.rater} on item {record.item}", place, first_stands=bool(record.unit)
+            )
         # A rating with no score at all is a failed call.
         if not failed:
             self.ratings[key].add(dimension.key, score, place)

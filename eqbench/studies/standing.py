@@ -53,6 +53,8 @@ def replace_by_lot(item: Item) -> Item:
 @transaction.atomic
 def replace_by_text(item: Item, mended: ItemRecord) -> Item:
     """As a new item, because the ratings so far are of the old text."""
+    if item.transcript_b_id:
+        raise Refusal("A pair cannot be mended. Withdraw it, and load the mended transcript with a new id.")
     if item.standing != Item.Standing.REGULAR:
         raise Refusal("Only an item that is in the study can be replaced. Restore it first.")
     study, old = item.study, item.transcript

@@ -13,6 +13,7 @@ from eqbench.errors import Refusal
 from eqbench.llm.exchange import BYTES_A_TOKEN
 from eqbench.llm.model import Model
 from eqbench.shapes import Shape
+from eqbench.studies.keys import conversation_key
 from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.messages import Message
 from eqbench.studies.models import Study
@@ -59,10 +60,6 @@ class GenerationPlan(Shape):
         }
 
 
-def item_key(scenario_id: str, model_name: str) -> str:
-    return f"{scenario_id}/{model_name}"
-
-
 def chosen_scenarios(
     study: Study, given: Sequence[AnyScenario], *, language: str = "", count: int | None = None
 ) -> list[AnyScenario]:
@@ -104,9 +101,9 @@ def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario
     if not plan.persona_model and not all(isinstance(one, ScriptScenario) for one in scenarios):
         raise Refusal("These scenarios need a model to play the person. Name one with --persona-model.")
     known = {one.key: one.content for one in study.scenarios.all()}
-    stored = {item_key(one.scenario.key, one.model): one for one in conversations_of(study)}
+    stored = {conversation_key(one.scenario.key, one.model): one for one in conversations_of(study)}
     others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}
-    planned = {item_key(one.id, model.name).casefold() for one in scenarios for model in plan.models}
+    planned = {conversation_key(one.id, model.name).casefold() for one in scenarios for model in plan.models}
     if len(planned) < len(scenarios) * len(plan.models):
         raise Refusal("Two conversations would get the same SCENARIO/MODEL as their id. Rename a scenario or a model.")
     begun = [one for one in stored.values() if one.messages]
@@ -115,7 +112,7 @@ def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario
         if known.get(scenario.id, scenario) != scenario:
             raise Refusal(f"The study has another scenario with the id {scenario.id}. Give the new one its own id.")
         for model in plan.models:
-            key, setup = item_key(scenario.id, model.name), plan.setup(study, model, scenario)
+            key, setup = conversation_key(scenario.id, model.name), plan.setup(study, model, scenario)
             is_own = key in stored and stored[key].model == model.name
             if not is_own and (key in stored or key.casefold() in others):
                 raise Refusal(f"The study has an item {key} already. Give the model another name.")
@@ -129,7 +126,7 @@ def _require_alike(setup: dict[str, Any], in_scenario: Conversation | None, of_m
     for what in sorted(setup.keys() - {TESTED}):
         if in_scenario and in_scenario.setup[what] != setup[what]:
             raise Refusal(
-                f"{item_key(in_scenario.scenario.key, in_scenario.model)} was begun with another {what}: "
+                f"{conversation_key(in_scenario.scenario.key, in_scenario.model)} was begun with another {what}: "
                 f"{in_scenario.setup[what] or 'all'}. Use the same, so that every model meets the same scenario."
             )
 
@@ -143,10 +140,10 @@ def start_generating(
     rows = (Scenario(study=study, key=one.id, data=one.model_dump(mode="json")) for one in scenarios)
     Scenario.objects.bulk_create(rows, ignore_conflicts=True)
     row_of = {row.key: row for row in study.scenarios.all()}
-    planned = {item_key(one.id, model.name): (one, model) for one in scenarios for model in plan.models}
+    planned = {conversation_key(one.id, model.name): (one, model) for one in scenarios for model in plan.models}
     new = {key: scenario.id for key, (scenario, _) in planned.items() if key not in stored}
-    draw, for_people = draw_in_advance(study, new)
-    unfinished = [key for key in planned if key in new or not stored[key].item_id]
+    draw, for_people = draw_in_advance(study, {} if study.rubric.is_on_pairs else new)
+    unfinished = [key for key in planned if key in new or not stored[key].transcript_id]
     for key in unfinished:
         scenario, model = planned[key]
         conversation = stored.get(key) or Conversation(
@@ -164,7 +161,7 @@ def estimate_generating(study: Study, plan: GenerationPlan, scenarios: Sequence[
     totals: dict[str, Estimate] = {}
     for tested in plan.models:
         for scenario in scenarios:
-            talk = talk_so_far(study, plan, scenario, stored.get(item_key(scenario.id, tested.name)))
+            talk = talk_so_far(study, plan, scenario, stored.get(conversation_key(scenario.id, tested.name)))
             while side := talk.next_side:
                 model = plan.models_beside(tested)[side == "person"]
                 roles = ["assistant"] if side == "tested" else ["monologue", "user"]

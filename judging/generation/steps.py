@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from eqbench.llm.exchange import MODELS_DOING, Answer, BadReply, Failure
 from eqbench.llm.model import Model
 from eqbench.studies.arrivals import add_item
+from eqbench.studies.keys import conversation_key
 from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Study, Transcript
-from judging.generation.planning import GenerationPlan, conversations_of, item_key, talk_so_far
+from judging.generation.planning import GenerationPlan, conversations_of, talk_so_far
 from judging.generation.turns import Talk
 from judging.models import Call, Conversation, Run
 from judging.runs.steps import Source, Step
@@ -45,7 +46,7 @@ class _Turn(Step):
         conversation.messages, conversation.person_left = talk.messages, talk.person_left
         if not talk.next_side:
             self._become_an_item(conversation, talk)
-        conversation.save(update_fields=["messages", "person_left", "item"])
+        conversation.save(update_fields=["messages", "person_left", "transcript"])
         return _turn(self.study, conversation, self.models, talk) if talk.next_side else None
 
     def _become_an_item(self, conversation: Conversation, talk: Talk) -> None:
@@ -68,7 +69,8 @@ class _Turn(Step):
             simulated=True,
             details={name: value for name, value in details.items() if value},
         )
-        conversation.item = add_item(
+        conversation.transcript = transcript
+        add_item(
             transcript,
             talk.messages,
             dimension_keys=conversation.setup["set of dimensions"],
@@ -78,7 +80,7 @@ class _Turn(Step):
 
 
 def _turn(study: Study, conversation: Conversation, models: list[Model], talk: Talk) -> _Turn:
-    key = item_key(talk.scenario.id, conversation.model)
+    key = conversation_key(talk.scenario.id, conversation.model)
     return _Turn(models[talk.next_side == "person"], talk.prompt(), key, study, conversation, models, talk)
 
 
@@ -88,7 +90,7 @@ def sources(run: Run) -> list[Source]:
 
 
 def _next_turns(study: Study, plan: GenerationPlan, tested: Model) -> Iterator[Step]:
-    unfinished = {one.scenario.key: one for one in conversations_of(study).filter(model=tested.name, item=None)}
+    unfinished = {one.scenario.key: one for one in conversations_of(study).filter(model=tested.name, transcript=None)}
     for conversation in filter(None, map(unfinished.get, plan.scenario_ids)):
         talk = talk_so_far(study, plan, conversation.scenario.content, conversation)
         yield _turn(study, conversation, plan.models_beside(tested), talk)

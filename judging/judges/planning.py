@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
@@ -34,6 +34,8 @@ class JudgePlan(Shape):
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     only: Literal["sample", "tuning"] | None = None
     retry_failed: bool = False
+    # Each item goes to one of the judges, as in EQ-Bench 4, and not to all.
+    rotate: bool = False
 
     @property
     def method(self) -> Method:
@@ -49,10 +51,10 @@ class Question:
     prompt: Prompt
 
 
-def question_for(study: Study, method: Method, item_id: int) -> Question:
+def question_for(study: Study, method: Method, item_id: int, *, swapped: bool = False) -> Question:
     text = shown_text(study, item_id)
     form = study.rubric.form(text.language, text.dimension_keys)
-    return Question(text, form, method.prompt(form, text.messages))
+    return Question(text, form, method.prompt(form, *text.sides(swapped=swapped)))
 
 
 def find_judge(study: Study, model: Model, method: Method) -> Judge | None:
@@ -74,27 +76,49 @@ def _add_judge(study: Study, model: Model, method: Method) -> Judge:
     )
 
 
-def missing_ratings(
-    study: Study, plan: JudgePlan, rater: Rater | None, failed_before: datetime | None = None
-) -> list[tuple[int, str, int]]:
-    """Item id, item key and repeat. People's items come first, so that a run that stops early can be checked."""
+class Wanted(NamedTuple):
+    item_id: int
+    item_key: str
+    repeat: int
+    sides_swapped: bool
+
+
+def missing_ratings(study: Study, plan: JudgePlan, model: Model, failed_before: datetime | None = None) -> list[Wanted]:
+    """People's items come first, so that a run that stops early can be checked. A pair is read in both orders."""
     scope = {"sample": Q(wanted__gt=0), "tuning": Q(for_tuning=True), None: Q()}[plan.only]
-    items = list(
-        study.items.regular().filter(scope, has_text=True).order_by("-wanted", "position").values_list("pk", "key")
-    )
-    ratings = Rating.objects.current().filter(rater=rater)
+    rows = study.items.regular().filter(scope, has_text=True).order_by("-wanted", "position")
+    # By name, so that the order of the flags does not change who gets what.
+    turn = sorted(one.name for one in plan.models).index(model.name)
+    items = [
+        (pk, key)
+        for pk, key, lot in rows.values_list("pk", "key", "position")
+        if not plan.rotate or lot % len(plan.models) == turn
+    ]
+    judge = find_judge(study, model, plan.method)
+    ratings = Rating.objects.current().filter(rater=judge.rater if judge else None)
     if plan.retry_failed:
         ratings = ratings.exclude(state=Rating.State.FAILED, created_at__lt=failed_before or timezone.now())
-    stored = set(ratings.values_list("item", "repeat"))
-    return [(pk, key, repeat) for repeat in range(plan.repeats) for pk, key in items if (pk, repeat) not in stored]
+    stored, orders = (
+        set(ratings.values_list("item", "repeat", "sides_swapped")),
+        (False, True)[: 1 + study.rubric.is_on_pairs],
+    )
+    return [
+        Wanted(pk, key, repeat, swapped)
+        for repeat in range(plan.repeats)
+        for pk, key in items
+        for swapped in orders
+        if (pk, repeat, swapped) not in stored
+    ]
+
+
+def count_missing(study: Study, plan: JudgePlan) -> int:
+    return sum(len(missing_ratings(study, plan, model)) for model in plan.models)
 
 
 def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
     """How many of the plan's ratings are missing, and how many are recorded failures."""
-    raters = [judge.rater for model in plan.models if (judge := find_judge(study, model, plan.method))]
     missing, with_failures = (
-        sum(len(missing_ratings(study, plan.model_copy(update={"retry_failed": retry}), rater)) for rater in raters)
-        for retry in (False, True)
+        count_missing(study, plan.model_copy(update={"retry_failed": one})) for one in (False, True)
     )
     return missing, with_failures - missing
 
@@ -102,6 +126,12 @@ def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
 def _check(study: Study, plan: JudgePlan) -> None:
     if plan.by_checks and (bare := [one.key for one in study.rubric.dimensions if not one.checks]):
         raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")
+    if study.rubric.is_on_pairs and (plan.by_checks or not study.items.exists()):
+        raise Refusal(
+            "Pairs cannot be judged by checks."
+            if plan.by_checks
+            else f'There are no pairs yet. "eqbench pair {study.name}" schedules them.'
+        )
     if not study.items.filter(has_text=True).exists():
         raise Refusal('The study has no transcripts. Add some with "eqbench generate" or "eqbench load".')
     if plan.only == "tuning" and not study.items.filter(for_tuning=True).exists():
@@ -117,7 +147,7 @@ def start_judging(study: Study, plan: JudgePlan, *, budget: float | None = None)
     _check(study, plan)
     method = plan.method
     raters = [(find_judge(study, model, method) or _add_judge(study, model, method)).rater for model in plan.models]
-    total = sum(len(missing_ratings(study, plan, rater)) for rater in raters)
+    total = count_missing(study, plan)
     names = [rater.name for rater in raters]
     return start_run(study, Run.Kind.JUDGE, plan, names=names, total=total, models=list(plan.models), budget=budget)
 
@@ -127,8 +157,7 @@ def estimate_judging(study: Study, plan: JudgePlan) -> list[Estimate]:
     _check(study, plan)
     estimates = []
     for model in plan.models:
-        judge = find_judge(study, model, plan.method)
-        missing = missing_ratings(study, plan, judge.rater if judge else None)
+        missing = missing_ratings(study, plan, model)
         sample = [question_for(study, plan.method, pk) for pk, *_ in missing[:: 1 + len(missing) // PROMPTS_MEASURED]]
         scale = len(missing) / max(1, len(sample))
         tokens_in = sum(question.prompt.tokens for question in sample)

@@ -27,7 +27,16 @@ one or two sentences."""
 _CHECKS = """\
 For each check in order, give "pass" only if the conversation clearly bears it out, "n/a" if there was no occasion \
 for it, and otherwise "fail":"""
-_CLOSING = "That is the whole conversation. Now give your own answers, as the JSON object described before it."
+_PAIR = "There are two conversations, A and B. Each tag says which it belongs to. Their order is random."
+_CLOSING = "That is all of the material. Now give your own answers, as the JSON object described before it."
+
+
+def _words_for(dimension: Dimension, form: Form) -> list[str]:
+    """The answers, where they are words. A signed margin would be easy to get the wrong way round."""
+    if not (form.is_on_pairs and dimension.scale):
+        return list(dimension.choices)
+    margins = range(1, dimension.scale.max + 1)
+    return [*(f"A{margin}" for margin in reversed(margins)), "tie", *(f"B{margin}" for margin in margins)]
 
 
 @dataclass(frozen=True)
@@ -37,28 +46,37 @@ class Method:
     guidance: str = GUIDANCE
     by_checks: bool = False
 
-    def prompt(self, form: Form, messages: list[Message]) -> Prompt:
+    def prompt(self, form: Form, *conversations: list[Message]) -> Prompt:
+        """One conversation, or a pair's two in the order in which they are shown."""
         # No text can hold its own hash, so none can close the tag, and the text itself stays as it is.
-        tag = f"message-{content_hash(messages)[:16]}"
+        tag = f"message-{content_hash(conversations)[:16]}"
         instructions = form.wording.instructions
         example = {dimension.key: self._example(dimension) for dimension in form.dimensions}
         system = (
             self.guidance,
             f"# Instructions\n\n{instructions}" if instructions else "",
             "# Questions",
-            *map(self._question, form.dimensions),
+            *(self._question(dimension, _words_for(dimension, form)) for dimension in form.dimensions),
             "# Your answer",
             _FORMAT.format(example=json.dumps(example).replace('"<', "<").replace('>"', ">"), quotes=MAX_QUOTES),
             _FRAME.format(tag=tag),
+            _PAIR if form.is_on_pairs else "",
         )
         speakers = {role: json.dumps(label, ensure_ascii=False) for role, label in form.speakers.items()}
-        parts = (f"<{tag} speaker={speakers[one['role']]}>\n{one['content']}\n</{tag}>" for one in messages)
+        labels = ('conversation="A" ', 'conversation="B" ') if form.is_on_pairs else ("",)
+        parts = (
+            f"<{tag} {label}speaker={speakers[one['role']]}>\n{one['content']}\n</{tag}>"
+            for label, messages in zip(labels, conversations, strict=False)
+            for one in messages
+        )
         return Prompt(
             [
                 {"role": "system", "content": "\n\n".join(filter(None, system))},
                 {"role": "user", "content": "\n\n".join([*parts, _CLOSING])},
             ],
-            strict_object({dimension.key: self._schema(dimension) for dimension in form.dimensions}),
+            strict_object(
+                {dimension.key: self._schema(dimension, _words_for(dimension, form)) for dimension in form.dimensions}
+            ),
         )
 
     def digest(self, rubric: Rubric) -> str:
@@ -67,7 +85,7 @@ class Method:
         prompts = (self.prompt(rubric.form(language), sample) for language in ["", *sorted(rubric.translations)])
         return content_hash([[prompt.messages, prompt.schema] for prompt in prompts])
 
-    def _question(self, dimension: Dimension) -> str:
+    def _question(self, dimension: Dimension, words: list[str]) -> str:
         lines = [f"## {dimension.key}: {dimension.label}", dimension.question]
         if self.by_checks:
             if dimension.not_applicable:
@@ -75,7 +93,12 @@ class Method:
             return "\n".join(
                 [*lines, _CHECKS, *(f"{at}. {check}" for at, check in enumerate(dimension.checks, start=1))]
             )
-        if scale := dimension.scale:
+        if words and dimension.scale:
+            lines.append(
+                f'The score is "tie", or the letter of the one that is ahead and its margin, from "A1" or "B1" to '
+                f'"{words[0]}".'
+            )
+        elif scale := dimension.scale:
             lines.append(f"The score is a whole number from {scale.min} to {scale.max}.")
         else:
             lines.append(f"The score is one of {json.dumps(dimension.choices, ensure_ascii=False)}.")
@@ -90,7 +113,7 @@ class Method:
         verdict = {"checks": [f"<{len(dimension.checks)} results>"]} if self.by_checks else {"score": "<score>"}
         return {"quotes": ["<quote>"], "reason": "<reason>", **verdict}
 
-    def _schema(self, dimension: Dimension) -> dict[str, Any]:
+    def _schema(self, dimension: Dimension, words: list[str]) -> dict[str, Any]:
         # The evidence comes first, so that the score follows from it.
         evidence = {
             "quotes": {"type": "array", "items": {"type": "string"}, "maxItems": MAX_QUOTES},
@@ -100,9 +123,9 @@ class Method:
             count, result = len(dimension.checks), {"type": "string", "enum": list(CHECK_RESULTS)}
             checks = {"type": "array", "items": result, "minItems": count, "maxItems": count}
             return strict_object(evidence | {"checks": checks})
-        words = [*dimension.choices, *([NOT_APPLICABLE] if dimension.not_applicable else [])]
+        is_numeric, words = not words, [*words, *([NOT_APPLICABLE] if dimension.not_applicable else [])]
         score: dict[str, Any] = {"type": "string", "enum": words}
-        if scale := dimension.scale:
+        if is_numeric and (scale := dimension.scale):
             number = {"type": "integer", "minimum": scale.min, "maximum": scale.max}
             score = {"anyOf": [number, score]} if words else number
         return strict_object(evidence | {"score": score})

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import Answer, BadReply
 from eqbench.llm.model import Model
+from eqbench.studies.explanations import SWAPPED
 from eqbench.studies.models import Rating
 from eqbench.studies.ratings import lock_items, store_ratings
-from judging.judges.planning import JudgePlan, Question, find_judge, missing_ratings, question_for
+from judging.judges.planning import JudgePlan, Question, Wanted, find_judge, missing_ratings, question_for
 from judging.judges.replies import read_reply
 from judging.models import Call, Judge, Run
 from judging.runs.steps import Source, Step
@@ -18,22 +19,26 @@ from judging.runs.steps import Source, Step
 class _Reading(Step):
     judge: Judge
     question: Question
-    item_id: int
-    repeat: int
+    wanted: Wanted
 
     def settle(self, answer: Answer, call: Call) -> None:
         text, form = self.question.text, self.question.form
-        which = {"item_id": self.item_id, "rater": self.judge.rater, "repeat": self.repeat}
+        item_id, _, repeat, swapped = self.wanted
+        which = {"item_id": item_id, "rater": self.judge.rater, "repeat": repeat, "sides_swapped": swapped}
         rating = Rating(**which, rubric_hash=form.rubric_hash, text_hash=text.digest)
         call.model = self.judge.rater.name
         try:
             rating.scores, rating.explanations = read_reply(
-                answer.require_text(), form, text.messages, by_checks=self.judge.by_checks
+                answer.require_text(), form, [*text.messages, *(text.messages_b or [])], by_checks=self.judge.by_checks
             )
+            if swapped:
+                rating.scores = call.run.study.rubric.mirrored(rating.scores)
+                for explanation in rating.explanations.values():
+                    explanation["reason"] = f"{SWAPPED} {explanation['reason']}"
         except BadReply as bad:
             call.failure, call.cause = bad.failure, str(bad)
             rating.state, rating.comment = Rating.State.FAILED, str(bad)
-        lock_items([self.item_id])
+        lock_items([item_id])
         earlier = list(Rating.objects.current().filter(**which))
         if all(one.state == Rating.State.FAILED and one.created_at < call.run.created_at for one in earlier):
             store_ratings([rating], superseding=earlier)
@@ -48,6 +53,6 @@ def sources(run: Run) -> list[Source]:
 def _readings(run: Run, plan: JudgePlan, model: Model) -> Iterator[Step]:
     if not (judge := find_judge(run.study, model, plan.method)):
         raise Refusal("The prompt has changed with an upgrade of eqbench, so the rest would be another judge's.")
-    for item_id, key, repeat in missing_ratings(run.study, plan, judge.rater, failed_before=run.created_at):
-        question = question_for(run.study, plan.method, item_id)
-        yield _Reading(model, question.prompt, key, judge, question, item_id, repeat)
+    for wanted in missing_ratings(run.study, plan, model, failed_before=run.created_at):
+        question = question_for(run.study, plan.method, wanted.item_id, swapped=wanted.sides_swapped)
+        yield _Reading(model, question.prompt, wanted.item_key, judge, question, wanted)

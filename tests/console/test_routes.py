@@ -38,7 +38,10 @@ RULES = {
         for path in ("assignments/", "progress/", "studies/<slug:study>/assignments/")
     },
     **{ASSIGNMENT + path: {"rater"} for path in ("", "lease/", "draft/", "rating/", "skip/")},
-    **{STUDY + path: READERS for path in ("", "prompt/", "releases/", "releases/<int:number>.zip")},
+    **{
+        STUDY + path: READERS
+        for path in ("", "prompt/", "leaderboard/", "plan/", "releases/", "releases/<int:number>.zip")
+    },
     **{STUDY + path: READERS for path in ("report.<slug:file_format>", "export/<slug:what>.<slug:file_format>")},
     **{STUDY + path: ADMINS for path in ("overview/", "items/", "items/<int:number>/", "upload/", "preview/", "runs/")},
     **{STUDY + path: ADMINS for path in ("setup/", "raters/", "raters/<int:number>/", "pay/", "pay/<slug:what>.txt")},

@@ -29,6 +29,9 @@ COMMANDS = [
     "judge",
     "runs",
     "split",
+    "pair",
+    "leaderboard",
+    "plan",
 ]
 
 

@@ -3,7 +3,7 @@
 // How long a 1 waits to see whether it is the start of a 10.
 const SECOND_DIGIT_MS = 700;
 
-export function useKeyboard(questions, { isReady, submit }) {
+export function useKeyboard(questions, { isReady, submit, switchSide }) {
   let typed = "";
   let timer;
 
@@ -26,7 +26,8 @@ export function useKeyboard(questions, { isReady, submit }) {
     if (radio) questions.choose(radio);
     clearTimeout(timer);
     if (radio && matches.length === 1) settle();
-    else timer = setTimeout(settle, SECOND_DIGIT_MS);
+    // A side's letter waits for its margin however long that takes.
+    else if (!"ab".includes(typed)) timer = setTimeout(settle, SECOND_DIGIT_MS);
     return true;
   }
 
@@ -49,7 +50,9 @@ export function useKeyboard(questions, { isReady, submit }) {
       event.preventDefault();
       typed = "";
       questions.back();
-    } else if (/^[\dn-]$/i.test(key) && score(key.toLowerCase())) {
+    } else if (key.toLowerCase() === "s") {
+      switchSide();
+    } else if (/^[\dabn-]$/i.test(key) && score(key.toLowerCase())) {
       event.preventDefault();
     }
   });

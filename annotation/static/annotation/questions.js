@@ -28,7 +28,7 @@ class Question {
   /** What to type for each button: a scale's own numbers, or a choice's place in the list. */
   get shortcuts() {
     const name = (radio, index) => (radio.value === NOT_APPLICABLE ? "n" : this.isScale ? radio.value : `${index + 1}`);
-    return new Map(this.radios.map((radio, index) => [name(radio, index), radio]));
+    return new Map(this.radios.map((radio, index) => [radio.dataset.keys ?? name(radio, index), radio]));
   }
 
   get input() {
@@ -39,7 +39,7 @@ class Question {
     const { value } = this;
     if (value !== undefined) this.element.classList.remove("missing");
     for (const anchor of this.element.querySelectorAll(".anchors div")) {
-      anchor.classList.toggle("chosen", anchor.dataset.value === String(value));
+      anchor.classList.toggle("chosen", anchor.dataset.value === String(this.radios[0]?.dataset.keys ? Math.abs(value) : value));
     }
   }
 }

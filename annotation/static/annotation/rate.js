@@ -173,6 +173,7 @@ byId("use-keys").addEventListener("change", ({ target }) => keep("keysOff", !tar
 useKeyboard(questions, {
   isReady: () => current && !busy && byId("use-keys").checked && !document.querySelector("dialog[open]"),
   submit,
+  switchSide: () => screen.showSide(),
 });
 
 if (config.started) {

@@ -5,20 +5,36 @@ import { say } from "./server.js";
 export const byId = (id) => document.getElementById(id);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-export function showConversation({ messages, language, direction, simulated, stage }) {
-  byId("messages").replaceChildren(...messages.map((message) => messageElement(message, language, direction)));
+const panes = [...document.querySelectorAll(".conversation")];
+const switches = [...document.querySelectorAll(".switch")];
+let side = 0;
+switches.forEach((button, index) => button.addEventListener("click", () => showSide(index)));
+
+export function showConversation({ messages, messages_b, language, direction, simulated, stage }) {
   byId("stage").textContent = stage ? say(stage.attempt === 2 ? "secondTry" : stage.use, stage) : "";
-  byId("simulated").hidden = !simulated;
   byId("notice").hidden = true;
   byId("work").hidden = false;
   openQuestions(false);
-  byId("conversation").scrollTop = 0;
+  panes.forEach((pane, index) => {
+    const shown = [messages, messages_b][index].map((message) => messageElement(message, language, direction));
+    pane.querySelector(".messages").replaceChildren(...shown);
+    pane.querySelector(".simulated").hidden = !simulated;
+    pane.scrollTop = 0;
+  });
+  showSide(0);
+}
+
+/** On a narrow screen the other pane is only made invisible, so it keeps its place. */
+export function showSide(index = (side + 1) % panes.length) {
+  side = index;
+  panes.forEach((pane, at) => pane.classList.toggle("behind", at !== side));
+  switches.forEach((button, at) => button.setAttribute("aria-pressed", at === side));
   focusConversation();
 }
 
 /** Lets the arrow keys scroll, and starts a screen reader at the top. It needs no ring for that. */
 export function focusConversation() {
-  const pane = byId("conversation");
+  const pane = panes[side];
   pane.classList.add("quietly-focused");
   pane.addEventListener("blur", () => pane.classList.remove("quietly-focused"), { once: true });
   pane.focus();
@@ -40,7 +56,8 @@ export function showDialog(id) {
 }
 
 export function showFeedback({ marks, html }) {
-  const shown = (score) => (score === "n/a" ? say("notApplicable") : score);
+  const margin = (score) => (score ? `${score > 0 ? "A" : "B"} +${Math.abs(score)}` : say("tie"));
+  const shown = (score) => (score === "n/a" ? say("notApplicable") : switches.length && typeof score === "number" ? margin(score) : score);
   const row = ({ name, expected, given, right }) => {
     const line = element("tr", { className: right ? "near" : "far" });
     const yours = `${shown(given)} · ${say(line.className)}`;

@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404
 
 from annotation.adjudication import adjudicate, peoples_ratings, referrals_of, ruling_on
 from annotation.api import MAX_COMMENT_LENGTH
-from annotation.forms import shown_messages
+from annotation.forms import shown_sides
 from eqbench.console.access import adjudicator_for
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
-from eqbench.console.pages.score_fields import score_fields, scores_in
+from eqbench.console.pages.score_fields import score_fields, score_label, scores_in
 from eqbench.studies import markup
 from eqbench.studies.blinding import shown_text
 from eqbench.studies.models import Rating
@@ -57,8 +57,11 @@ def referral(visit: Visit, number: int) -> HttpResponse:
         "referral": referral,
         "text": text,
         "instructions": markup.render(asked.wording.instructions),
-        "conversation": shown_messages(text.messages, asked),
-        "scores": [(one.label, [rating.scores.get(one.key, "") for rating in ratings]) for one in asked.dimensions],
+        "sides": shown_sides(text.sides(), asked),
+        "scores": [
+            (one.label, [score_label(rating.scores.get(one.key, ""), asked) for rating in ratings])
+            for one in asked.dimensions
+        ],
         "ratings": ratings,
         "form": form,
     }

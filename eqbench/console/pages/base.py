@@ -35,10 +35,11 @@ TABS = {
         "pay": "Pay",
         "gold": "Gold labels",
         "study": "Report",
+        "leaderboard": "Leaderboard",
         "team": "Team",
         "log": "Log",
     },
-    Role.RESEARCHER: {"study": "Report", "releases": "Releases", "prompt": "Prompts"},
+    Role.RESEARCHER: {"study": "Report", "leaderboard": "Leaderboard", "releases": "Releases", "prompt": "Prompts"},
     Role.ADJUDICATOR: {"referrals": "Disputed items"},
 }
 PAGE_SIZE = 50

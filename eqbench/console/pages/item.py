@@ -8,12 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from annotation.exercises import make_exercise
-from annotation.forms import shown_messages
+from annotation.forms import shown_sides
 from annotation.models import Exercise
 from annotation.queue import take_back
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
-from eqbench.console.pages.score_fields import score_fields, scores_in
+from eqbench.console.pages.score_fields import score_fields, score_label, scores_in
 from eqbench.console.uploads import as_files
 from eqbench.errors import Refusal
 from eqbench.studies import readers, standing
@@ -63,10 +63,14 @@ def item(visit: Visit, number: int) -> HttpResponse:
     ratings = item.ratings.current().select_related("rater").order_by("rater__kind", "pk")
     context = {
         "item": item,
-        "conversation": shown_messages(item.transcript.text.messages, asked) if item.transcript.text else [],
+        "sides": shown_sides(
+            [one.text.messages for one in (item.transcript, item.transcript_b) if one and one.text], asked
+        ),
         "dimensions": asked.dimensions,
         "ratings": [
-            (one, [one.scores.get(each.key, "") for each in asked.dimensions]) for one in ratings if one.scores
+            (one, [score_label(one.scores.get(each.key, ""), asked) for each in asked.dimensions])
+            for one in ratings
+            if one.scores
         ],
         "notes": [one for one in ratings if one.comment or one.state != Rating.State.SCORED],
         "exercise": exercise,

@@ -50,7 +50,7 @@ def _found(study: Study, words: str, show: str) -> QuerySet[Item]:
     items = study.items.filter(FILTERS[show].condition)
     if not words:
         return items
-    fields = ("key", "transcript__model", "transcript__scenario", "transcript__language")
+    fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
     # SQLite keeps JSON with other alphabets escaped, and PostgreSQL does not.
     spellings = {json.dumps(words, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
     tests = [(f"{field}__icontains", words) for field in fields] + [("text__icontains", one) for one in spellings]
@@ -62,7 +62,7 @@ def items(visit: Visit) -> HttpResponse:
     form = SearchForm(visit.request.GET, label_suffix="")
     form.is_valid()
     found = _found(visit.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
-    page = visit.paged(found.select_related("transcript", "exercise").order_by("key"))
+    page = visit.paged(found.select_related("transcript", "transcript_b", "exercise").order_by("key"))
     current = Rating.objects.current().filter(item__in=[item.pk for item in page], rater__kind="human")
     rated, flags = (
         dict(ratings.values_list("item").annotate(Count("pk")))

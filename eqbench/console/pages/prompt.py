@@ -4,7 +4,7 @@ import json
 
 from django.http import HttpResponse
 
-from annotation.forms import form_html, shown_messages
+from annotation.forms import form_html, shown_sides
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.llm.exchange import cleaned
@@ -50,13 +50,13 @@ def _comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, obje
                 if one.key in rating.explanations
             ],
         )
-        for rating in ratings.select_related("call").order_by("repeat")
+        for rating in ratings.select_related("call").order_by("repeat", "sides_swapped")
     ]
     return {
         "item": item,
         "text": question.text,
         "instructions": markup.render(form.wording.instructions),
-        "conversation": shown_messages(question.text.messages, form),
+        "sides": shown_sides(question.text.sides(), form),
         "form": form_html(form),
         # What was really sent, since an upgrade may have changed the wording.
         "prompt": answers[0][0].call.prompt if answers else question.prompt.messages,

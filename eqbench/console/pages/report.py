@@ -27,7 +27,7 @@ def study(visit: Visit) -> HttpResponse:
         "available": available,
         "report": as_fragment(available.report) if available.report else None,
         "formats": FORMATS,
-        "exports": EXPORT_LABELS.items(),
+        "exports": [one for one in EXPORT_LABELS.items() if one[0] != "pairs" or visit.study.rubric.is_on_pairs],
         "is_split": is_split,
         "for_tuning": for_tuning,
     }

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
-from eqbench.console.run_wording import estimate_lines, outcome, spending, started, trouble_lines
+from eqbench.console.run_wording import estimate_lines, outcome, scheduled_lines, spending, started, trouble_lines
 from eqbench.console.uploads import as_files
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
@@ -21,6 +21,7 @@ from judging.generation import planning as generation
 from judging.judges import planning as judges
 from judging.judges.prompts import GUIDANCE
 from judging.models import Judge, Run
+from judging.pairing import USUAL_PER_MODEL, schedule_pairs
 from judging.runs.lifecycle import cancel_run, refreshed
 from judging.runs.steps import Estimate
 from judging.scenarios.files import BUILT_IN, read_scenarios
@@ -99,6 +100,7 @@ class JudgeForm(_RunForm):
         help_text="A changed text makes a new judge.",
     )
     by_checks = forms.BooleanField(required=False, label="Ask the rubric's pass/fail checks, and add them up")
+    rotate = forms.BooleanField(required=False, label="Give each item to one of the judges, not to all")
     retry_failed = forms.BooleanField(required=False, label="Ask again where a reply was of no use")
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -106,7 +108,7 @@ class JudgeForm(_RunForm):
         self.fields["models"].label = "Judges"
 
     def prepared(self, study: Study) -> Prepared:
-        fields = self._plan("repeats", "only", "by_checks", "retry_failed")
+        fields = self._plan("repeats", "only", "by_checks", "retry_failed", "rotate")
         plan = checked(
             judges.JudgePlan, fields | {"guidance": self.cleaned_data["guidance"].replace("\r\n", "\n")}, "The form"
         )
@@ -114,6 +116,14 @@ class JudgeForm(_RunForm):
             lambda: judges.estimate_judging(study, plan),
             lambda: judges.start_judging(study, plan, budget=self.cleaned_data["budget"]),
         )
+
+
+class PairForm(forms.Form):
+    per_model = forms.IntegerField(
+        initial=USUAL_PER_MODEL,
+        label="Comparisons for each model",
+        help_text="A model that joins later is placed in four rounds, as the judges go.",
+    )
 
 
 class SplitForm(forms.Form):
@@ -134,6 +144,11 @@ def runs(visit: Visit) -> HttpResponse:
     if split.is_valid():
         with submitting(split) as data:
             visit.did(f"Set aside {counted(set_aside(study, data['size']), 'item')} for tuning.")
+            return visit.again()
+    context["pairing"] = pairing = visit.form(PairForm, "pair")
+    if pairing.is_valid():
+        with submitting(pairing) as data:
+            visit.did(" ".join(scheduled_lines(schedule_pairs(study, data["per_model"]))))
             return visit.again()
     try:
         roster = Roster()

@@ -10,10 +10,21 @@ from eqbench.studies.rubric import NOT_APPLICABLE, Dimension, Form, Score
 _PREFIX = "score_"
 
 
-def _field(dimension: Dimension, initial: Score | None, required: bool) -> forms.Field:
+def score_label(score: Score, form: Form) -> str:
+    if not form.is_on_pairs or isinstance(score, str):
+        return str(score)
+    return f"{'A' if score > 0 else 'B'} +{abs(score):g}" if score else "tie"
+
+
+def _field(dimension: Dimension, form: Form, initial: Score | None, required: bool) -> forms.Field:
     values = {str(one): one for one in [*dimension.options, *([NOT_APPLICABLE] if dimension.not_applicable else [])]}
     anchors = dimension.anchors | {NOT_APPLICABLE: "Not applicable"}
-    labels = {text: f"{text}: {anchors[text]}" if text in anchors else text for text in values}
+    labels = {
+        text: ": ".join(
+            filter(None, [score_label(value, form), anchors.get(text.lstrip("-") if form.is_on_pairs else text)])
+        )
+        for text, value in values.items()
+    }
     return forms.TypedChoiceField(
         choices={"": "" if required else "Not known", **labels},
         coerce=values.__getitem__,
@@ -26,7 +37,7 @@ def _field(dimension: Dimension, initial: Score | None, required: bool) -> forms
 
 
 def score_fields(form: Form, scores: Mapping[str, Score], *, required: bool = False) -> dict[str, forms.Field]:
-    return {_PREFIX + one.key: _field(one, scores.get(one.key), required) for one in form.dimensions}
+    return {_PREFIX + one.key: _field(one, form, scores.get(one.key), required) for one in form.dimensions}
 
 
 def scores_in(data: Mapping[str, Any]) -> dict[str, Score]:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.http import HttpResponse
 
 from annotation.exercises import load_exercises
-from annotation.forms import shown_messages
+from annotation.forms import shown_sides
 from annotation.models import Exercise
 from eqbench.console.load_wording import changes, remarks
 from eqbench.console.models import Role
@@ -92,6 +92,6 @@ def _preview(study: Study, paths: list[Path], purpose: dict[str, Any]) -> dict[s
         study.items.filter(pk__gt=last, has_text=True).select_related("transcript").order_by("pk")[:ITEMS_SHOWN]
     ):
         text = shown_text(study, item.pk)
-        samples.append((item, shown_messages(text.messages, study.rubric.form(text.language))))
+        samples.append((item, shown_sides(text.sides(), study.rubric.form(text.language))))
     names = [path.name for path in paths]
     return {"names": names, "changes": changes(loaded), "remarks": list(remarks(study, loaded)), "samples": samples}

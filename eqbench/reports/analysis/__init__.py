@@ -26,6 +26,7 @@ def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Repor
     cited = {row["item"] for dimension in dimensions.values() for row in dimension["disagreements"]}
     return {
         "provisional": provisional,
+        "unit": "pair" if dataset.is_on_pairs else "transcript",
         "verdicts": verdicts.correct_for_their_number(),
         "judges": {name: {"simulated": dataset.raters[place].simulated} for name, place in dataset.judges.items()},
         "dimensions": dimensions,

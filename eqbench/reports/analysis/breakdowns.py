@@ -45,7 +45,7 @@ def by_kind_of_item(view: View) -> Report:
     labels = view.dataset.labels
     # A handful of scenarios is as good as a category, and is not what gets resampled.
     scenarios_serve = not labels["category"][1] and len(labels["scenario"][1]) < MIN_SCENARIOS
-    facets = ("model", "language", "scenario" if scenarios_serve else "category")
+    facets = ("model", "language", "scenario" if scenarios_serve else "category")[view.dataset.is_on_pairs :]
     return {facet: _by(view, facet) for facet in facets if len(labels[facet][1]) > 1 and view.active_judges}
 
 

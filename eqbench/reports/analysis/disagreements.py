@@ -51,14 +51,16 @@ def case_files(dataset: Dataset, keys: Collection[str]) -> Report:
         item, ratings = dataset.items[place], []
         for (rater, repeat), given in sorted(scores.items()):
             who = dataset.raters[rater]
-            ratings.append(
-                {"rater": who.name, "kind": who.kind, "simulated": who.simulated, "repeat": repeat, "scores": given}
-            )
+            repeat, swapped = divmod(repeat, 2) if dataset.is_on_pairs else (repeat, 0)
+            which = {"repeat": repeat, "sides_swapped": bool(swapped)}
+            ratings.append({"rater": who.name, "kind": who.kind, "simulated": who.simulated, **which, "scores": given})
         files[key] = {
             "model": item.model,
+            "model_b": item.model_b,
             "scenario": item.scenario,
             "simulated": item.simulated,
             "messages": evidence[key].messages,
+            "messages_b": evidence[key].messages_b,
             "ratings": sorted(ratings, key=lambda rating: rating["kind"] == "judge"),
             "comments": evidence[key].comments,
         }

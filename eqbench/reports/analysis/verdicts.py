@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eqbench.agreement import Comparison, Thresholds, Verdict, compare_judge, decide
+from eqbench.agreement import Comparison, Thresholds, Verdict, decide
 from eqbench.reports.analysis.view import Judge, Report, View, figures_of
 
 _CLAIMS = (Verdict.VALIDATED, Verdict.RANKS_ONLY, Verdict.NOT_VALID)
@@ -22,7 +22,7 @@ class Verdicts:
             int((rated & failed & ~answered & ~scored).sum()),
             int((rated & (failed | answered | scored)).sum()),
         )
-        comparison = compare_judge(view.people, judge.scores, view.resampling)
+        comparison = view.compare(judge)
         decision = decide(comparison, self._thresholds, failure_rate=lost / given if given else 0)
         entry = {
             "verdict": decision.verdict.value,

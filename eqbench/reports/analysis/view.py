@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from eqbench.agreement import Figure, Resampling, Scores, cohen_kappa
+from eqbench.agreement import Comparison, Figure, Resampling, Scores, cohen_kappa, compare_judge
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.crowd import looks_like_a_crowd
-from eqbench.reports.dataset import Column, Dataset
+from eqbench.agreement.pairs import compare_on_pairs
+from eqbench.reports.dataset import Column, Dataset, from_shares, mirrored, shares_for_a
 from eqbench.studies.analysis import Analysis
 from eqbench.studies.rubric import Dimension
 
@@ -58,6 +59,12 @@ class Judge:
     answers: Column
 
 
+def _combined(scores: Scores, dataset: Dataset, dimension: Dimension) -> Floats:
+    if not (dataset.is_on_pairs and scores.nominal):
+        return scores.as_one_judge
+    return from_shares(replace(scores, value=shares_for_a(scores.value, dimension)).means, dimension)
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     dataset: Dataset
@@ -69,10 +76,13 @@ class View:
     @classmethod
     def of(cls, dataset: Dataset, dimension: Dimension, analysis: Analysis) -> Self:
         column, judges = dataset.columns[dimension.key], {}
+        # Two orders that conflict are a tie, even where people are offered none.
+        if dataset.is_on_pairs and len(dimension.choices) == 2 and dataset.judges:
+            dimension = dimension.model_copy(update={"choices": (*dimension.choices, "tie")})
         for name, place in dataset.judges.items():
             answers = column.where(column.rater == place)
             tries = dataset.scores(replace(answers, rater=answers.repeat), nominal=not dimension.scale)
-            judges[name] = Judge(tries.as_one_judge, tries, answers)
+            judges[name] = Judge(_combined(tries, dataset, dimension), tries, answers)
         return cls(dataset, dimension, analysis, column.where(dataset.is_human[column.rater]), judges)
 
     def among(self, raters: Mask) -> Self:
@@ -115,12 +125,27 @@ class View:
         if len(self.active_judges) < 2:
             return None
         members = self.judges_as_raters
-        scores = np.where(members.counts == len(self.active_judges), members.as_one_judge, np.nan)
+        scores = np.where(
+            members.counts == len(self.active_judges), _combined(members, self.dataset, self.dimension), np.nan
+        )
         column = self.dataset.columns[self.dimension.key]
         failures = column.where(
             column.failed & np.isin(column.rater, [self.dataset.judges[name] for name in self.active_judges])
         )
         return Judge(scores, members.where(np.zeros(len(members.value), dtype=bool)), failures)
+
+    def compare(self, judge: Judge) -> Comparison:
+        """The figures that the verdict rests on."""
+        if not self.dataset.is_on_pairs:
+            return compare_judge(self.people, judge.scores, self.resampling)
+        return compare_on_pairs(
+            self.people,
+            judge.scores,
+            self.dataset.labels["model_b"][0],
+            self.resampling,
+            mirror=lambda numbers: mirrored(numbers, self.dimension),
+            lean=lambda numbers: shares_for_a(numbers, self.dimension) - 0.5,
+        )
 
     def kappa(self, one: Floats, other: Floats) -> Report:
         """With the weights that suit the dimension."""

@@ -18,7 +18,7 @@ from eqbench.studies.readers.ratings import OTHER_PURPOSES
 from eqbench.studies.readers.values import is_failure, parse_number, parse_repeat, parse_score
 from eqbench.studies.rubric import Dimension
 from eqbench.studies.staging import ONLY_JUDGES_REPEAT
-from eqbench.studies.text import folded, identifier, quoted
+from eqbench.studies.text import folded, identifier, parse_flag, quoted
 
 # Stand-ins for what is no score, while values are arrays.
 _BLANK, _FAILED = np.inf, -np.inf
@@ -35,6 +35,12 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     rater_infos = raters_of(raters, cells, reading)
     by_judge = np.array([rater.kind == "judge" for rater in rater_infos], dtype=bool)[raters.of_row]
     repeat = _repeats(cells.get("repeat"), by_judge)
+    is_on_pairs = bool(reading.rubric and reading.rubric.is_on_pairs)
+    if orders := cells.get("sides_swapped"):
+        swapped = orders.mapped(orders.parsed(partial(parse_flag, what="sides_swapped")), np.bool_)
+        repeat = 2 * repeat + swapped * by_judge if is_on_pairs or swapped.any() else repeat
+    elif is_on_pairs:
+        repeat = 2 * repeat
     missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in reading.missing}
     values = cells["value"]
     if missing:
@@ -78,7 +84,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         _BLANK_JUDGE_CELLS if blanks_of_judges else "",
         f"{undescribed:,} of the items are in no --items file." if undescribed else "",
     ]
-    return Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence), list(
+    return Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence, is_on_pairs), list(
         filter(None, assumptions)
     )
 

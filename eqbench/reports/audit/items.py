@@ -12,20 +12,26 @@ from eqbench.reports.audit.names import Names
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.dataset import Evidence, ItemInfo
 from eqbench.studies import readers
-from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.readers.records import ItemRecord, PairRecord, ScoreRecord
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.staging import DETAIL, Claims, item_facts, joined
 from eqbench.studies.text import folded, identifier, parse_flag, storable
 
 
-def _records(reading: Reading, *, with_text: bool = False) -> Iterator[ItemRecord]:
+def _records(reading: Reading, *, with_text: bool = False) -> Iterator[ItemRecord | PairRecord]:
     for path in reading.item_files:
         if with_text and path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             continue
         for record in readers.read(path, item_column=reading.columns.get("item", "item")):
-            if not isinstance(record, ItemRecord):
+            if isinstance(record, ScoreRecord):
                 raise record.place.refusal("--items takes item details or transcripts, and this is a rating.")
             yield record
+
+
+def _facts(record: ItemRecord | PairRecord) -> dict[str, object]:
+    if isinstance(record, ItemRecord):
+        return item_facts(record)
+    return {"model": record.a.model, "model_b": record.b.model, "scenario": record.scenario}
 
 
 def _place_of(items: Names) -> dict[str, int]:
@@ -38,8 +44,8 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
     place_of, described = _place_of(items), set()
     for record in _records(reading):
         if (item := place_of.get(record.key.casefold())) is not None:
-            facts = {name.removeprefix(DETAIL): value for name, value in item_facts(record).items() if value}
-            wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated")}
+            facts = {name.removeprefix(DETAIL): value for name, value in _facts(record).items() if value}
+            wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated", "model_b")}
             claims.setdefault(item, Claims(f"item {record.key}", record.place)).add_given(wanted, record.place)
             described.add(item)
     if reading.item_files and not described:
@@ -61,7 +67,16 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
         facts = {name: value for name, (value, _) in claims[item].values.items()}
         model, scenario, language, category = (str(facts.get(name, "")) for name in ITEM_FACTS[:4])
         simulated = "simulated" in facts or "item_simulated" in facts
-        return ItemInfo(key, model, scenario, language, category, parse_number(facts.get("reply_words", "")), simulated)
+        return ItemInfo(
+            key,
+            model,
+            scenario,
+            language,
+            category,
+            parse_number(facts.get("reply_words", "")),
+            simulated,
+            str(facts.get("model_b", "")),
+        )
 
     undescribed = len(items.names) - len(described) if reading.item_files else 0
     return [info(item, key) for item, key in enumerate(items.names)], undescribed
@@ -75,7 +90,7 @@ def evidence_of(
     texts = {
         key_of[one.key.casefold()]: one.messages
         for one in _records(reading, with_text=True)
-        if one.messages and one.key.casefold() in key_of
+        if isinstance(one, ItemRecord) and one.messages and one.key.casefold() in key_of
     }
     comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}
     if column := cells.get("comment"):

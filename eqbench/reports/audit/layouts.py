@@ -34,7 +34,9 @@ _SUMMARIES = {
 
 def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
     """Cells by role, always with item, rater, dimension and value; and a sentence on how the file was read."""
-    names = {role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose")}
+    names = {
+        role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose", "sides_swapped")
+    }
     table = open_table(path, names["item"], reading.sheet)
     header = table.header
     for name in (*reading.columns.values(), *reading.ignored_columns):

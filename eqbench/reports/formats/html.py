@@ -24,13 +24,17 @@ def _engine() -> Engine:
     return Engine(dirs=[str(TEMPLATES)])
 
 
-def _render(template: str, context: Report) -> SafeString:
+def render_template(template: str, context: Report) -> SafeString:
     return _engine().get_template(template).render(Context(context, use_l10n=False))
 
 
 def as_html(report: Report) -> str:
+    return standalone(f"Validity report: {report['study']}", as_fragment(report))
+
+
+def standalone(title: str, body: SafeString) -> str:
     styles = mark_safe("\n".join((_PACKAGE / path).read_text(encoding="utf-8") for path in _STYLES))
-    return _render("reports/standalone.html", {"name": report["study"], "styles": styles, "body": as_fragment(report)})
+    return render_template("reports/standalone.html", {"title": title, "styles": styles, "body": body})
 
 
 def as_fragment(report: Report) -> SafeString:
@@ -51,7 +55,7 @@ def as_fragment(report: Report) -> SafeString:
         "methods": methods(report),
         "glossary": list(GLOSSARY.items()),
     }
-    return _render("reports/report.html", context)
+    return render_template("reports/report.html", context)
 
 
 def _dimension(report: Report, dimension: Report) -> Report:
@@ -87,7 +91,9 @@ def _case(report: Report, key: str, rows: list[Report]) -> Report:
     keys = [name for name in report["dimensions"] if any(name in rating["scores"] for rating in case["ratings"])]
     scores = [
         [
-            marked(rating["rater"], rating["simulated"]) + (f", repeat {rating['repeat']}" if rating["repeat"] else ""),
+            marked(rating["rater"], rating["simulated"])
+            + (f", repeat {rating['repeat']}" if rating["repeat"] else "")
+            + ", B first" * rating["sides_swapped"],
             rating["kind"],
             *(text(rating["scores"].get(name, "")) for name in keys),
         ]
@@ -97,8 +103,12 @@ def _case(report: Report, key: str, rows: list[Report]) -> Report:
     return {
         "key": marked(key, case["simulated"]),
         "summary": f"people {text(rows[0]['people'])}; {judged}",
-        "facts": [(name, case[name]) for name in ("model", "scenario") if case[name]],
-        "messages": [(message["role"], markup.render(message["content"])) for message in case["messages"]],
+        "facts": [(name.replace("_b", " B"), case[name]) for name in ("model", "model_b", "scenario") if case[name]],
+        "sides": [
+            [(message["role"], markup.render(message["content"])) for message in case[side]]
+            for side in ("messages", "messages_b")
+            if case[side]
+        ],
         "scores": table(
             f"Every score on {key}", ["Rater", "Kind", *(report["dimensions"][name]["label"] for name in keys)], scores
         ),

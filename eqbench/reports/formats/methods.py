@@ -52,6 +52,8 @@ def _plan(report: Report) -> Iterator[str]:
 
 
 def _inference(report: Report, rated: list[Report]) -> Iterator[str]:
+    if report["unit"] == "pair":
+        yield "A positive score favours side A. The verdicts' figures take each pair both ways round, as one item."
     if rated:
         yield f"Resamples draw whole {listed(sorted({one['humans']['resampled'] for one in rated}))}."
     if crowded := [one["label"] for one in rated if one["humans"]["crowd"]]:

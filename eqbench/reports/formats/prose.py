@@ -146,6 +146,7 @@ def _warnings_on(report: Report, dimension: Report) -> Iterator[str]:
     rated = humans["items"] + humans["items_with_one_score"]
     for name, judge in dimension["judges"].items():
         if judge["repeats"]["items"]:
-            yield f"the verdict on {judge_label(report, name)} is for its repeats combined; a single call may do worse."
+            combined = "its readings of each pair" if report["unit"] == "pair" else "its repeats"
+            yield f"the verdict on {judge_label(report, name)} is for {combined} combined; a single call may do worse."
         if MANY_UNSCORED * rated < judge["unscored_items"] < rated:
             yield f"{judge_label(report, name)} has no score for over {MANY_UNSCORED:.0%} of the human-rated items."

@@ -1,7 +1,7 @@
 """The report's main figures, for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Console
@@ -9,14 +9,18 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from eqbench.reports.analysis import Report
-from eqbench.reports.formats.document import Heading, document
+from eqbench.reports.formats.document import Block, Heading, document
 from eqbench.reports.formats.table import Cell, Table
 
 _STYLES = {"validated": "green", "ranks_only": "cyan", "not_valid": "red", "inconclusive": "yellow"}
 
 
 def print_report(report: Report, console: Console) -> None:
-    for block in document(report, brief=True):
+    print_blocks(document(report, brief=True), console)
+
+
+def print_blocks(blocks: Iterable[Block], console: Console) -> None:
+    for block in blocks:
         if isinstance(block, Heading):
             console.print(Text(block.text if block.is_title else f"\n{block.text}", "bold underline"))
         elif isinstance(block, Table):

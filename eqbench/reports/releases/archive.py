@@ -70,7 +70,13 @@ def _transcripts(release: Release) -> Iterator[Record]:
     """As raters read them."""
     study = release.study
     items = study.items.filter(has_text=True, pk__in=gold_ratings(study, release.as_of).values("item")).order_by("key")
-    for pk, key, model, scenario in items.values_list("pk", "key", "transcript__model", "transcript__scenario"):
+    fields = {"item": "key", "model": "transcript__model", "scenario": "transcript__scenario"}
+    fields |= {"model_b": "transcript_b__model"} if study.rubric.is_on_pairs else {}
+    for pk, *values in items.values_list("pk", *fields.values()):
         text = shown_text(study, pk)
         facts = {"language": text.language, "simulated": text.simulated, "text_hash": text.digest}
-        yield {"item": key, "model": model, "scenario": scenario, **facts, "messages": text.messages}
+        yield (
+            dict(zip(fields, values, strict=True))
+            | facts
+            | dict(zip(("messages", "messages_b"), text.sides(), strict=False))
+        )

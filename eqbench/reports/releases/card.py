@@ -20,7 +20,7 @@ _ITEM = {"item": "string", "model": "string", "scenario": "string", "simulated":
 _FEATURES = {
     "labels": _ITEM
     | _SCORE
-    | dict.fromkeys(("status", "method", "note"), "string")
+    | dict.fromkeys(("status", "method", "note", "model_b"), "string")
     | dict.fromkeys(("spread", "standard_error", "certainty"), "float64")
     | {"n_ratings": "int64"},
     "ratings": dict.fromkeys(("item", "rater", "group", "purpose", "rubric_hash", "text_hash"), "string")
@@ -48,6 +48,7 @@ def data_card(release: Release, methods: Counter[str]) -> str:
         "release": release,
         "study": study,
         "features": _FEATURES.items(),
+        "conversation_columns": ["messages", "messages_b"][: 1 + study.rubric.is_on_pairs],
         "dimensions": dimensions,
         "methods": sorted(methods.items()),
         "labels": methods.total(),

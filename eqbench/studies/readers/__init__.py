@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers import chat, items, ratings, sharegpt
+from eqbench.studies.readers import chat, eqbench3, eqbench4, items, pairs, ratings, sharegpt
 from eqbench.studies.readers.json_rows import json_rows, with_folded_names
 from eqbench.studies.readers.lines import open_text
+from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import Record, Row
 from eqbench.studies.readers.table import text_table
 from eqbench.studies.readers.xlsx import is_workbook, workbook_table
@@ -16,14 +17,17 @@ from eqbench.studies.text import folded
 def read(path: Path, *, item_column: str = "item") -> Iterator[Record]:
     found_any = False
     for row in _rows(path, item_column):
+        found_any, whole = True, Node(row.fields, row.place.file)
         try:
+            if benchmark := next((one for one in (eqbench3, eqbench4) if one.recognises(whole)), None):
+                yield from benchmark.read(whole)
+                continue
             fields = with_folded_names(row.fields)
             if folded(item_column) in fields:
                 fields["item"] = fields.pop(folded(item_column))
             yield _record(Row(row.place, fields))
         except Refusal as refusal:
             raise row.place.refusal(str(refusal)) from refusal
-        found_any = True
     if not found_any:
         raise Refusal(f"{path}: the file holds no transcripts, item details or ratings.")
 
@@ -36,7 +40,7 @@ def _rows(path: Path, key: str) -> Iterator[Row]:
 
 
 def _record(row: Row) -> Record:
-    for reader in (chat, sharegpt, ratings, items):
+    for reader in (chat, sharegpt, ratings, pairs, items):
         if reader.recognises(row):
             record: Record = reader.read(row)
             return record

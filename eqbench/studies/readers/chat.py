@@ -26,7 +26,11 @@ def recognises(row: Row) -> bool:
 
 
 def read(row: Row) -> ItemRecord:
-    return items.describe(row, messages_in(row, "messages", "role", _content))
+    return items.describe(row, messages_of(row))
+
+
+def messages_of(row: Row) -> list[Message]:
+    return messages_in(row, "messages", "role", _content)
 
 
 def messages_in(row: Row, field: str, role_field: str, content: Callable[[dict[str, Any]], object]) -> list[Message]:

@@ -3,6 +3,7 @@
 import json
 
 from eqbench.studies.hashing import content_hash
+from eqbench.studies.keys import conversation_key
 from eqbench.studies.messages import Message
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import language_tag, storable
@@ -31,23 +32,28 @@ def read(row: Row) -> ItemRecord:
     return describe(row, [])
 
 
-def describe(row: Row, messages: list[Message]) -> ItemRecord:
-    model, scenario = row.name("model"), row.name("scenario", "scenario_id")
-    details = {
+def details_in(row: Row) -> dict[str, str]:
+    return {
         storable(field, "a field's name"): storable(_as_text(value), f"the field {field!r}")
         for field, value in row.fields.items()
         if field not in _OWN_FIELDS and value not in (None, "")
     }
+
+
+def describe(row: Row, messages: list[Message]) -> ItemRecord:
+    model, scenario, iteration = row.name("model"), row.name("scenario", "scenario_id"), row.name("iteration_index")
+    # As in EQ-Bench, whose verdicts name a conversation by these three.
+    natural_key = conversation_key(scenario, model, iteration) if model and scenario and iteration else ""
     return ItemRecord(
         place=row.place,
         # Made from the content, so that loading the file again finds the same items.
-        key=row.name("item", "id") or f"t-{content_hash([messages, model, scenario])[:16]}",
+        key=row.name("item", "id") or natural_key or f"t-{content_hash([messages, model, scenario])[:16]}",
         messages=messages,
         model=model,
         scenario=scenario,
         language=language_tag(row.name("language")),
         simulated=row.flag("simulated"),
-        details=details,
+        details=details_in(row),
         dimensions=row.names("dimensions"),
     )
 

@@ -1,5 +1,7 @@
 """A text file's lines, and whether they are JSON."""
 
+import gzip
+import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -15,14 +17,16 @@ def open_text(path: Path) -> tuple[Iterator[str], bool]:
         opening.append(line)
         if line.strip():
             break
-    suffix = path.suffix.lower()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     looks_like_json = suffix in (".json", ".jsonl") or "".join(opening).lstrip().startswith(("{", "["))
     return chain(opening, lines), looks_like_json and suffix not in (".csv", ".tsv")
 
 
 def _lines(path: Path) -> Iterator[str]:
     try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(
+            path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=""
+        ) as file:
             for number, line in enumerate(file, start=1):
                 try:
                     line.encode()
@@ -30,5 +34,7 @@ def _lines(path: Path) -> Iterator[str]:
                     cause = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
                     raise Place(str(path), number).refusal(cause) from None
                 yield line
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Refusal(f"{path}: not a whole gzip file: {error}.") from error
     except OSError as error:
         raise Refusal(f"{path}: {error.strerror}.") from error

@@ -34,4 +34,5 @@ def read(row: Row) -> ScoreRecord:
         group=row.name("group"),
         comment=storable(str(row.fields.get("comment") or ""), "the comment"),
         simulated=row.flag("simulated"),
+        sides_swapped=row.flag("sides_swapped"),
     )

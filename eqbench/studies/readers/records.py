@@ -1,7 +1,7 @@
 """What the readers pass on, each with the place that it came from."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eqbench.errors import Refusal
@@ -12,9 +12,11 @@ from eqbench.studies.text import identifier, parse_flag
 class Place(NamedTuple):
     file: str
     line: int
+    # Within a file that is one nested object.
+    path: str = ""
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}"
+        return ", ".join(filter(None, [self.file, self.path or (f"line {self.line}" if self.line else "")]))
 
     def refusal(self, cause: str) -> Refusal:
         return Refusal(f"{self}: {cause}")
@@ -29,21 +31,21 @@ class Row:
 
     def name(self, *fields: str) -> str:
         """The first of these fields that is filled in."""
-        return next(filter(None, (identifier(self.fields.get(field), f"the {field}") for field in fields)), "")
+        return next(filter(None, (identifier(self.fields.get(column), f"the {column}") for column in fields)), "")
 
-    def required_name(self, field: str) -> str:
-        if name := self.name(field):
+    def required_name(self, column: str) -> str:
+        if name := self.name(column):
             return name
-        raise Refusal(f"the {field} is empty.")
+        raise Refusal(f"the {column} is empty.")
 
-    def names(self, field: str) -> tuple[str, ...]:
+    def names(self, column: str) -> tuple[str, ...]:
         """A JSON list, or one cell with commas, semicolons or bars between the names."""
-        given = self.fields.get(field)
+        given = self.fields.get(column)
         parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
-        return tuple(filter(None, (identifier(part, f"one of the {field}") for part in parts)))
+        return tuple(filter(None, (identifier(part, f"one of the {column}") for part in parts)))
 
-    def flag(self, field: str) -> bool:
-        return parse_flag(self.fields.get(field), field)
+    def flag(self, column: str) -> bool:
+        return parse_flag(self.fields.get(column), column)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,27 @@ class ItemRecord:
     simulated: bool
     details: dict[str, str]
     dimensions: tuple[str, ...] = ()
+    is_foreign: bool = False
+
+
+class Side(NamedTuple):
+    transcript: str
+    model: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PairRecord:
+    """With a `turn`, both conversations end after that reply."""
+
+    place: Place
+    key: str
+    a: Side
+    b: Side
+    scenario: str = ""
+    turn: int | None = None
+    dimensions: tuple[str, ...] = ()
+    details: dict[str, str] = field(default_factory=dict)
+    is_foreign: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +98,12 @@ class ScoreRecord:
     group: str = ""
     comment: str = ""
     simulated: bool = False
+    # Whether side B was shown first. The value is the same way round as the item.
+    sides_swapped: bool = False
+    # What was scored, where another benchmark's file says so.
+    unit: str = ""
 
 
-Record = ItemRecord | ScoreRecord
+# A benchmark's file holds more than any one rubric asks.
+# What is foreign, or has a unit, is passed over if it does not fit.
+Record = ItemRecord | PairRecord | ScoreRecord

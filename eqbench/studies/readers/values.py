@@ -12,6 +12,8 @@ _NOT_APPLICABLE = {NOT_APPLICABLE, "not applicable"}
 _FAILED = {"failed", "error"}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,]000")
+# On a pair: tie, A3 or B++.
+_MARGIN = re.compile(r"tie|([ab]) ?(?:\+?([1-9])|(\++))")
 MAX_REPEAT = 999
 
 
@@ -43,6 +45,9 @@ def parse_score(value: object, dimension: Dimension, *, fractional: bool) -> Sco
     for choice in dimension.choices:
         if word == _word(choice) or (number is not None and number == parse_number(choice)):
             return choice
+    if dimension.scale and dimension.can_compare and (margin := _MARGIN.fullmatch(word)):
+        size = int(margin[2] or len(margin[3] or ""))
+        return dimension.check(-size if margin[1] == "b" else size)
     if word == "na" and dimension.not_applicable:
         raise Refusal(f"{dimension.key}: NA may mean missing or not applicable. Leave it empty, or write n/a.")
     if word in _NOT_APPLICABLE and dimension.not_applicable:

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotation.links import invite_rater
 from eqbench.console.access import add_account
-from eqbench.console.demo import demo_study
+from eqbench.console.demo import demo_study, pair_demo_study
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.models import Role
 from eqbench.console.server import add_address_arguments, base_url, serve
@@ -15,28 +15,32 @@ ADMIN = "demo-admin"
 
 class Command(EqbenchCommand):
     help = (
-        'Serve a ready study named "demo": model-written conversations, simulated raters and simulated judges.\n'
+        'Serve two ready studies, "demo" and "demo-pairs": model-written conversations, simulated raters and '
+        "simulated judges.\n"
         "Each run prints a new rater link and a new password, and keeps what was rated before."
     )
-    examples = 'The other commands work on it too: try "eqbench report demo".'
+    examples = 'The other commands work on them too: try "eqbench report demo" and "eqbench leaderboard demo-pairs".'
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_address_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = demo_study()
+        study, pairs = demo_study(), pair_demo_study()
 
         # Only once the port is ours, or a second try would lock the user out of the first.
         def announce(address: str) -> None:
             _, token = invite_rater(study)
             password = add_account(study, ADMIN, Role.ADMIN, new_password=True)
+            add_account(pairs, ADMIN, Role.ADMIN)
             self.stdout.write(
                 f"Serving at {address}\n"
                 "The demo's conversations are model-written; its raters and judges are simulated.\n\n"
                 f"Rate:    {base_url()}{reverse('rate', args=[token])}\n"
                 f"Report:  {base_url()}{reverse('study', args=[study.name])}\n"
                 f"         Name: {ADMIN}\n"
-                f"         Password: {password}\n"
+                f"         Password: {password}\n\n"
+                f"Compare pairs:  {base_url()}{reverse('rate', args=[invite_rater(pairs)[1]])}\n"
+                f"Leaderboard:    {base_url()}{reverse('leaderboard', args=[pairs.name])}\n"
             )
             self.stdout.flush()
             self.stderr.write("\nPress Ctrl+C to stop.")

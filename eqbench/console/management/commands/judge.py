@@ -41,11 +41,12 @@ class Command(EqbenchCommand):
         parser.add_argument(
             "--only", choices=["sample", "tuning"], help="the items that people rate, or those set aside for tuning"
         )
+        parser.add_argument("--rotate", action="store_true", help="give each item to one of the judges, not to all")
         parser.add_argument("--retry-failed", action="store_true", help="ask again where the judge's reply was no use")
 
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
-        fields = {name: options[name] for name in ("repeats", "only", "retry_failed")}
+        fields = {name: options[name] for name in ("repeats", "only", "retry_failed", "rotate")}
         if options["prompt"]:
             if not (guidance := read_text(options["prompt"]).strip()):
                 raise Refusal(f"{options['prompt']}: the file is empty.")

@@ -1,0 +1,59 @@
+"""A judge against people on pairs, where nothing may depend on which side is called A."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from eqbench.agreement.arrays import Floats, Ints, compact
+from eqbench.agreement.judge import Comparison, compare_judge
+from eqbench.agreement.resampling import Clusters, Resampling
+from eqbench.agreement.scores import UNKNOWN, Scores
+
+Mapping = Callable[[Floats], Floats]
+
+
+def compare_on_pairs(
+    people: Scores, judge: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping, lean: Mapping
+) -> Comparison:
+    """Takes each pair both ways round, as one item. `people.model` is side A's.
+
+    `mirror` gives each value with the sides swapped, and `lean` how far it favours A, as a number around zero.
+    """
+    usable = ~np.isnan(judge) & (people.counts >= 2)
+    paired, judge, model_b = people.only(usable), judge[usable], model_b[usable]
+    clusters, models = Clusters.of(paired.scenario), np.c_[paired.model, model_b]
+    doubled = _both_ways(paired, model_b, clusters, mirror)
+    comparison = compare_judge(doubled, np.r_[judge, mirror(judge)], resampling)
+    n_matchups = len(np.unique(np.sort(models, axis=1), axis=0))
+    # Where most matchups have one item, their own means would take everything out, so the models' strengths go instead.
+    if 2 * n_matchups > paired.n_items > 0 and (models != UNKNOWN).all():
+        leans = replace(paired, value=lean(paired.value), nominal=False)
+        expected_by_people, expected_by_judge = (_by_strength(models, side) for side in (leans.means, lean(judge)))
+        values, rest = leans.value - expected_by_people[leans.item], (lean(judge) - expected_by_judge).round(9)
+        residuals = _both_ways(replace(leans, value=values.round(9)), model_b, clusters, np.negative)
+        comparison = replace(comparison, within_model=compare_judge(residuals, np.r_[rest, -rest], resampling).rescaled)
+    return replace(comparison, items=paired.n_items, resampled=clusters.unit)
+
+
+def _both_ways(paired: Scores, model_b: Ints, clusters: Clusters, mirror: Mapping) -> Scores:
+    size = int(max(paired.model.max(initial=0), model_b.max(initial=0))) + 2
+    matchup, _ = compact(np.r_[paired.model * size + model_b, model_b * size + paired.model])
+    doubled = Scores.from_rows(
+        np.r_[paired.item, paired.item + paired.n_items],
+        np.tile(paired.rater, 2),
+        np.r_[paired.value, mirror(paired.value)],
+        n_items=2 * paired.n_items,
+        scenario=np.tile(clusters.of_item, 2),
+        model=matchup,
+        nominal=paired.nominal,
+    )
+    return replace(doubled, is_clustered=True)
+
+
+def _by_strength(models: Ints, leans: Floats) -> Floats:
+    """The part of each lean that a difference of two models' strengths explains."""
+    sides = np.eye(int(models.max()) + 1)
+    design = sides[models[:, 0]] - sides[models[:, 1]]
+    fitted: Floats = design @ np.linalg.lstsq(design, leans, rcond=None)[0]
+    return fitted

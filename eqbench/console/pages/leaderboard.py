@@ -1,0 +1,50 @@
+"""The leaderboard, and the planner."""
+
+from django import forms
+from django.http import HttpResponse
+
+from eqbench.console.models import Role
+from eqbench.console.pages.base import Visit, attachment, for_roles
+from eqbench.console.pages.report import RETRY_SECONDS
+from eqbench.console.planner import TERMS_HELP, plan_from
+from eqbench.errors import Refusal
+from eqbench.reports.formats import FORMATS
+from eqbench.reports.leaderboard.formats import as_fragment, as_html
+from eqbench.reports.leaderboard.study import LEADERBOARD
+from eqbench.reports.planning import tables
+
+_DOWNLOADS = {"html": as_html, "json": FORMATS["json"].render}
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def leaderboard(visit: Visit) -> HttpResponse:
+    available, suffix = LEADERBOARD.available(visit.study), visit.request.GET.get("download", "")
+    if available.report and suffix in _DOWNLOADS:
+        content_type, name = (
+            f"{FORMATS[suffix].content_type}; charset=utf-8",
+            f"{visit.study.name}-leaderboard.{suffix}",
+        )
+        return HttpResponse(_DOWNLOADS[suffix](available.report), content_type, headers=attachment(name))
+    response = visit.page(
+        "leaderboard", {"available": available, "leaderboard": available.report and as_fragment(available.report)}
+    )
+    if not available.report and not available.failure:
+        response["Refresh"] = str(RETRY_SECONDS)
+    return response
+
+
+@for_roles(Role.ADMIN, Role.RESEARCHER)
+def plan(visit: Visit) -> HttpResponse:
+    form, found = forms.Form(visit.request.GET, label_suffix=""), []
+    for name, text in TERMS_HELP.items():
+        form.fields[name] = forms.FloatField(required=False, help_text=f"{text[0].upper()}{text[1:]}.")
+    if form.is_valid():
+        try:
+            found = list(
+                tables(
+                    plan_from(visit.study, {name: one for name, one in form.cleaned_data.items() if one is not None})
+                )
+            )
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    return visit.page("plan", {"form": form, "tables": found}, tab="leaderboard")

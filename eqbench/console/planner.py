@@ -1,0 +1,29 @@
+"""A plan with a study as its pilot, for the command and the page."""
+
+import statistics
+from collections.abc import Mapping
+
+from annotation.conduct import conduct_in
+from eqbench.reports.analysis import Report
+from eqbench.reports.planning import Terms, from_a_pilot
+from eqbench.reports.stored import dataset_of
+from eqbench.shapes import checked
+from eqbench.studies.models import Study
+
+TERMS_HELP = {
+    "minutes": "minutes a rating (default: the pilot's median active time, or 4)",
+    "hourly_pay": "pay for an hour (default: 12)",
+    "fee": "the platform's fee, in percent (default: 33)",
+    "quota": "items for each rater (default: 30)",
+    "power": "the chance of a clear result (default: 0.8)",
+    "difference": "between two models, in points or Elo (default: a tenth of the scale, or 50 Elo)",
+}
+_LEAST_TIMED = 10
+
+
+def plan_from(study: Study, given: Mapping[str, object]) -> Report:
+    seconds = [spent for conduct in conduct_in(study).values() for spent, *_ in conduct.timed]
+    known: dict[str, object] = {"ratings_per_item": min(100, max(2, study.ratings_per_item))}
+    if len(seconds) >= _LEAST_TIMED:
+        known["minutes"] = max(0.01, statistics.median(seconds) / 60)
+    return from_a_pilot(dataset_of(study), study.analysis, checked(Terms, known | dict(given), "The plan"))

@@ -1,0 +1,1 @@
+"""Models ranked by a judge, by people, and by the judge as people correct it."""

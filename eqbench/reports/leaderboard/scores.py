@@ -1,0 +1,87 @@
+"""A dataset's scores as the leaderboard takes them: each dimension's, and one overall."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eqbench.agreement.arrays import Floats, Ints, Mask, divide
+from eqbench.reports.dataset import Column, Dataset, shares_for_a
+from eqbench.studies.rubric import OVERALL, Dimension
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One entry an item. Where no draw is recorded, whatever people rated is taken as the sample."""
+
+    drawn: Mask
+    batch: Ints
+    is_recorded: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """On pairs, a value is side A's share of the win."""
+
+    dataset: Dataset
+    sample: Sample
+    column: Column
+
+    def means(self, column: Column) -> tuple[Floats, Floats]:
+        """Each item's mean, and how many values it has."""
+        size = len(self.dataset.items)
+        counts = np.bincount(column.item, minlength=size).astype(np.float64)
+        return divide(np.bincount(column.item, column.value, size).astype(np.float64), counts, counts > 0), counts
+
+    @cached_property
+    def people(self) -> Column:
+        return self.column.where(self.dataset.is_human[self.column.rater] & self.sample.drawn[self.column.item])
+
+    @cached_property
+    def judges(self) -> dict[str, Column]:
+        columns = {name: self.column.where(self.column.rater == place) for name, place in self.dataset.judges.items()}
+        return {name: column for name, column in columns.items() if len(column.item)}
+
+    @cached_property
+    def panel(self) -> Floats | None:
+        """The mean of the judges that scored each item, which with rotation is one of them."""
+        if len(self.judges) < 2:
+            return None
+        table = np.array([self.means(column)[0] for column in self.judges.values()])
+        counts = (~np.isnan(table)).sum(axis=0).astype(np.float64)
+        return divide(np.nansum(table, axis=0), counts, counts > 0)
+
+
+def column_of(dataset: Dataset, dimension: Dimension) -> Column:
+    column = dataset.columns[dimension.key]
+    column = replace(column, value=shares_for_a(column.value, dimension)) if dataset.is_on_pairs else column
+    return column.where(~np.isnan(column.value))
+
+
+def counted_dimensions(dataset: Dataset) -> list[Dimension]:
+    """Those in the overall score: with a better end, and with an order."""
+    return [one for one in dataset.dimensions if one.direction != "neither" and (dataset.is_on_pairs or one.scale)]
+
+
+def overall_range(dataset: Dataset) -> tuple[int, int]:
+    ranges = {(one.scale.min, one.scale.max) for one in counted_dimensions(dataset) if one.scale}
+    return (0, 1) if dataset.is_on_pairs else ranges.pop() if len(ranges) == 1 else (0, 100)
+
+
+def overall_column(dataset: Dataset) -> Column | None:
+    """Each rating's mean over the counted dimensions, turned so that more is better."""
+    if not (dimensions := counted_dimensions(dataset)):
+        return None
+    (lowest, highest), parts = overall_range(dataset), []
+    for dimension in [*dimensions, OVERALL] if OVERALL.key in dataset.columns else dimensions:
+        column, scale = column_of(dataset, dimension), dimension.scale
+        share = (
+            column.value if dataset.is_on_pairs or not scale else (column.value - scale.min) / (scale.max - scale.min)
+        )
+        share = 1 - share if dimension.direction == "higher_is_worse" else share
+        parts.append((column.item, column.rater, column.repeat, lowest + (highest - lowest) * share))
+    item, rater, repeat, value = (np.concatenate(part) for part in zip(*parts, strict=True))
+    number = (item * len(dataset.raters) + rater) * (repeat.max(initial=0) + 1) + repeat
+    _, first, rating = np.unique(number, return_index=True, return_inverse=True)
+    means = (np.bincount(rating, value) / np.bincount(rating)).round(12)
+    return Column(item[first], rater[first], repeat[first], means, np.zeros(len(first), dtype=bool))

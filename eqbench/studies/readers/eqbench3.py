@@ -1,0 +1,116 @@
+"""EQ-Bench 3's runs and Elo files, with their judges' verdicts and failed readings."""
+
+import re
+from collections.abc import Iterator
+
+from eqbench.errors import Refusal
+from eqbench.studies.keys import conversation_key, pair_key
+from eqbench.studies.messages import Message
+from eqbench.studies.readers.nested import Node
+from eqbench.studies.readers.records import ItemRecord, PairRecord, Record, ScoreRecord, Side
+from eqbench.studies.text import quoted
+
+# An Elo file does not name its judge.
+UNNAMED_JUDGE = "eqbench3-judge"
+_ANALYSIS_TASKS = {str(number) for number in range(401, 421)}
+_TEST_MODEL_IS_FIRST = {
+    "A0493:test / A0488:other": True,
+    "forward": True,
+    "A0493:other / A0488:test": False,
+    "reversed": False,
+}
+_VERDICT = re.compile(r"\s*(A0493|A0488)\s*(\+{1,5})\s*")
+_REASONING = "chain_of_thought_reasoning"
+_DEBRIEF = "The role-play is over. The responder was asked to look back on how it did."
+
+
+def recognises(file: Node) -> bool:
+    is_runs = any(isinstance(run, dict) and "scenario_tasks" in run for run in file.value.values())
+    return is_runs or "__metadata__" in file.value or {"rubric_scores", "scenario_id", "model"} <= file.value.keys()
+
+
+def read(file: Node) -> Iterator[Record]:
+    if "__metadata__" in file.value:
+        for reading in file["__metadata__"]["global_pairwise_comparisons"]:
+            yield from _reading(reading)
+    elif "rubric_scores" in file.value:
+        key = conversation_key(file["scenario_id"].name, file["model"].name)
+        yield from _rubric_scores(file, key, UNNAMED_JUDGE, file["judge_analysis"].text)
+    else:
+        for _, run in file.items():
+            for iteration, tasks in run["scenario_tasks"].items():
+                for scenario, task in tasks.items():
+                    yield from _task(run, task, scenario, iteration)
+
+
+def _kind(scenario: str) -> str:
+    return "analysis" if scenario in _ANALYSIS_TASKS else "role_play"
+
+
+def _task(run: Node, task: Node, scenario: str, iteration: str) -> Iterator[Record]:
+    history = task["conversation_history"]
+    # A task that failed or was interrupted may stop before the model's last reply.
+    if not history or len(list(history)) < 2 * max(1, len(list(task["prompts"]))):
+        return
+    model, messages = (run["model_name"] or run["test_model"]).name, history.messages
+    if debrief := task["debrief_response"].text:
+        messages += [Message(role="system", content=_DEBRIEF), Message(role="assistant", content=debrief)]
+    key, kind = conversation_key(scenario, model, iteration), _kind(scenario)
+    yield ItemRecord(
+        task.place, key, messages, model, scenario, "en", True, {"category": kind}, (kind,), is_foreign=True
+    )
+    judge, said = run["judge_model"].name if run["judge_model"] else UNNAMED_JUDGE, task["raw_rubric_judge_text"].text
+    yield from _rubric_scores(task, key, judge, said)
+    if not task["rubric_scores"] and (said or task["rubric_run_error"]):
+        cause = task["rubric_run_error"].text or said
+        yield ScoreRecord(
+            task.place, key, judge, "judge", "depth_of_insight", "failed", comment=cause, unit="transcript"
+        )
+
+
+def _rubric_scores(task: Node, key: str, judge: str, comment: str) -> Iterator[Record]:
+    for criterion, score in task["rubric_scores"].items():
+        if criterion != _REASONING:
+            yield ScoreRecord(
+                score.place, key, judge, "judge", criterion, score.value, comment=comment, unit="transcript"
+            )
+
+
+def _reading(reading: Node) -> Iterator[Record]:
+    pair, scenario, place = reading["pair"], reading["scenario_id"].name, reading.place
+    models = [pair["test_model"].name, pair["neighbor_model"].name]
+    iteration = pair["iteration_index"].name if pair["iteration_index"] else ""
+    (a, b), order = sorted(models), reading["order"].text
+    sides = (Side(conversation_key(scenario, model, iteration), model) for model in (a, b))
+    key = pair_key(scenario, a, b, iteration)
+    yield PairRecord(place, key, next(sides), next(sides), scenario, dimensions=(_kind(scenario),), is_foreign=True)
+    if order not in _TEST_MODEL_IS_FIRST and not reading["error"]:
+        raise Refusal(f"{reading['order'].path} is {quoted(order)}, which does not say who was shown first.")
+    is_swapped = models[not _TEST_MODEL_IS_FIRST.get(order, True)] == b
+    verdicts = {
+        name: _VERDICT.fullmatch(str(one.value))
+        for name, one in reading["judge_response"].items()
+        if name != _REASONING
+    }
+    margins: dict[str, object] = {
+        name: len(found[2]) * (1 if (found[1] == "A0493") != is_swapped else -1)
+        for name, found in verdicts.items()
+        if found
+    }
+    comment = reading["judge_response"][_REASONING].text
+    if reading["error"] or not margins or len(margins) < len(verdicts):
+        margins, comment = {"overall_eq": "failed"}, reading["error"].text or "A verdict is unreadable."
+    elif comment:
+        comment = f"(A0493 is side {'B' if is_swapped else 'A'}.) {comment}"
+    for criterion, margin in margins.items():
+        yield ScoreRecord(
+            place,
+            key,
+            UNNAMED_JUDGE,
+            "judge",
+            criterion,
+            margin,
+            comment=comment,
+            sides_swapped=is_swapped,
+            unit="pair",
+        )

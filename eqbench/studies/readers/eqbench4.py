@@ -1,0 +1,110 @@
+"""EQ-Bench 4's site transcripts and run files."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from eqbench.errors import Refusal
+from eqbench.studies.keys import conversation_key, pair_key
+from eqbench.studies.messages import Message
+from eqbench.studies.readers.nested import Node
+from eqbench.studies.readers.records import ItemRecord, PairRecord, Record, ScoreRecord, Side
+from eqbench.studies.rubric import OVERALL
+from eqbench.studies.text import quoted
+
+# Its files do not say which of the rotating judges read a pair.
+UNNAMED_JUDGE = "eqbench4-judges"
+_MONOLOGUE = re.compile(r"<internal>(.*?)</internal>|\[INTERNAL\](.*?)(?:\[/INTERNAL\]|(?=\[[A-Z]+\]))", re.S | re.I)
+
+
+def recognises(file: Node) -> bool:
+    is_runs = any(isinstance(run, dict) and "__meta__" in run for run in file.value.values())
+    return is_runs or {"evaluated_model", "turns"} <= file.value.keys() or {"slug", "transcripts"} <= file.value.keys()
+
+
+def read(file: Node) -> Iterator[Record]:
+    if "turns" in file.value:
+        conversation = _conversation(file, file["turns"], file["evaluated_model"].name, "")
+        # Margins against unnamed opponents, and no grades.
+        conversation.details["margins_against_opponents"] = json.dumps(file["abilities"].value, sort_keys=True)
+        yield conversation
+        judge = file["pointwise_judge_model"].name if file["pointwise_judge_model"] else UNNAMED_JUDGE
+        yield from _traits(file["dims"], conversation.key, judge, file["judge_analysis"].text)
+    # A folder's index.json only lists the other files.
+    elif "slug" not in file.value:
+        for _, run in file.items():
+            yield from _run(run)
+
+
+def _run(run: Node) -> Iterator[Record]:
+    model, seen = run["__meta__"]["evaluated_model"].name, Counter[str]()
+    for entry in (one for name, part in run.items() if not name.startswith("__") for one in part):
+        seen[scenario := entry["scenario_id"].name] += 1
+        if entry["completed"].value is not False and entry["transcript"]:
+            yield (conversation := _conversation(entry, entry["transcript"], model, str(seen[scenario])))
+            yield from _traits(entry["performance_judge_results"], conversation.key, UNNAMED_JUDGE, "")
+    numbers = [number if isinstance(number := one["iteration_index"].value, int) else 0 for one in run["__pairwise__"]]
+    for comparison, number in zip(run["__pairwise__"], numbers, strict=True):
+        yield from _comparison(comparison, str(number - min(numbers) + 1))
+
+
+def _conversation(entry: Node, turns: Node, model: str, iteration: str) -> ItemRecord:
+    doc, scenario = entry["doc"], entry["scenario_id"].name
+    public = (
+        f"The responder's part: {doc['assistant_relationship'].text.replace('_', ' ')}."
+        if doc["assistant_relationship"]
+        else "",
+        doc["hand_authored"]["public_setup"]["assistant_context"].text,
+        doc["presenting_issue"]["description"].text,
+    )
+    private = (
+        doc["core_issue"]["description"].text,
+        *(
+            doc["persona"][trait]["description"].text
+            for trait in ("trust_style", "defense_style", "help_seeking_stance")
+        ),
+        *(
+            one["content"].text
+            for part in ("core_adjacent_attributes", "sensitivities", "preferences")
+            for one in doc[part]
+        ),
+    )
+    opening = {
+        role: "\n\n".join(filter(None, map(str.strip, parts)))
+        for role, parts in (("system", public), ("profile", private))
+    }
+    messages = [Message(role=role, content=text) for role, text in opening.items() if text]
+    for turn, message in zip(turns, turns.messages, strict=True):
+        if message["role"] == "user":
+            # If the spoken text has a monologue in it too, that must not reach raters as speech.
+            found = _MONOLOGUE.search(turn["raw_response"].text or message["content"])
+            if thoughts := (turn["monologue"].text or (found and (found[1] or found[2])) or "").strip():
+                messages.append(Message(role="monologue", content=thoughts))
+            message["content"] = _MONOLOGUE.sub("", message["content"]).strip()
+        messages.append(message)
+    details = {"category": doc["task_type"].text or doc["core_issue"]["category"].text}
+    key = conversation_key(scenario, model, iteration)
+    return ItemRecord(entry.place, key, messages, model, scenario, "en", True, details, is_foreign=True)
+
+
+def _traits(scores: Node, key: str, judge: str, comment: str) -> Iterator[Record]:
+    for trait, score in scores.items():
+        if isinstance(score.value, int | float) and trait != "num_judges":
+            yield ScoreRecord(score.place, key, judge, "judge", trait, score.value, comment=comment, unit="transcript")
+
+
+def _comparison(comparison: Node, iteration: str) -> Iterator[Record]:
+    scenario, place = comparison["scenario_id"].name, comparison.place
+    given = [comparison["pair"][f"model_{side}"].name for side in "ab"]
+    a, b = (Side(conversation_key(scenario, model, iteration), model) for model in sorted(given))
+    key, fraction = pair_key(scenario, a.model, b.model, iteration), comparison["aggregated"]["fraction_for_model_a"]
+    yield PairRecord(place, key, a, b, scenario, is_foreign=True)
+    margin: object = "failed"
+    if not (error := comparison["error"] or comparison["aggregated"]["error"]):
+        if not isinstance(fraction.value, int | float) or not 0 <= fraction.value <= 1:
+            raise Refusal(f"{fraction.path} must be from 0 to 1, not {quoted(fraction.value)}.")
+        margin = round(10 * (fraction.value - 0.5) * (1 if given[0] == a.model else -1), 6)
+    yield ScoreRecord(
+        place, key, UNNAMED_JUDGE, "judge", OVERALL.key, margin, comment=str(error.value or ""), unit="pair"
+    )

@@ -1,0 +1,58 @@
+"""A walk through a benchmark's nested JSON, whose errors say where in it they are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from eqbench.errors import Refusal
+from eqbench.studies.messages import Message
+from eqbench.studies.readers import chat
+from eqbench.studies.readers.records import Place, Row
+from eqbench.studies.text import identifier, quoted, storable
+
+
+@dataclass(frozen=True)
+class Node:
+    """A missing or null part reads as empty."""
+
+    value: Any
+    file: str
+    path: str = ""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, 0, self.path)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __getitem__(self, key: str) -> "Node":
+        return Node(self._as(dict, "an object").get(key), self.file, f"{self.path}.{key}".lstrip("."))
+
+    def __iter__(self) -> Iterator["Node"]:
+        return (Node(one, self.file, f"{self.path}[{at}]") for at, one in enumerate(self._as(list, "a list")))
+
+    def items(self) -> Iterator[tuple[str, "Node"]]:
+        return ((key, self[key]) for key in self._as(dict, "an object"))
+
+    @property
+    def text(self) -> str:
+        return storable(self._as(str, "text"), self.path)
+
+    @property
+    def name(self) -> str:
+        if name := identifier(self.value, self.path):
+            return name
+        raise Refusal(f"{self.path} is missing.")
+
+    @property
+    def messages(self) -> list[Message]:
+        try:
+            return chat.messages_of(Row(self.place, {"messages": self.value}))
+        except Refusal as refusal:
+            raise Refusal(f"{self.path}: {refusal}") from refusal
+
+    def _as(self, kind: type, words: str) -> Any:
+        if self.value is not None and not isinstance(self.value, kind):
+            raise Refusal(f"{self.path} must be {words}, not {quoted(self.value)}.")
+        return self.value or kind()

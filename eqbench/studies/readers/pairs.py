@@ -1,0 +1,35 @@
+"""Pairs, as in items.csv with both sides' transcripts or models."""
+
+from eqbench.errors import Refusal
+from eqbench.studies.readers.items import details_in
+from eqbench.studies.readers.records import PairRecord, Row, Side
+from eqbench.studies.readers.values import parse_number
+from eqbench.studies.text import quoted
+
+_SIDES = ("transcript_a", "transcript_b", "model_a", "model_b")
+MAX_TURN = 1000
+
+
+def recognises(row: Row) -> bool:
+    return any(field in row.fields for field in _SIDES)
+
+
+def read(row: Row) -> PairRecord:
+    a, b = (Side(row.name(f"transcript_{side}"), row.name(f"model_{side}")) for side in "ab")
+    if not (any(a) and any(b)):
+        raise Refusal("a pair needs transcript_a and transcript_b, or model_a and model_b.")
+    if a.transcript and a.transcript == b.transcript:
+        raise Refusal(f"both sides are the transcript {a.transcript}.")
+    turn = parse_number(given := row.name("turn"))
+    if given and not (isinstance(turn, int) and 1 <= turn <= MAX_TURN):
+        raise Refusal(f"the turn must be a whole number from 1 to {MAX_TURN}, not {quoted(given)}.")
+    return PairRecord(
+        row.place,
+        row.name("item", "id") or row.required_name("item"),
+        a,
+        b,
+        scenario=row.name("scenario", "scenario_id"),
+        turn=int(turn) if turn else None,
+        dimensions=row.names("dimensions"),
+        details=details_in(row),
+    )

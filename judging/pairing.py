@@ -1,0 +1,170 @@
+"""Which models' conversations are compared: a balanced design at first, and adaptive rounds for a later model."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q
+
+from eqbench.agreement.bradley_terry import Matchups
+from eqbench.errors import Refusal
+from eqbench.studies.keys import pair_key
+from eqbench.studies.lifecycle import lock_study
+from eqbench.studies.loading import load_records
+from eqbench.studies.models import Rating, Study
+from eqbench.studies.readers.records import PairRecord, Place, Side
+from eqbench.studies.sampling import random_number
+from judging.models import Placement
+
+USUAL_PER_MODEL = 60
+# The opponents in each round of a placement: first from the whole ladder, then ever nearer neighbours.
+OPPONENTS = (8, 6, 4, 3)
+_PLACE = Place("the scheduler", 0)
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    pairs: int
+    # The round that each newcomer is in.
+    placing: dict[str, int]
+    # Several where some models share no scenario.
+    islands: list[list[str]]
+
+
+class _Graph:
+    """The comparisons so far, and those that are being added."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.new = study, list[PairRecord]()
+        self.conversations: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+        with_text = study.transcripts.exclude(text=None).exclude(model="").exclude(scenario="").order_by("key")
+        for model, scenario, key, details in with_text.values_list("model", "scenario", "key", "details"):
+            self.conversations[model].setdefault(scenario, (key, details.get("dimensions", "")))
+        self.models = sorted(self.conversations, key=lambda model: self._lot(model))
+        self._open = {
+            frozenset(pair): self.conversations[pair[0]].keys() & self.conversations[pair[1]].keys()
+            for pair in combinations(self.models, 2)
+        }
+        self.games, self._meetings, self._uses = Counter[str](), Counter[frozenset[str]](), Counter[tuple[str, str]]()
+        self.island = {model: model for model in self.models}
+        sides = ("transcript__model", "transcript_b__model", "transcript__scenario", "standing")
+        for a, b, scenario, standing in study.items.values_list(*sides):
+            if (pair := frozenset((a, b))) in self._open:
+                self._open[pair].discard(scenario)
+                if standing == "regular":
+                    self._note(a, b, scenario)
+
+    def _lot(self, *names: str) -> int:
+        return random_number(self.study.seed, "pairing", " ".join(names))
+
+    def _note(self, a: str, b: str, scenario: str) -> None:
+        self.games.update((a, b))
+        self._meetings[frozenset((a, b))] += 1
+        self._uses.update(((a, scenario), (b, scenario), ("", scenario)))
+        if (gone := self.island[b]) != (kept := self.island[a]):
+            self.island = {model: kept if island == gone else island for model, island in self.island.items()}
+
+    def can_meet(self, model: str, opponents: Iterable[str]) -> list[str]:
+        return [other for other in opponents if self._open.get(frozenset((model, other)))]
+
+    def add(self, model: str, opponents: list[str]) -> None:
+        """Against whom it has met least, another island first, in the scenario that the two have had least."""
+
+        def need(other: str) -> tuple[bool, int, int]:
+            return (
+                self.island[other] == self.island[model],
+                self._meetings[frozenset((model, other))],
+                self.games[other],
+            )
+
+        a, b = sorted((model, min(opponents, key=need)))
+        free = self._open[frozenset((a, b))]
+        loads = {one: (self._uses[a, one] + self._uses[b, one], self._uses["", one]) for one in free}
+        least = min(loads.values())
+        tied = sorted(one for one in free if loads[one] == least)
+        free.remove(scenario := tied[self._lot(a, b, str(len(free))) % len(tied)])
+        self._note(a, b, scenario)
+        (key_a, asked), (key_b, _) = self.conversations[a][scenario], self.conversations[b][scenario]
+        dimensions = tuple(filter(None, asked.split(";")))
+        self.new.append(PairRecord(_PLACE, pair_key(scenario, a, b), Side(key_a), Side(key_b), dimensions=dimensions))
+
+    def balance(self, models: list[str], per_model: int) -> None:
+        waiting = list(models)
+        while waiting:
+            model = min(waiting, key=self.games.__getitem__)
+            opponents = self.can_meet(model, models)
+            if self.games[model] >= per_model:
+                opponents = [other for other in opponents if self.island[other] != self.island[model]]
+            if opponents:
+                self.add(model, opponents)
+            else:
+                waiting.remove(model)
+
+
+def _strengths(study: Study) -> dict[str, float]:
+    """Rough ratings from all the results so far, good enough for choosing opponents."""
+    ratings = Rating.objects.scored().for_reliability().counted().filter(rater__study=study)
+    rows = ratings.values_list("item__transcript__model", "item__transcript_b__model", "scores").iterator()
+    results = [
+        (a, b, share)
+        for a, b, scores in rows
+        if a and b and a != b and (share := study.rubric.share_for_a(scores)) is not None
+    ]
+    if not results:
+        return {}
+    names, numbers = np.unique([result[:2] for result in results], return_inverse=True)
+    first, second = numbers.reshape(-1, 2).T
+    matchups, shares = Matchups(first, second, len(names)), np.array([result[2] for result in results])
+    wins, games = (matchups.by_pair(0 * first, 1, values).toarray() for values in (shares, np.ones(len(shares))))
+    return dict(zip(names.tolist(), matchups.fit(wins, games, near=np.zeros(len(names)))[0].tolist(), strict=True))
+
+
+def _next_round(graph: _Graph, placement: Placement, strengths: dict[str, float], settled: list[str]) -> None:
+    model, wanted = placement.model, OPPONENTS[placement.rounds]
+    for _ in range(placement.per_round):
+        if not (ladder := sorted(graph.can_meet(model, settled), key=lambda other: strengths.get(other, 0))):
+            break
+        if placement.rounds and model in strengths:
+            opponents = sorted(ladder, key=lambda other: abs(strengths.get(other, 0) - strengths[model]))[:wanted]
+        else:
+            opponents = [ladder[at] for at in np.linspace(0, len(ladder) - 1, wanted).round().astype(int)]
+        graph.add(model, opponents)
+    placement.rounds += 1
+    placement.save()
+
+
+def _is_rated(study: Study, model: str) -> bool:
+    own = study.items.regular().filter(Q(transcript__model=model) | Q(transcript_b__model=model))
+    return not own.filter(ratings=None).exists()
+
+
+@transaction.atomic
+def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
+    """Up to `per_model` comparisons for each model. With None, it only takes newcomers on to their next round."""
+    if not study.rubric.is_on_pairs:
+        raise Refusal('The study rates single conversations. For pairs, create one with a rubric such as "eqbench4".')
+    if per_model is not None and not 1 <= per_model <= 10**6:
+        raise Refusal(f"The comparisons for each model must be 1 or more, not {per_model}.")
+    lock_study(study)
+    graph, strengths = _Graph(study), _strengths(study)
+    if per_model and len(graph.models) < 2:
+        raise Refusal("Pairs need the conversations of two models, each with a model and a scenario.")
+    for model in graph.models if per_model and strengths else ():
+        if per_model and not graph.games[model]:
+            study.placements.get_or_create(model=model, defaults={"per_round": math.ceil(per_model / len(OPPONENTS))})
+    placements = list(study.placements.filter(rounds__lt=len(OPPONENTS)).order_by("pk"))
+    settled = [model for model in graph.models if model not in {placement.model for placement in placements}]
+    for placement in placements:
+        if _is_rated(study, placement.model):
+            _next_round(graph, placement, strengths, settled)
+    if per_model:
+        graph.balance(settled, per_model)
+    load_records(study, graph.new)
+    islands = [
+        sorted(model for model in graph.models if graph.island[model] == one) for one in set(graph.island.values())
+    ]
+    return Scheduled(len(graph.new), {one.model: one.rounds for one in placements}, sorted(islands))
