@@ -206,7 +206,7 @@ def _store_ratings(staging: Staging, item_ids: Mapping[str, int], rater_ids: Map
             state = Rating.State.SCORED if additions else Rating.State.FAILED
             comment = joined(staging.comments.get(key, {}))
             rating = Rating(item_id=item, rater_id=rater, repeat=repeat, state=state, scores=additions, comment=comment)
-            rating.sides_swapped = key[3]
+            rating.sides_swapped = earlier.sides_swapped if earlier else key in staging.seen_swapped
             if earlier:
                 # Dimensions may come in separate files.
                 superseded.append(earlier)

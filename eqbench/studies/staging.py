@@ -65,6 +65,8 @@ class Staging:
         self.raters: dict[str, Claims] = {}
         self.ratings: dict[RatingKey, Claims] = {}
         self.comments: dict[RatingKey, dict[str, str]] = {}
+        # A person's side order is no part of the key, as they rate a pair once.
+        self.seen_swapped: set[RatingKey] = set()
         self.blank_scores = self.foreign_scores = 0
         self._pair_records: list[PairRecord] = []
         self._rubric = rubric
@@ -175,6 +177,8 @@ class Staging:
             record.repeat if is_judge else 0,
             is_judge and self._rubric.is_on_pairs and record.sides_swapped,
         )
+        if self._rubric.is_on_pairs and record.sides_swapped:
+            self.seen_swapped.add(key)
         if key not in self.ratings:
             self.ratings[key] = Claims(
                 f"rater {record.rater} on item {record.item}", place, first_stands=bool(record.unit)

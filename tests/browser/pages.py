@@ -1,6 +1,7 @@
 """What the browser tests do on a page, and check on every one."""
 
 import json
+import os
 import uuid
 
 from axe_playwright_python.sync_playwright import Axe
@@ -73,6 +74,17 @@ def check_page(page):
         .filter((element) => element.scrollWidth > element.clientWidth).map((element) => element.className)"""
     assert page.evaluate(too_wide) == []
     assert page.evaluate("innerWidth") == page.viewport_size["width"]
+
+
+def look(page, name):
+    """Checks the page at both widths. EQBENCH_TEST_SCREENSHOTS names a folder for pictures of them."""
+    own = page.viewport_size
+    for size in (DESKTOP["viewport"], PHONE["viewport"]) if own == DESKTOP["viewport"] else (own,):
+        page.set_viewport_size(size)
+        check_page(page)
+        if folder := os.environ.get("EQBENCH_TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True, caret="initial")
+    page.set_viewport_size(own)
 
 
 def small_targets(page):

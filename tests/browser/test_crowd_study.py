@@ -1,13 +1,12 @@
 """A paid study from its creation to its release, with no command after `serve`."""
 
 import json
-import os
 import re
 import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.pages import DESKTOP, PHONE, check_page, small_targets
+from tests.browser.pages import PHONE, look, small_targets
 from tests.installation import wait_until, write_jsonl
 
 RUBRIC = "".join(
@@ -21,17 +20,6 @@ def talk(key, deserves, **more):
     reply = f"That sounds hard. This simulated reply deserves {' '.join(map(str, deserves))}."
     messages = [{"role": "user", "content": "I had a bad day."}, {"role": "assistant", "content": reply}]
     return {"id": key, "model": "kestrel-7b", "simulated": True, "messages": messages, **more}
-
-
-def look(page, name):
-    """Checks the page at both widths. EQBENCH_TEST_SCREENSHOTS names a folder for pictures of them."""
-    own = page.viewport_size
-    for size in (DESKTOP["viewport"], PHONE["viewport"]) if own == DESKTOP["viewport"] else (own,):
-        page.set_viewport_size(size)
-        check_page(page)
-        if folder := os.environ.get("EQBENCH_TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True, caret="initial")
-    page.set_viewport_size(own)
 
 
 def press(page, name):

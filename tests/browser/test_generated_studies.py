@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import check_page, new_study, rate, sign_in, start
+from tests.browser.pages import check_page, look, new_study, rate, sign_in, start
 from tests.installation import write_jsonl
 from tests.stand_in import completion, filled
 from tests.support import conversation, unavailable
@@ -57,7 +57,7 @@ def test_the_prompt_stands_beside_the_form_with_what_the_judge_said(site, new_pa
     for summary in page.locator("summary").all():
         summary.click()
     assert page.locator("main img").count() == 0
-    check_page(page)
+    look(page, "prompt")
 
 
 @pytest.mark.parametrize("celery", [False, True], ids=["alone", "celery"])

@@ -1,0 +1,172 @@
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eqbench.console.demo import FAVOURITE, JUDGES, PARTIAL_JUDGE, pair_demo_study
+from eqbench.console.planner import plan_from
+from eqbench.errors import Refusal
+from eqbench.reports.leaderboard.formats import as_html
+from eqbench.reports.leaderboard.study import leaderboard
+from eqbench.reports.study_report import computed_report
+from eqbench.studies import readers
+from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.sampling import seal_draw
+from tests.pairs import pair, pair_study
+from tests.support import expected, item, make_study, public_data, score
+
+pytestmark = pytest.mark.django_db
+
+
+def scale(key, **more):
+    return {"key": key, "question": "?", "scale": {"min": 1, "max": 5}} | more
+
+
+def test_bradley_terry_on_mt_bench_is_choixs():
+    overall = {"key": "overall", "question": "?", "choices": ["A", "tie", "B"]}
+    study, folder = make_study(rubric={"unit": "pair", "dimensions": [overall]}), public_data("mtbench-pairwise")
+    load_files(study, [folder / name for name in ("ratings.csv", "items.csv", "transcripts.jsonl")])
+    reference = expected("mtbench-pairwise")["overall"]["humans"]
+    ours = {model: one["value"] for model, one in leaderboard(study)["dimensions"]["overall"]["humans"].items()}
+    theirs = reference["bradley_terry"]["choix.ties_as_half_win"]
+    assert ours == pytest.approx({model: 1200 + one * 400 / np.log(10) for model, one in theirs.items()}, abs=0.001)
+    alpha = computed_report(study)["dimensions"]["overall"]["humans"]["alpha"]["nominal"]["value"]
+    assert (alpha, study.items.filter(has_text=True).count()) == (
+        pytest.approx(reference["krippendorff.alpha"]["nominal"]),
+        120,
+    )
+
+
+def test_ppi_on_hanna_is_the_authors_packages():
+    folder, reference = public_data("hanna"), expected("hanna")
+    study = make_study(rubric={"dimensions": [scale(key) for key in reference]})
+    sample = {row["item"] for row in csv.DictReader((folder / "items.csv").open()) if row["scenario"] < "p32"}
+    ratings = (one for one in readers.read(folder / "ratings.csv") if one.dimension in reference)
+    kept = [one for one in ratings if one.rater == "beluga-13b" or (one.kind == "human" and one.item in sample)]
+    load_records(study, [*readers.read(folder / "items.csv"), *kept])
+    board = leaderboard(study)
+    assert any("not a recorded random draw" in note for note in board["notes"])
+    for key, own in board["dimensions"].items():
+        for model, theirs in reference[key]["ppi"]["mean"].items():
+            corrected, people = own["corrected"]["beluga-13b"][model], own["humans"][model]
+            ours = [corrected[name] for name in ("judge_weight", "value", "low", "high")]
+            ours += [people["low"], people["high"], own["judges"]["beluga-13b"][model]["value"]]
+            assert ours == pytest.approx(
+                [
+                    theirs["lambda"],
+                    theirs["estimate"],
+                    *theirs["ci95"],
+                    *theirs["humans_only_ci95"],
+                    theirs["judge_only_mean"],
+                ],
+                abs=1e-6,
+            )
+
+
+def figures(tree, path=()):
+    if isinstance(tree, list):
+        tree = dict(enumerate(tree))
+    if not isinstance(tree, dict):
+        return {path: tree}
+    return {place: one for key, branch in tree.items() for place, one in figures(branch, (*path, key)).items()}
+
+
+def test_swapping_the_sides_of_any_pairs_changes_no_verdict_and_no_rating():
+    models, results = ["m1", "m2", "m3", "m4"], []
+    for share_swapped in (0, 0.5):
+        rng, coin, records = np.random.default_rng(0), np.random.default_rng(1), []
+        for scenario in range(20):
+            for a, b in ((0, 1), (0, 2), (1, 3), (2, 3)):
+                lead, sign = a - b + rng.normal(1, 1.5), -1 if coin.random() < share_swapped else 1
+                key = (stored := pair(models[a], models[b], scenario)).key
+                records.append(replace(pair(*[models[a], models[b]][::sign], scenario), key=stored.key))
+                for rater in ("j", *(("p", "q", "r") if scenario < 14 else ())):
+                    margin = sign * int(np.clip(np.round(lead + rng.normal()), -5, 5))
+                    answers = {"warmth": margin, "pick": ("tie", "A", "B")[np.sign(margin)]}
+                    kind = "judge" if rater == "j" else "human"
+                    records += [score(key, rater, one, kind=kind, dimension=name) for name, one in answers.items()]
+        study = pair_study(models, 20, records, name=f"s{len(results)}")
+        board, report = leaderboard(study), computed_report(study)["dimensions"]
+        judged = {
+            key: {name: one["judges"]["j"][name] for name in ("verdict", "agreement", "gap", "within_model")}
+            for key, one in report.items()
+        }
+        results.append(figures({"judged": judged} | {part: board[part] for part in ("overall", "dimensions")}))
+    assert results[0]["judged", "warmth", "verdict"] == "validated"
+    assert results[0]["overall", "corrected", "j", "m4", "low"] > 1200
+    assert results[1] == pytest.approx(results[0], abs=1e-6)
+
+
+def scale_study(rated, **plan):
+    """The model "loud" is cold, rude and wordy, and the judge, of its family, gives it a point more warmth."""
+    rubric = [scale("warmth"), scale("rudeness", direction="higher_is_worse"), scale("length", direction="neither")]
+    study, rng = make_study(rubric={"dimensions": rubric}, **plan), np.random.default_rng(0)
+    truth = {"soft": (4, 2, 1), "loud<i>": (2, 4, 5)}
+    keys = [(f"{model}{at}", model, f"s{at}") for model in truth for at in range(40)]
+    load_records(study, [item(key, model=one, scenario=at, text="word " * truth[one][2]) for key, one, at in keys])
+    seal_draw(study)
+    records, sample = [], set(study.items.filter(wanted__gt=0).values_list("key", flat=True)[:rated])
+    for key, model, _ in keys:
+        for name, value in zip(("warmth", "rudeness", "length"), truth[model], strict=True):
+            value = int(np.clip(value + rng.integers(-1, 2), 1, 5))
+            favour = name == "warmth" and model != "soft"
+            records.append(score(key, "loud-judge", value + favour, kind="judge", dimension=name))
+            records += [score(key, "p", value, dimension=name)] if key in sample else []
+    load_records(study, records)
+    return study
+
+
+def test_directions_are_respected_and_with_everything_rated_corrected_is_people():
+    board = leaderboard(scale_study(80))
+    people = {key: one["humans"]["soft"] for key, one in board["dimensions"].items()}
+    assert (people["rudeness"]["rank"], board["overall"]["of"]) == (1, ["warmth", "rudeness"])
+    overall = board["overall"]
+    assert overall["humans"]["soft"]["value"] == pytest.approx(
+        (people["warmth"]["value"] + 6 - people["rudeness"]["value"]) / 2
+    )
+    assert overall["corrected"]["loud-judge"] == {
+        model: one | {"judge_weight": 0} for model, one in overall["humans"].items()
+    }
+    assert board["notes"] == ["People rated everything that the judges did, so corrected equals people alone."]
+    probes = board["probes"]["loud-judge"]
+    assert [probes[name]["excess"]["value"] for name in ("own_family", "longer")] == pytest.approx([0.5, 0.5])
+    assert ("loud&lt;i&gt;" in as_html(board), "loud<i>" in as_html(board)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("rated", "words"), [(0, ["for display only"]), (30, ["Not yet rated: 10 of the 40", "which is too few"])]
+)
+def test_a_thin_sample_is_said(rated, words):
+    board = leaderboard(scale_study(rated, human_sample=40))
+    assert all(word in " ".join(board["notes"]) for word in words)
+    assert "NaN" not in json.dumps(board)
+    assert (board["overall"]["corrected"]["loud-judge"]["soft"]["value"] is None) == (not rated)
+
+
+def test_the_demos_partial_judge_is_found_out_and_corrected_and_serves_as_a_pilot():
+    study = pair_demo_study()
+    board = leaderboard(study)
+    fair, partial = (board["probes"][name] for name in (JUDGES[0].name, PARTIAL_JUDGE))
+    assert fair["first_position"]["judge"]["low"] < 0.5 < partial["first_position"]["judge"]["low"]
+    assert fair["same_winner"]["judge"]["value"] > partial["same_winner"]["judge"]["value"]
+    assert (partial["own_family"]["models"], partial["own_family"]["excess"]["low"] > 0) == ([FAVOURITE], True)
+    overall = board["overall"]
+    corrected, alone = (overall[part][PARTIAL_JUDGE][FAVOURITE] for part in ("corrected", "judges"))
+    assert corrected["low"] < overall["humans"][FAVOURITE]["value"] < corrected["high"] < alone["value"]
+    assert (board["simulated"], "simulated" in as_html(board).lower()) == (True, True)
+    assert leaderboard(study, {PARTIAL_JUDGE: []})["probes"][PARTIAL_JUDGE]["own_family"]["judge"]["value"] is None
+    with pytest.raises(Refusal, match="no judge or model named oak"):
+        leaderboard(study, {PARTIAL_JUDGE: ["oak"]})
+
+    wide, narrow = (
+        plan_from(study, {"difference": elo, "minutes": 6, "hourly_pay": 10, "fee": 50})["dimensions"]["authenticity"][
+            "models"
+        ]
+        for elo in (40, 20)
+    )
+    alone = narrow["people_alone"]
+    assert alone["items"] == pytest.approx(4 * wide["people_alone"]["items"], rel=0.05)
+    assert narrow["with_the_judge"]["items"] < alone["items"]
+    assert alone["cost"] == pytest.approx(alone["items"] * study.ratings_per_item * 0.1 * 15)
