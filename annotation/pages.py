@@ -69,7 +69,8 @@ class Pages:
         context |= {
             "rubric": wording,
             "instructions": markup.render(wording.instructions),
-            "is_on_pairs": self.study.rubric.is_on_pairs,
+            "is_on_pairs": (rubric := self.study.rubric).is_on_pairs,
+            "has_margins": rubric.is_on_pairs and any(one.scale for one in rubric.dimensions),
             "has_checks": setup and setup.attention_every,
             "max_comment_length": MAX_COMMENT_LENGTH,
             "config": config | script,

@@ -27,7 +27,7 @@ PEOPLE = 6
 RATINGS_PER_ITEM = 3
 # The simulated people find this one too vague to agree on.
 VAGUE_DIMENSION = "dismissing_emotions"
-PAIRS_FOR_PEOPLE = 45
+PAIRS_FOR_PEOPLE = 36
 # It shares a name with a tested model, and favours that model and whichever side it reads first.
 PARTIAL_JUDGE, FAVOURITE = "simulated-birch-judge", "simulated-birch"
 _PLACE = Place("the demo", 0)
@@ -112,10 +112,11 @@ def _simulated_margins(study: Study) -> Iterator[ScoreRecord]:
     for item in study.items.select_related("transcript", "transcript_b").order_by("key"):
         assert item.transcript_b
         a, b = item.transcript, item.transcript_b
-        people = rng.sample(range(1, PEOPLE + 1), RATINGS_PER_ITEM) if item.wanted else []
+        numbers = rng.sample(range(1, PEOPLE + 1), RATINGS_PER_ITEM) if item.wanted else []
+        people = {f"simulated-rater-{number}": rng.random() < 0.5 for number in numbers}
         for dimension in study.rubric.dimensions:
             lead = rng.gauss(quality[a.key] - quality[b.key], 0.6)
-            readings = [(f"simulated-rater-{number}", "human", False, rng.gauss(lead, 1.3)) for number in people]
+            readings = [(name, "human", swapped, rng.gauss(lead, 1.3)) for name, swapped in people.items()]
             for swapped in (False, True):
                 lean = 1.5 * ((a.model == FAVOURITE) - (b.model == FAVOURITE)) + (-0.8 if swapped else 0.8)
                 readings += [

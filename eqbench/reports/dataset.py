@@ -115,6 +115,10 @@ class Dataset:
             nominal=nominal,
         )
 
+    @property
+    def is_simulated(self) -> bool:
+        return any(item.simulated for item in self.items) or any(rater.simulated for rater in self.raters)
+
     def digest(self) -> str:
         """The same for the same ratings, whatever their order or the kind of file."""
         names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]

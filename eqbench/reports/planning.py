@@ -105,7 +105,12 @@ def from_assumptions(assumed: Assumptions, terms: Terms) -> Report:
         "verdicts": {"the judge": _verdict(comparison, Thresholds(), terms)},
         "models": _models(variance, explained, difference, assumed.pairs, terms),
     }
-    return {"terms": terms.model_dump(), "assumptions": assumed.model_dump(), "dimensions": {"assumed": dimension}}
+    return {
+        "terms": terms.model_dump(),
+        "assumptions": assumed.model_dump(),
+        "simulated": False,
+        "dimensions": {"assumed": dimension},
+    }
 
 
 def from_a_pilot(dataset: Dataset, analysis: Analysis, terms: Terms) -> Report:
@@ -117,7 +122,12 @@ def from_a_pilot(dataset: Dataset, analysis: Analysis, terms: Terms) -> Report:
             for name, judge in view.active_judges.items()
         }
         dimensions[dimension.key] = {"label": dimension.label, "verdicts": verdicts, "models": _models_in(view, terms)}
-    return {"terms": terms.model_dump(), "assumptions": None, "dimensions": dimensions}
+    return {
+        "terms": terms.model_dump(),
+        "assumptions": None,
+        "simulated": dataset.is_simulated,
+        "dimensions": dimensions,
+    }
 
 
 def _models_in(view: View, terms: Terms) -> Report:
@@ -176,6 +186,8 @@ def tables(plan: Report) -> Iterator[Table]:
         ).format(**assumed)
     else:
         basis += " The pilot's figures are taken as true, so a small pilot gives only a rough guide."
+    if plan["simulated"]:
+        basis += " The pilot's data is simulated."
     verdicts: list[list[Entry]] = []
     models: list[list[Entry]] = []
     for dimension in plan["dimensions"].values():

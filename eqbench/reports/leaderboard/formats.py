@@ -1,5 +1,6 @@
 """The leaderboard as tables and sentences, for the terminal, and with interval plots for a page."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from eqbench.reports.analysis import Report
 from eqbench.reports.formats.document import Block, Heading
 from eqbench.reports.formats.html import render_template, standalone
 from eqbench.reports.formats.table import Cell, Entry, Table, table
-from eqbench.reports.formats.wording import PANEL, counted, in_full
+from eqbench.reports.formats.wording import counted, in_full
 
 MOST_REVERSALS = 10
 _KINDS = {"judge": "The judge alone", "people": "People alone", "corrected": "Corrected"}
@@ -49,7 +50,9 @@ class _Columns(NamedTuple):
 
 def _columns(board: Report) -> list[_Columns]:
     parts = [(name, own, board["corrected"][name], board["comparisons"][name]) for name, own in board["judges"].items()]
-    parts += [(PANEL, panel["judge"], panel["corrected"], panel["comparison"])] if (panel := board["panel"]) else []
+    parts += (
+        [("the panel", panel["judge"], panel["corrected"], panel["comparison"])] if (panel := board["panel"]) else []
+    )
     with_judges = [
         _Columns(name, {"judge": own, "people": board["humans"], "corrected": fixed}, said)
         for name, own, fixed, said in parts
@@ -102,9 +105,10 @@ def _blocks(report: Report, columns: _Columns) -> Iterator[Table | str]:
     yield " ".join(
         [
             f"Kendall's tau between the judge's ranking and people's is {in_full(said['kendall'])}.",
-            f"They order {counted(len(reversals), 'pair')} of models "
-            f"differently{f', {clear} clearly' if reversals else ''}.",
-            *([] if saved is None else [f"The judge saved about {counted(saved, 'human rating')}."]),
+            f"They order {counted(len(reversals), 'pair')} of models differently, {clear} clearly."
+            if reversals
+            else "They order no two models differently.",
+            *([] if saved is None else [f"Human ratings that the judge saved: about {saved:,.0f}."]),
         ]
     )
     if reversals:
@@ -184,6 +188,13 @@ def document(report: Report) -> Iterator[Block]:
     yield _method(report)
 
 
+def _round_values(least: float, span: float) -> list[float]:
+    """At most five, at a step of 1, 2 or 5 times a power of ten."""
+    power = 10 ** math.floor(math.log10(span / 4))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= span / 4)
+    return [step * at for at in range(math.ceil(least / step), math.floor((least + span) / step) + 1)]
+
+
 def _plot(report: Report, columns: _Columns) -> Report | None:
     """Positions are percentages of the width."""
     figures = [one for own in columns.rated.values() for one in own.values() if one["value"] is not None]
@@ -201,7 +212,7 @@ def _plot(report: Report, columns: _Columns) -> Report | None:
                 yield spots | {"kind": kind, "y": round(100 * (at + 1) / (len(columns.rated) + 1))}
 
     return {
-        "ticks": [{"x": 5 + 22.5 * at, "label": _number(report, least + span * at / 4)} for at in range(5)],
+        "ticks": [{"x": place(one), "label": f"{one:zg}"} for one in _round_values(least, span)],
         "kinds": [(kind, _KINDS[kind]) for kind in columns.rated],
         "rows": [(model, list(marks(model))) for model in columns.models],
     }

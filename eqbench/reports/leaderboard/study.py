@@ -71,7 +71,7 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
         "probes": probes,
         "notes": list(_notes(study, dataset, sample)),
         "sample_is_random": sample.is_recorded,
-        "simulated": any(item.simulated for item in dataset.items) or any(one.simulated for one in dataset.raters),
+        "simulated": dataset.is_simulated,
         "resampled": resamples.clusters.unit,
         "resamples": RESAMPLING.resamples,
         "data_hash": dataset.digest(),
