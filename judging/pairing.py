@@ -139,7 +139,9 @@ def _next_round(graph: _Graph, placement: Placement, strengths: dict[str, float]
 
 def _is_rated(study: Study, model: str) -> bool:
     own = study.items.regular().filter(Q(transcript__model=model) | Q(transcript_b__model=model))
-    return not own.filter(ratings=None).exists()
+    # With no judge, a pair outside the human sample is never rated.
+    awaited = own if study.raters.filter(kind="judge").exists() else own.filter(wanted__gt=0)
+    return not awaited.filter(ratings=None).exists()
 
 
 @transaction.atomic

@@ -11,9 +11,14 @@ from eqbench.agreement.bradley_terry import ELO_A_LOGIT, ELO_CENTRE, Matchups, r
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.ppi import Terms
 from eqbench.agreement.resampling import MAX_UNDEFINED_SHARE, MAX_UNITS, MIN_UNITS, Clusters, Resampling, draws
+from eqbench.agreement.scores import UNKNOWN
 
 # In logits: past this, a fit is running away.
 _UNBOUNDED = 12
+# Fewer than a report asks for, because one conversation is in many of a scenario's pairs.
+_LEAST_SCENARIOS = 10
+# With fewer human-rated items than this, PPI's intervals are too narrow.
+FEW_RATED_ITEMS = 30
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Resamples:
 
     @classmethod
     def of(cls, scenario: Ints, resampling: Resampling) -> "Resamples":
-        clusters = Clusters.of(scenario)
+        clusters = Clusters.of(scenario, always=len(np.unique(scenario[scenario != UNKNOWN])) >= _LEAST_SCENARIOS)
         count = max(1, min(clusters.count, MAX_UNITS))
         group = (np.random.default_rng(resampling.seed).permutation(clusters.count) % count)[clusters.of_item]
         return cls(clusters, group, draws(count, resampling.resamples, resampling.seed), resampling.confidence)

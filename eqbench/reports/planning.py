@@ -12,6 +12,7 @@ from eqbench.agreement import Comparison, Thresholds
 from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT
 from eqbench.agreement.power import assumed_comparison, items_for_a_verdict, units_for_a_difference
+from eqbench.agreement.standings import FEW_RATED_ITEMS
 from eqbench.reports.analysis import Report
 from eqbench.reports.analysis.view import View
 from eqbench.reports.dataset import Dataset, shares_for_a
@@ -83,7 +84,7 @@ def _models(variance: float, explained: float, difference: float, is_on_pairs: b
     size = special.expit(difference / ELO_A_LOGIT) - 0.5 if is_on_pairs else difference
 
     def effort(share_left: float) -> Report:
-        units = max(LEAST_PILOT_ITEMS, units_for_a_difference(size, variance * share_left, terms.power))
+        units = max(FEW_RATED_ITEMS, units_for_a_difference(size, variance * share_left, terms.power))
         return _effort(units * (1 if is_on_pairs else 2), terms)
 
     return {

@@ -36,16 +36,17 @@ def _pass_on_place(old: Item, new: Item) -> None:
 
 @transaction.atomic
 def replace_by_lot(item: Item) -> Item:
-    """By an item of the same batch that was not drawn, and of the same model if there is one."""
+    """By an item of the same batch that was not drawn, and of the same model, or two, if there is one."""
     study = item.study
     lock_study(study)
     seal_draw(study)
     spare = study.items.regular().filter(draw=item.draw_id, wanted=0, has_text=True, for_tuning=item.for_tuning)
-    if not item.wanted or not (rows := list(spare.values_list("transcript__model", "key", "pk"))):
+    if not item.wanted or not (
+        rows := list(spare.values_list("transcript__model", "transcript_b__model", "key", "pk"))
+    ):
         raise Refusal("There is no undrawn item to take its place. Withdraw it, or upload a mended transcript.")
-    *_, chosen = min(
-        rows, key=lambda row: (row[0] != item.transcript.model, random_number(study.seed, "spare", row[1]))
-    )
+    models = {item.transcript.model, item.transcript_b.model if item.transcript_b else None}
+    *_, chosen = min(rows, key=lambda row: (set(row[:2]) != models, random_number(study.seed, "spare", row[2])))
     _pass_on_place(item, replacement := Item.objects.get(pk=chosen))
     return replacement
 

@@ -7,11 +7,12 @@ from eqbench.errors import Refusal
 from eqbench.reports.leaderboard.study import leaderboard
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import Rating
+from eqbench.studies.sampling import seal_draw
 from judging.pairing import schedule_pairs
 from tests.judging.support import judge, model
 from tests.pairs import conversations, pair, pair_study
 from tests.stand_in import completion
-from tests.support import make_study
+from tests.support import make_study, score
 
 pytestmark = pytest.mark.django_db
 
@@ -94,3 +95,18 @@ def test_a_newcomer_is_placed_in_rounds_that_close_in_on_its_neighbours(server):
     assert (len(opponents), min(opponents[:8]), max(opponents[:8])) == (32, 0, 18)
     assert {12, 14} <= set(opponents[-8:]) <= {10, 12, 14, 16}
     assert not study.items.filter(ratings=None).exists()
+
+
+def test_with_people_alone_a_round_waits_only_for_the_human_sample():
+    study = pair_study(["m1", "m2"], 20, human_sample=2)
+
+    def rate_the_sample():
+        seal_draw(study)
+        load_records(study, [score(one.key, "p", 1) for one in study.items.filter(wanted__gt=0)])
+
+    schedule_pairs(study, 16)
+    rate_the_sample()
+    load_records(study, conversations(["m3"], range(20)))
+    assert (schedule_pairs(study, 16).placing, schedule_pairs(study).placing) == ({"m3": 1}, {"m3": 1})
+    rate_the_sample()
+    assert schedule_pairs(study).placing == {"m3": 2}

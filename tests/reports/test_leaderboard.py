@@ -164,7 +164,7 @@ def test_the_demos_partial_judge_is_found_out_and_corrected_and_serves_as_a_pilo
         plan_from(study, {"difference": elo, "minutes": 6, "hourly_pay": 10, "fee": 50})["dimensions"]["authenticity"][
             "models"
         ]
-        for elo in (40, 20)
+        for elo in (20, 10)
     )
     alone = narrow["people_alone"]
     assert alone["items"] == pytest.approx(4 * wide["people_alone"]["items"], rel=0.05)

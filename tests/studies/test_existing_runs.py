@@ -20,6 +20,7 @@ DOC = {"presenting_issue": {"description": "A move."}, "core_issue": {"descripti
 TURNS = [
     {"role": "assistant", "content": "How are you?"},
     {"role": "user", "content": "Fine.", "raw_response": "<internal>SECRET ache</internal> Fine."},
+    {"role": "user", "content": "Bye. <internal>SECRET, and cut off"},
 ]
 
 
@@ -63,8 +64,9 @@ def test_eq_bench_3_elo_files_meet_their_transcripts_and_keep_the_judges_verdict
             first_won.setdefault((reading["scenario_id"], *sorted(models)), []).append(won)
     assert ours == theirs
     both = [sum(one) / 2 for one in first_won.values() if len(one) == 2]
-    probe = leaderboard(study)["probes"]["eqbench3-judge"]["first_position"]["judge"]
+    probe = (board := leaderboard(study))["probes"]["eqbench3-judge"]["first_position"]["judge"]
     assert probe["value"] == pytest.approx(sum(both) / len(both))
+    assert "With only 12 scenarios, intervals may be too narrow. They resample scenarios." in board["notes"]
     asked = {one.transcript.scenario[:2] == "40": set(one.ratings.scored()[0].scores) for one in study.items.all()}
     assert ("correctness" in asked[True] - asked[False], "pragmatic_ei" in asked[False] - asked[True]) == (True, True)
 
@@ -115,6 +117,17 @@ def test_an_eq_bench_4_run_brings_pairs_ready_for_people_and_the_overall_verdict
     )
     elo = leaderboard(study)["overall"]["judges"]["eqbench4-judges"]
     assert 1 / (1 + 10 ** ((elo["a"]["value"] - elo["b"]["value"]) / 400)) == pytest.approx(0.75, abs=1e-4)
+
+
+def test_iterations_meet_their_conversations_in_whatever_order_the_file_has_them(load):
+    entries = [{"scenario_id": "s", "convo_index": at, "transcript": conversation(f"Take {at}")} for at in (1, 0)]
+    runs = {model: {"__meta__": {"evaluated_model": model}, "personas": entries} for model in "ab"}
+    for at, model in enumerate("ab"):
+        both = {"scenario_id": "s", "pair": {"model_a": "a", "model_b": "b"}, "iteration_index": at}
+        runs[model]["__pairwise__"] = [both | {"aggregated": {"fraction_for_model_a": at}}]
+    study = load("eqbench4", runs)
+    found = {shown_text(study, one.item_id).messages[-1]["content"]: one.scores for one in Rating.objects.all()}
+    assert found == {"Take 0": {"_overall": -5}, "Take 1": {"_overall": 5}}
 
 
 def test_a_bad_value_is_named_by_its_path(load):

@@ -132,12 +132,19 @@ def _about(report: Report, board: Report) -> str:
         return "Nobody has scored this."
     if "of" in board:
         scale = " It runs from {} to {}.".format(*board["range"]) if board["range"] else ""
-        return f"The mean of {counted(len(board['of']), 'dimension')}, each turned so that more is better.{scale}"
+        return f"The mean of each rating's dimensions, turned so that more is better.{scale}"
     return _DIRECTIONS.get(board["direction"], "")
 
 
 def _is_empty(board: Report) -> bool:
     return not board["judges"] and not any(one["items"] for one in board["humans"].values())
+
+
+def _probe_cell(probe: str, figure: Report | None) -> Entry:
+    """A table's notes name only the column."""
+    if figure and figure.get("reason"):
+        return figure | {"reason": f"for {_PROBES[probe].lower()}, {figure['reason']}"}
+    return figure or ""
 
 
 def _probes(report: Report) -> Iterator[Table]:
@@ -149,7 +156,7 @@ def _probes(report: Report) -> Iterator[Table]:
     meaning += " People may lean too, for good reason: the excess is the judge's figure minus theirs."
     for judge, probes in report["probes"].items():
         rows: list[list[Entry]] = [
-            [_PROBES[name], *(found.get(side, "") for side in ("judge", "people", "excess"))]
+            [_PROBES[name], *(_probe_cell(name, found.get(side)) for side in ("judge", "people", "excess"))]
             for name, found in probes.items()
         ]
         family = f"Its family is taken to be {', '.join(models)}." if (models := probes["own_family"]["models"]) else ""

@@ -105,7 +105,10 @@ class Probes:
         # Both orders weigh the same, so that it does not matter which side is really better.
         judge: Means = [(0.5, a_first, both), (0.5, 1 - b_first, both)]
         people: Means = [(0.5, peoples_a, every), (0.5, 1 - peoples_b, every)]
-        one_order, no_control = "it read no pair in both orders", "people did not see the sides in both orders"
+        one_order = "it read no pair in both orders"
+        no_control = (
+            "people did not see the sides in both orders" if len(self.answers.people.item) else "no person has rated"
+        )
         excess = self._figure(
             [*judge, *((-factor, values, chosen) for factor, values, chosen in people)],
             no_control if both.any() else one_order,

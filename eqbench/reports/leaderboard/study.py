@@ -6,7 +6,8 @@ import numpy as np
 
 from eqbench.agreement import Resampling
 from eqbench.agreement.arrays import compact
-from eqbench.agreement.standings import Resamples
+from eqbench.agreement.resampling import MIN_SCENARIOS
+from eqbench.agreement.standings import FEW_RATED_ITEMS, Resamples
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.dataset import Dataset
@@ -26,8 +27,6 @@ from eqbench.reports.stored import dataset_of
 from eqbench.studies.models import Study
 
 RESAMPLING = Resampling(resamples=1000)
-# Under this, PPI's intervals are too narrow.
-FEW_RATED_ITEMS = 30
 _UNRANKED: Report = {"humans": {}, "judges": {}, "corrected": {}, "comparisons": {}, "panel": None}
 
 
@@ -69,7 +68,7 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
         "overall": overall,
         "dimensions": dimensions,
         "probes": probes,
-        "notes": list(_notes(study, dataset, sample)),
+        "notes": [*_notes(study, dataset, sample), *_on_few_scenarios(dataset, resamples)],
         "sample_is_random": sample.is_recorded,
         "simulated": dataset.is_simulated,
         "resampled": resamples.clusters.unit,
@@ -119,6 +118,14 @@ def _notes(study: Study, dataset: Dataset, sample: Sample) -> Iterator[str]:
     ]:
         who = "Every model has" if len(few) == len(models) else f"{listed(few)} {'has' if len(few) == 1 else 'have'}"
         yield f"{who} under {FEW_RATED_ITEMS} human-rated items, which is too few: those intervals are too narrow."
+
+
+def _on_few_scenarios(dataset: Dataset, resamples: Resamples) -> Iterator[str]:
+    if 0 < (count := len(dataset.labels["scenario"][1])) < MIN_SCENARIOS:
+        yield (
+            f"With only {counted(count, 'scenario')}, intervals may be too narrow. They resample "
+            f"{resamples.clusters.unit}."
+        )
 
 
 LEADERBOARD = Kept("leaderboard", leaderboard)

@@ -15,7 +15,9 @@ from eqbench.studies.text import quoted
 
 # Its files do not say which of the rotating judges read a pair.
 UNNAMED_JUDGE = "eqbench4-judges"
-_MONOLOGUE = re.compile(r"<internal>(.*?)</internal>|\[INTERNAL\](.*?)(?:\[/INTERNAL\]|(?=\[[A-Z]+\]))", re.S | re.I)
+_MONOLOGUE = re.compile(
+    r"<internal>(.*?)(?:</internal>|\Z)|\[INTERNAL\](.*?)(?:\[/INTERNAL\]|(?=\[[A-Z]+\])|\Z)", re.S | re.I
+)
 
 
 def recognises(file: Node) -> bool:
@@ -33,20 +35,27 @@ def read(file: Node) -> Iterator[Record]:
         yield from _traits(file["dims"], conversation.key, judge, file["judge_analysis"].text)
     # A folder's index.json only lists the other files.
     elif "slug" not in file.value:
+        numbers = (_index(one["iteration_index"]) for _, run in file.items() for one in run["__pairwise__"])
+        # It is not known whether iterations are counted from 0 or from 1.
+        first_iteration = min([1, *numbers])
         for _, run in file.items():
-            yield from _run(run)
+            yield from _run(run, first_iteration)
 
 
-def _run(run: Node) -> Iterator[Record]:
+def _index(node: Node) -> int:
+    return node.value if isinstance(node.value, int) else 0
+
+
+def _run(run: Node, first_iteration: int) -> Iterator[Record]:
     model, seen = run["__meta__"]["evaluated_model"].name, Counter[str]()
-    for entry in (one for name, part in run.items() if not name.startswith("__") for one in part):
+    entries = (one for name, part in run.items() if not name.startswith("__") for one in part)
+    for entry in sorted(entries, key=lambda one: _index(one["convo_index"])):
         seen[scenario := entry["scenario_id"].name] += 1
         if entry["completed"].value is not False and entry["transcript"]:
             yield (conversation := _conversation(entry, entry["transcript"], model, str(seen[scenario])))
             yield from _traits(entry["performance_judge_results"], conversation.key, UNNAMED_JUDGE, "")
-    numbers = [number if isinstance(number := one["iteration_index"].value, int) else 0 for one in run["__pairwise__"]]
-    for comparison, number in zip(run["__pairwise__"], numbers, strict=True):
-        yield from _comparison(comparison, str(number - min(numbers) + 1))
+    for comparison in run["__pairwise__"]:
+        yield from _comparison(comparison, str(_index(comparison["iteration_index"]) - first_iteration + 1))
 
 
 def _conversation(entry: Node, turns: Node, model: str, iteration: str) -> ItemRecord:
