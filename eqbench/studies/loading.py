@@ -18,11 +18,14 @@ from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ra
 from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample, queue_position
 from eqbench.studies.splitting import extend_split
+from eqbench.studies.sql import refresh_statistics
 from eqbench.studies.staging import DETAIL, Claims, Staging, joined
 
 _TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
 _RATER_FIELDS = ("kind", "group", "simulated")
 _TEXTS_AT_ONCE = 200
+
+LARGE_LOAD_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ def load_records(study: Study, records: Iterable[Record]) -> Loaded:
             staging.add(record)
         with transaction.atomic():
             lock_study(study)
+            if len(staging.items) + len(staging.pairs) + len(staging.ratings) >= LARGE_LOAD_ROWS:
+                transaction.on_commit(refresh_statistics)
             return _store(study, staging)
 
 

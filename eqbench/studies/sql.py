@@ -26,6 +26,12 @@ def lock(table: str, ids: list[int]) -> None:
         rows(f"SELECT id FROM {table} WHERE id IN ({id_list(ids)}) ORDER BY id FOR NO KEY UPDATE")
 
 
+def refresh_statistics() -> None:
+    """PostgreSQL's. After a large load and until autovacuum comes round, its plan for the next item takes a second."""
+    if connection.vendor == "postgresql":
+        rows("ANALYZE studies_item, studies_rating, studies_rater, studies_transcript, studies_draw")
+
+
 def empty_the_write_ahead_log() -> None:
     """SQLite's, which would otherwise hold deleted rows until it is reused."""
     if connection.vendor == "sqlite":

@@ -1,9 +1,11 @@
 from itertools import permutations
 
 import pytest
+from django.db import connection
 
 from eqbench.errors import Refusal
 from eqbench.reports.exports import EXPORTS, Options, export_lines
+from eqbench.studies import sql
 from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import QUEUED, Draw, Item, Rater, Rating, Text, Transcript
 from tests.installation import write_jsonl
@@ -131,3 +133,11 @@ def test_exported_ratings_load_again_as_they_were(tmp_path, file_format):
     rating = Rating.objects.get(item__study=copy)
     assert (rating.item.key, rating.rater.name, rating.comment) == ("-c;0", "'@r", comment)
     assert (rating.rater.group, rating.rater.simulated) == ("crowd", True)
+
+
+@pytest.mark.django_db
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite's plans need no statistics")
+def test_postgresql_knows_the_queues_size_right_after_a_large_load(django_capture_on_commit_callbacks):
+    with django_capture_on_commit_callbacks(execute=True):
+        make_study(600)
+    assert sql.rows("SELECT reltuples FROM pg_class WHERE relname = 'studies_item'") == [(600,)]
