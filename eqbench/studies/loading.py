@@ -24,8 +24,7 @@ from eqbench.studies.staging import DETAIL, Claims, Staging, joined
 _TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
 _RATER_FIELDS = ("kind", "group", "simulated")
 _TEXTS_AT_ONCE = 200
-
-LARGE_LOAD_ROWS = 500
+_LARGE_LOAD_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def load_records(study: Study, records: Iterable[Record]) -> Loaded:
             staging.add(record)
         with transaction.atomic():
             lock_study(study)
-            if len(staging.items) + len(staging.pairs) + len(staging.ratings) >= LARGE_LOAD_ROWS:
+            if len(staging.items) + len(staging.pairs) + len(staging.ratings) >= _LARGE_LOAD_ROWS:
                 transaction.on_commit(refresh_statistics)
             return _store(study, staging)
 
