@@ -71,7 +71,7 @@ class ClaimedRating:
 
 @dataclass(slots=True)
 class Batch:
-    """All that is claimed about some conversations. `items` are the transcripts."""
+    """All that is claimed about some conversations or pairs. `items` are the transcripts."""
 
     items: dict[str, Claims] = field(default_factory=dict)
     pairs: dict[str, Claims] = field(default_factory=dict)

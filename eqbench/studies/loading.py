@@ -64,6 +64,8 @@ def load_records(study: Study, records: Iterable[Record], *, on_trial: bool = Fa
             staging = Staging(study.rubric, spool)
             for record in records:
                 staging.add(record)
+            if study.rubric.is_on_pairs:
+                staging.join_pairs(study.transcripts.values_list("key", "model", "scenario"))
             counts = _checked(study, staging, counting=True) if on_trial else _stored(study, staging)
     except sqlite3.OperationalError as error:
         raise Refusal(f"The folder for temporary files cannot take the load: {error}. TMPDIR names another.") from error
@@ -81,13 +83,16 @@ def _changing(study: Study, *, for_real: bool = True) -> Iterator[None]:
 
 
 def _batches(study: Study, staging: Staging) -> Iterator[tuple[Batch, bool]]:
-    """Also whether the study has any of each one's conversations."""
-    if study.rubric.is_on_pairs:
-        staging.join_pairs(study.transcripts.values_list("key", "model", "scenario"))
-    spellings = spellings_of(study.transcripts.values_list("key", flat=True).iterator())
+    """Also whether the study has any of each one's conversations or pairs."""
+    conversations, pairs = (
+        spellings_of(rows.values_list("key", flat=True).iterator())
+        for rows in (study.transcripts, study.items if study.rubric.is_on_pairs else study.items.none())
+    )
     for batch in staging.batches():
-        is_known = any(key.casefold() in spellings for key in batch.items)
-        refuse_near_misses(batch.items, spellings)
+        is_known = False
+        for claimed, spellings in ((batch.items, conversations), (batch.pairs, pairs)):
+            is_known |= any(key.casefold() in spellings for key in claimed)
+            refuse_near_misses(claimed, spellings)
         yield batch, is_known
 
 

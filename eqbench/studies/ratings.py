@@ -1,8 +1,9 @@
 """Storing ratings, and keeping track of how many each item still wants."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from eqbench.studies import sql
@@ -36,6 +37,10 @@ _RECOUNT = f"""
 
 def chunks(ids: list[T]) -> list[list[T]]:
     return [ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK)]
+
+
+def ids_by_key(rows: QuerySet[Any], keys: Iterable[str]) -> dict[str, int]:
+    return {key: pk for some in chunks(list(keys)) for key, pk in rows.filter(key__in=some).values_list("key", "pk")}
 
 
 def lock_items(ids: list[int]) -> None:

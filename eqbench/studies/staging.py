@@ -12,7 +12,7 @@ from eqbench.studies.keys import conversation_and_turn, conversation_key, turn_k
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, Place, Record, ScoreRecord
 from eqbench.studies.readers.values import is_failure, parse_score
 from eqbench.studies.rubric import Rubric
-from eqbench.studies.spool import CONVERSATIONS_A_BATCH, Spool
+from eqbench.studies.spool import CONVERSATIONS_A_BATCH, Spool, Topic
 from eqbench.studies.text import MAX_NAME_LENGTH, folded, quoted
 
 ONLY_JUDGES_REPEAT = "only a judge has repeats; a person rates an item once."
@@ -25,19 +25,17 @@ class Staging:
         self.raters: dict[str, Claims] = {}
         self.left_out: Counter[str] = Counter()
         self.records = 0
-        self._recent: dict[str, Batch] = defaultdict(Batch)
+        self._recent: dict[Topic, Batch] = defaultdict(Batch)
         self._is_spooled = False
         self.blank_scores = self.foreign_scores = 0
-        self._pair_records: list[PairRecord] = []
+        self._model_and_scenario: dict[str, tuple[str, str]] = {}
         self._rubric = rubric
         self._keys = {folded(dimension.key): dimension.key for dimension in rubric.stored_dimensions}
         self._units = {folded(dimension.key): rubric.unit_of(dimension) for dimension in rubric.stored_dimensions}
         self.spool = spool
 
     def add(self, record: Record) -> None:
-        self.records += 1
-        if not self.records % _RECORDS_IN_MEMORY and not self._rubric.is_on_pairs:
-            self._spill()
+        self._count()
         if isinstance(record, LeftOut):
             self.left_out[record.what] += 1
         elif isinstance(record, ItemRecord):
@@ -48,6 +46,11 @@ class Staging:
             self.foreign_scores += 1
         else:
             self._add_score(record)
+
+    def _count(self) -> None:
+        self.records += 1
+        if not self.records % _RECORDS_IN_MEMORY:
+            self._spill()
 
     def _is_asked_for(self, record: ScoreRecord) -> bool:
         fits = self._units.get(folded(record.dimension)) == record.unit
@@ -71,12 +74,12 @@ class Staging:
         self._recent.clear()
         self._is_spooled = True
 
-    def _about(self, conversation: str) -> Batch:
-        """Any two conversations may make a pair, so a pair study's all stay together."""
-        return self._recent["" if self._rubric.is_on_pairs else conversation]
+    def _about(self, item: str) -> Batch:
+        key = conversation_and_turn(item)[0] if self._rubric.has_turns else item
+        return self._recent[Topic(self._rubric.is_on_pairs, key)]
 
-    def _item(self, key: str, place: Place) -> Claims:
-        if key not in (items := self._about(key).items):
+    def _item(self, key: str, place: Place, *, beside: Batch | None = None) -> Claims:
+        if key not in (items := (beside or self._recent[Topic(False, key)]).items):
             items[key] = Claims(f"item {key}", place)
         return items[key]
 
@@ -98,6 +101,9 @@ class Staging:
         else:
             self._add_subset(record)
         self._item(record.key, record.place).add_given(given, record.place)
+        if self._rubric.is_on_pairs:
+            model, scenario = self._model_and_scenario.get(record.key, ("", ""))
+            self._model_and_scenario[record.key] = (model or record.model, scenario or record.scenario)
 
     def _asked(self, record: ItemRecord | PairRecord) -> list[str]:
         try:
@@ -117,21 +123,19 @@ class Staging:
 
     def _add_pair(self, record: PairRecord) -> None:
         if self._rubric.is_on_pairs:
-            self._pair_records.append(record)
+            self.spool.keep_pair(record)
             self._add_subset(record)
         elif not record.is_foreign:
             raise record.place.refusal('this is a pair, and the study\'s rubric does not have unit = "pair".')
 
     def join_pairs(self, stored: Iterable[tuple[str, str, str]]) -> None:
         """Finds each side's transcript: by its id, or else by its model and scenario. `stored` has those three."""
-        staged = (
-            (key, *(str(one.values.get(name, ("",))[0]) for name in ("model", "scenario")))
-            for key, one in self._about("").items.items()
-        )
+        staged = ((key, *facts) for key, facts in self._model_and_scenario.items())
         keys_of: dict[tuple[str, str], set[str]] = {}
         for key, model, scenario in (*stored, *staged):
             keys_of.setdefault((model, scenario), set()).add(key)
-        for record in self._pair_records:
+        for record in self.spool.pairs():
+            self._count()
             place, claims = record.place, self._pair(record.key, record.place)
             for name, side in (("transcript_a", record.a), ("transcript_b", record.b)):
                 found = sorted(keys_of.get((side.model, record.scenario), ())) if record.scenario else []
@@ -143,6 +147,8 @@ class Staging:
                     found[0] if found else conversation_key(record.scenario or record.key, side.model)
                 )
                 self._item(key, place).add_given({"model": side.model, "scenario": record.scenario}, place)
+                # A batch is checked by itself, before any is stored.
+                self._item(key, place, beside=self._about(record.key))
                 claims.add(name, key, place)
             claims.add("turn", record.turn, place)
 
@@ -194,7 +200,7 @@ class Staging:
             record.repeat if is_judge else 0,
             is_judge and self._rubric.is_on_pairs and record.sides_swapped,
         )
-        ratings = self._about(conversation_and_turn(item)[0] if self._rubric.has_turns else item).ratings
+        ratings = self._about(item).ratings
         if key not in ratings:
             first_stands = bool(record.unit) and not record.is_own
             ratings[key] = ClaimedRating(

@@ -8,9 +8,9 @@ from eqbench.studies import sql
 from eqbench.studies.claims import DETAIL, Batch, Claims, joined
 from eqbench.studies.lifecycle import note_change
 from eqbench.studies.models import Item, Rater, Rating, Study, Transcript
-from eqbench.studies.pairs import store_pairs
+from eqbench.studies.pairs import pairs_with, store_pairs
 from eqbench.studies.people import who_withdrew
-from eqbench.studies.ratings import CHUNK, chunks, lock_items, recount, store_ratings
+from eqbench.studies.ratings import CHUNK, chunks, ids_by_key, lock_items, recount, store_ratings
 from eqbench.studies.sampling import queue_position
 from eqbench.studies.staging import Staging
 from eqbench.studies.turns import ask_what_was_answered, store_turns
@@ -28,7 +28,7 @@ def store_batch(study: Study, staging: Staging, batch: Batch) -> Counter[str]:
     wanted = study.ratings_per_item if study.human_sample is None else 0
     store_items = _pairs if study.rubric.is_on_pairs else _turns if study.rubric.has_turns else _whole_transcripts
     new, updated, touched = store_items(study, batch, transcripts, changed, wanted)
-    item_ids = _item_ids(study, {*touched, *batch.subsets, *(item for item, *_ in batch.ratings)})
+    item_ids = ids_by_key(study.items.all(), {*touched, *batch.subsets, *(item for item, *_ in batch.ratings)})
     # Raters before items, the order in which the queue locks them.
     rater_ids, changed_raters = store_raters(study, {name: staging.raters[name] for _, name, *_ in batch.ratings})
     lock_items(list(item_ids.values()))
@@ -51,12 +51,6 @@ def store_batch(study: Study, staging: Staging, batch: Batch) -> Counter[str]:
     )
 
 
-def _item_ids(study: Study, keys: set[str]) -> dict[str, int]:
-    return {
-        key: pk for some in chunks(list(keys)) for key, pk in study.items.filter(key__in=some).values_list("key", "pk")
-    }
-
-
 class _Items(NamedTuple):
     """Keys. The `touched` are all whose text may have arrived."""
 
@@ -72,11 +66,8 @@ def _whole_transcripts(study: Study, _: Batch, new: list[Transcript], changed: l
 
 
 def _pairs(study: Study, batch: Batch, _: list[Transcript], changed: list[Transcript], wanted: int) -> _Items:
-    stored = list(study.items.values_list("key", flat=True))
-    refuse_near_misses(batch.pairs, spellings_of(stored))
     new, updated = store_pairs(study, batch.pairs, wanted)
-    # A transcript that has changed may be in any pair.
-    return _Items(new, updated, new + (stored if changed else updated))
+    return _Items(new, updated, new + updated + pairs_with(study, changed))
 
 
 def _turns(study: Study, batch: Batch, added: list[Transcript], changed: list[Transcript], wanted: int) -> _Items:

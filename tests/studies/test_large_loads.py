@@ -1,12 +1,16 @@
 """Loads of several batches, with batches made tiny."""
 
+from dataclasses import replace
+
 import pytest
 
 from eqbench.errors import Refusal
 from eqbench.studies import loading
 from eqbench.studies.loading import load_records
 from eqbench.studies.models import Rating, Text
-from tests.support import item, make_study, score
+from eqbench.studies.readers.records import PairRecord, Side
+from tests.pairs import conversations, pair, pair_study
+from tests.support import PLACE, item, make_study, score
 
 pytestmark = pytest.mark.django_db
 # A rating's dimensions stand far apart, and before their conversation.
@@ -71,3 +75,43 @@ def test_a_load_that_is_cut_short_is_finished_by_its_repeat(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             load_records(cut, RECORDS)
     assert (load_records(cut, RECORDS).new_items, contents(cut)) == (6, contents(whole))
+
+
+PAIRS = [
+    *(score(f"m1-m2-{n}", "ann", n % 3) for n in range(8)),
+    *(pair("m1", "m2", n) for n in range(6)),
+    *(PairRecord(PLACE, f"by model {n}", Side("", "m2"), Side("", "m3"), f"s{n}") for n in range(6)),
+    *conversations(["m1", "m2", "m3"], range(5)),
+]
+
+
+def test_a_pair_study_is_loaded_in_batches_too(monkeypatch):
+    whole, batched = (pair_study(name=name) for name in ("whole", "batched"))
+    late = conversations(["m1", "m2"], [5])
+    counts = [load_records(whole, records) for records in (PAIRS, late)]
+    shrink(monkeypatch)
+    assert (load_records(batched, PAIRS, on_trial=True), contents(batched)) == (counts[0], ([], []))
+    assert ([load_records(batched, records) for records in (PAIRS, late)], contents(batched)) == (
+        counts,
+        contents(whole),
+    )
+    assert batched.items.filter(has_text=True).count() == 11
+    assert batched.items.get(key="by model 4").transcript_b.key == "m3/s4"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "last", "message"),
+    [
+        ([], [PairRecord(PLACE, "z", Side("m1/s0", "m9"), Side("m2/s0"))], "two values for model"),
+        ([replace(pair("m2", "m1", 5), key="m1-m2-5")], [], "two values for transcript_a"),
+        ([score("m1-m2-7", "ann", -2)], [], "two values for warmth"),
+        ([score("M1-m2-7", "ann", 1)], [], "only in letter case"),
+    ],
+)
+def test_a_conflict_in_a_late_pair_keeps_the_conversations_out_too(monkeypatch, earlier, last, message):
+    load_records(study := pair_study(), earlier)
+    before = contents(study)
+    shrink(monkeypatch)
+    with pytest.raises(Refusal, match=message):
+        load_records(study, [*PAIRS, *last])
+    assert (contents(study), Text.objects.count()) == (before, 0)
