@@ -19,13 +19,14 @@ from annotation.schema import ASSIGNMENT, LEASE, PROGRESS, RATING, described
 from eqbench import limits
 from eqbench.studies.blinding import shown_text
 from eqbench.studies.models import Rater, Rating
+from eqbench.web.api import Shape
 from eqbench.web.views import TokenView
 
 MAX_COMMENT_LENGTH = 5000
 RETRY_SECONDS = 15
 
 
-class Commented(serializers.Serializer[None]):
+class Commented(Shape):
     comment = serializers.CharField(allow_blank=True, default="", max_length=MAX_COMMENT_LENGTH)
 
 

@@ -21,6 +21,7 @@ JOB_HANDLERS = {
     "progress": "eqbench.reports.progress.refresh_progress",
     "release": "eqbench.reports.releases.lifecycle.write_release",
     "monitor": "eqbench.console.monitoring.refresh_monitor",
+    "pilot": "eqbench.console.planner.refresh_pilot",
     "run": "judging.runs.job.carry_out",
     "reply": "annotation.chat.replies.write_reply",
     "forget chat": "annotation.chat.steps.forget_unfinished",

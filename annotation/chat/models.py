@@ -30,6 +30,8 @@ class Chat(models.Model):
         SHARED = "shared"
         WITHDRAWN = "withdrawn"
 
+    ENDED = (Stage.SHARED, Stage.WITHDRAWN)
+
     rater = models.OneToOneField(Rater, models.PROTECT, related_name="chat")
     model = models.CharField(max_length=MAX_NAME_LENGTH)
     # As it was at the start, with this one model.
@@ -48,7 +50,7 @@ class Chat(models.Model):
 
     @property
     def has_ended(self) -> bool:
-        return self.stage in (self.Stage.SHARED, self.Stage.WITHDRAWN)
+        return self.stage in self.ENDED
 
     def move_to(self, stage: "Chat.Stage", *, draft: str = "") -> None:
         self.stage, self.step, self.draft_scores, self.draft_comment = stage, self.step + 1, {}, draft

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.answers import AlreadyAnswered
+from annotation.answers import AlreadyAnswered, redrafted
 from annotation.chat import replies, sharing
 from annotation.chat.models import Chat, Turn
 from annotation.chat.questions import BLIND_CHOICES, form_for
@@ -54,7 +54,7 @@ def start_chat(rater: Rater, language: str) -> Chat | None:
 
 def forget_unfinished(chat_id: int) -> None:
     """Nobody has agreed to its being kept."""
-    Chat.objects.filter(pk=chat_id).exclude(stage__in=[Stage.SHARED, Stage.WITHDRAWN]).delete()
+    Chat.objects.filter(pk=chat_id).exclude(stage__in=Chat.ENDED).delete()
 
 
 def may_end(chat: Chat, turns: list[Turn]) -> bool:
@@ -86,8 +86,7 @@ def save_draft(rater: Rater, step: int, scores: Mapping[str, object], comment: s
     """As for a rating's draft. False once the step is over."""
     if (chat := _locked(rater)).step != step or chat.has_ended:
         return False
-    given = _checked(chat, {key: one for key, one in scores.items() if one is not None}, partial=True)
-    chat.draft_scores = {key: one for key, one in chat.draft_scores.items() if key not in scores} | given
+    chat.draft_scores = redrafted(chat.draft_scores, scores, lambda given: _checked(chat, given, partial=True))
     chat.draft_comment = chat.draft_comment if comment is None else storable(comment, "The text")
     chat.save(update_fields=["draft_scores", "draft_comment"])
     return True

@@ -73,7 +73,10 @@ def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str
     if has_account and not user:
         raise Refusal(f"There is no account named {name}.")
     if user and not has_account:
-        raise Refusal(f"An account named {name} exists. Tick the box if it is this person's, or pick another name.")
+        raise Refusal(
+            f"An account named {name} exists. If it is this person's, say that they have an account. If not, pick "
+            f"another name."
+        )
     user = user or User.objects.create_user(_username(name))
     set_role(study, user, role)
     return None if has_account else password_link(user)

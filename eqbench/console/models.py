@@ -15,6 +15,9 @@ class Role(models.TextChoices):
     ADJUDICATOR = "adjudicator", "Adjudicator: settles disputed items, and sees no judge's scores"
 
 
+READERS = (Role.ADMIN, Role.RESEARCHER)
+
+
 class Membership(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")

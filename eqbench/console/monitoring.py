@@ -67,10 +67,7 @@ def _scores(dataset: Dataset, names: list[str]) -> list[Scores]:
 
 
 MONITOR = Kept("monitor", _monitor)
-
-
-def refresh_monitor(study_id: int) -> None:
-    MONITOR.current(Study.objects.get(pk=study_id))
+refresh_monitor = MONITOR.refresh
 
 
 def time_left(study: Study, ratings_left: int) -> timedelta | None:

@@ -2,9 +2,12 @@
 
 import statistics
 from collections.abc import Mapping
+from dataclasses import replace
 
 from annotation.conduct import conduct_in
 from eqbench.reports.analysis import Report
+from eqbench.reports.keeping import Available, Kept
+from eqbench.reports.pilot import Pilot, pilot_of
 from eqbench.reports.planning import Terms, from_a_pilot
 from eqbench.reports.stored import dataset_of
 from eqbench.shapes import checked
@@ -21,9 +24,27 @@ TERMS_HELP = {
 _LEAST_TIMED = 10
 
 
-def plan_from(study: Study, given: Mapping[str, object]) -> Report:
+def _pilot(study: Study) -> Report:
     seconds = [spent for conduct in conduct_in(study).values() for spent, *_ in conduct.timed]
-    known: dict[str, object] = {"ratings_per_item": min(100, max(2, study.ratings_per_item))}
+    terms: dict[str, object] = {"ratings_per_item": min(100, max(2, study.ratings_per_item))}
     if len(seconds) >= _LEAST_TIMED:
-        known["minutes"] = max(0.01, statistics.median(seconds) / 60)
-    return from_a_pilot(dataset_of(study), study.analysis, checked(Terms, known | dict(given), "The plan"))
+        terms["minutes"] = max(0.01, statistics.median(seconds) / 60)
+    return {"terms": terms, "pilot": pilot_of(dataset_of(study), study.analysis).as_json()}
+
+
+_KEPT = Kept("pilot", _pilot, times_quicker=5)
+refresh_pilot = _KEPT.refresh
+
+
+def _plan(kept: Report, given: Mapping[str, object]) -> Report:
+    return from_a_pilot(Pilot.from_json(kept["pilot"]), checked(Terms, kept["terms"] | dict(given), "The plan"))
+
+
+def plan_from(study: Study, given: Mapping[str, object]) -> Report:
+    return _plan(_KEPT.current(study), given)
+
+
+def available_plan(study: Study, given: Mapping[str, object]) -> Available:
+    checked(Terms, given, "The plan")
+    available = _KEPT.available(study)
+    return replace(available, report=available.report and _plan(available.report, given))

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from eqbench.console.models import Role
+from eqbench.console.models import READERS, Role
 from eqbench.console.pages import (
     accounts,
     adjudication,
@@ -27,7 +27,7 @@ from eqbench.console.pages import (
 )
 from eqbench.console.pages.base import for_roles
 
-_for_readers = for_roles(Role.ADMIN, Role.RESEARCHER)
+_for_readers = for_roles(*READERS)
 study = [
     path("", report.study, name="study"),
     path("export/<slug:what>.<slug:file_format>", _for_readers(report.export), name="export"),

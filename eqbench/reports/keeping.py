@@ -20,8 +20,6 @@ from eqbench.studies.models import Rating, Study
 MAX_SCORES_IN_A_REQUEST = 5000
 # A long rubric is asked a part at a time.
 _MOST_SCORES_A_RATING = 25
-# For a result that only counts them.
-_MOST_RATINGS_COUNTED = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,15 @@ def _state(study: Study) -> tuple[str, int]:
 
 @dataclass(frozen=True)
 class Kept:
-    """For `available`, `kind` must name a job whose handler calls `current`."""
+    """For `available`, `kind` must name a job whose handler is `refresh`."""
 
     kind: str
     compute: Callable[[Study], Report]
-    is_quick: bool = False
+    # Than a report, on the same ratings.
+    times_quicker: int = 1
+
+    def refresh(self, study_id: int) -> None:
+        self.current(Study.objects.get(pk=study_id))
 
     def current(self, study: Study) -> Report:
         """Up to date, however long that takes."""
@@ -76,8 +78,7 @@ class Kept:
         if kept and kept.fingerprint == fingerprint:
             return Available(json.loads(kept.data))
         scores = ratings * min(len(study.rubric.dimensions), _MOST_SCORES_A_RATING)
-        is_small = ratings <= _MOST_RATINGS_COUNTED if self.is_quick else scores <= MAX_SCORES_IN_A_REQUEST
-        if is_small:
+        if scores <= MAX_SCORES_IN_A_REQUEST * self.times_quicker:
             return Available(self.current(study))
         enqueue(self.kind, study.pk)
         failure = last_failure(self.kind, study.pk)

@@ -4,24 +4,18 @@ import math
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 from scipy import special
 
 from eqbench.agreement import Comparison, Thresholds
-from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT
 from eqbench.agreement.power import assumed_comparison, items_for_a_verdict, units_for_a_difference
 from eqbench.agreement.standings import FEW_RATED_ITEMS
 from eqbench.reports.analysis import Report
-from eqbench.reports.analysis.view import View
-from eqbench.reports.dataset import Dataset, shares_for_a
 from eqbench.reports.formats.table import Entry, Table, table
+from eqbench.reports.pilot import LEAST_PILOT_ITEMS, USUAL_ELO_DIFFERENCE, Pilot, Spread
 from eqbench.shapes import Shape
-from eqbench.studies.analysis import Analysis
 
-LEAST_PILOT_ITEMS = 10
-USUAL_ELO_DIFFERENCE = 50
 _Positive = Annotated[float, Field(ge=0.001, le=10**6)]
 
 
@@ -79,13 +73,13 @@ def _verdict(comparison: Comparison, limits: Thresholds, terms: Terms) -> Report
     return _effort(found[0], terms) | {"expected": "pass" if found[1] else "fail"}
 
 
-def _models(variance: float, explained: float, difference: float, is_on_pairs: bool, terms: Terms) -> Report:
-    """`variance` is that of a pair's share, or of the difference between two models' scores in one scenario."""
-    size = special.expit(difference / ELO_A_LOGIT) - 0.5 if is_on_pairs else difference
+def _models(spread: Spread, terms: Terms) -> Report:
+    difference, explained = terms.difference or spread.usual_difference, spread.explained_by_a_judge
+    size = special.expit(difference / ELO_A_LOGIT) - 0.5 if spread.is_on_pairs else difference
 
     def effort(share_left: float) -> Report:
-        units = max(FEW_RATED_ITEMS, units_for_a_difference(size, variance * share_left, terms.power))
-        return _effort(units * (1 if is_on_pairs else 2), terms)
+        units = max(FEW_RATED_ITEMS, units_for_a_difference(size, spread.variance * share_left, terms.power))
+        return _effort(units * (1 if spread.is_on_pairs else 2), terms)
 
     return {
         "difference": difference,
@@ -98,13 +92,13 @@ def from_assumptions(assumed: Assumptions, terms: Terms) -> Report:
     of_the_mean = assumed.alpha + (1 - assumed.alpha) / terms.ratings_per_item
     # On pairs, at the most: every vote an outright win.
     variance = of_the_mean * (0.25 if assumed.pairs else 2 * assumed.sd**2)
-    difference = terms.difference or (USUAL_ELO_DIFFERENCE if assumed.pairs else 0.4 * assumed.sd)
+    usual = USUAL_ELO_DIFFERENCE if assumed.pairs else 0.4 * assumed.sd
     comparison = assumed_comparison(assumed.alpha, assumed.gap, terms.ratings_per_item)
     explained = max(0, assumed.alpha + assumed.gap) ** 2 / of_the_mean
     dimension = {
         "label": "As assumed",
         "verdicts": {"the judge": _verdict(comparison, Thresholds(), terms)},
-        "models": _models(variance, explained, difference, assumed.pairs, terms),
+        "models": _models(Spread(variance, explained, usual, assumed.pairs), terms),
     }
     return {
         "terms": terms.model_dump(),
@@ -114,58 +108,16 @@ def from_assumptions(assumed: Assumptions, terms: Terms) -> Report:
     }
 
 
-def from_a_pilot(dataset: Dataset, analysis: Analysis, terms: Terms) -> Report:
-    dimensions = {}
-    for dimension in dataset.dimensions:
-        view = View.of(dataset, dimension, analysis)
-        verdicts = {
-            name: _verdict(view.compare(judge), analysis.thresholds, terms)
-            for name, judge in view.active_judges.items()
+def from_a_pilot(pilot: Pilot, terms: Terms) -> Report:
+    dimensions = {
+        key: {
+            "label": one.label,
+            "verdicts": {name: _verdict(found, pilot.thresholds, terms) for name, found in one.judges.items()},
+            "models": {"reason": one.spread} if isinstance(one.spread, str) else _models(one.spread, terms),
         }
-        dimensions[dimension.key] = {"label": dimension.label, "verdicts": verdicts, "models": _models_in(view, terms)}
-    return {
-        "terms": terms.model_dump(),
-        "assumptions": None,
-        "simulated": dataset.is_simulated,
-        "dimensions": dimensions,
+        for key, one in pilot.dimensions.items()
     }
-
-
-def _models_in(view: View, terms: Terms) -> Report:
-    dataset, people, scale = view.dataset, view.people, view.dimension.scale
-    if not (scale or dataset.is_on_pairs):
-        return {"reason": "choices have no order"}
-    rated = people.counts > 0
-    if rated.sum() < LEAST_PILOT_ITEMS:
-        return {"reason": f"a pilot needs {LEAST_PILOT_ITEMS} rated items"}
-
-    def numbers(values: Floats) -> Floats:
-        return shares_for_a(values, view.dimension) if dataset.is_on_pairs else values
-
-    means = (people.sum_by_item(numbers(people.value)) / np.maximum(1, people.counts))[rated]
-    groupings = [] if dataset.is_on_pairs else [people.model[rated], people.scenario[rated]]
-    residuals, freedom = _residuals(means, groupings)
-    if not (variance := float(residuals @ residuals / freedom)) > 1e-12:
-        return {"reason": "people's scores do not vary"}
-    explained = 0.0
-    for judge in view.active_judges.values():
-        scores = numbers(judge.scores)[rated]
-        if not np.isnan(scores).any() and (own := _residuals(scores, groupings)[0]).std() > 1e-9:
-            explained = max(explained, max(0, float(np.corrcoef(own, residuals)[0, 1])) ** 2)
-    usual = USUAL_ELO_DIFFERENCE if dataset.is_on_pairs or not scale else (scale.max - scale.min) / 10
-    return _models(
-        variance * (1 if dataset.is_on_pairs else 2), explained, terms.difference or usual, dataset.is_on_pairs, terms
-    )
-
-
-def _residuals(values: Floats, groupings: list[Ints]) -> tuple[Floats, int]:
-    """Without each group's mean, where groups have two items on average; and the degrees of freedom left."""
-    values, freedom = values - values.mean(), len(values) - 1
-    for labels in groupings:
-        group, count = compact(labels)
-        if 2 * count <= len(values) and freedom > count:
-            values, freedom = values - (np.bincount(group, values) / np.bincount(group))[group], freedom - count + 1
-    return values, freedom
+    return {"terms": terms.model_dump(), "assumptions": None, "simulated": pilot.simulated, "dimensions": dimensions}
 
 
 def tables(plan: Report) -> Iterator[Table]:

@@ -77,13 +77,10 @@ def progress_of(study: Study) -> Progress:
     )
 
 
-_KEPT = Kept("progress", lambda study: asdict(progress_of(study)), is_quick=True)
+_KEPT = Kept("progress", lambda study: asdict(progress_of(study)), times_quicker=20)
+refresh_progress = _KEPT.refresh
 
 
 def shown_progress(study: Study) -> Report:
     """For a page. A large study's is as of the previous look, while a job counts again."""
     return _KEPT.available(study).report or _KEPT.current(study)
-
-
-def refresh_progress(study_id: int) -> None:
-    _KEPT.current(Study.objects.get(pk=study_id))

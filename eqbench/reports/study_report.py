@@ -52,11 +52,4 @@ _TUNING = Kept("tuning report", partial(computed_report, for_tuning=True))
 available_tuning_report = _TUNING.available
 available_report = PSEUDONYMOUS.available
 study_report = Kept("named report", partial(computed_report, named=True)).current
-
-
-def refresh_report(study_id: int) -> None:
-    PSEUDONYMOUS.current(Study.objects.get(pk=study_id))
-
-
-def refresh_tuning_report(study_id: int) -> None:
-    _TUNING.current(Study.objects.get(pk=study_id))
+refresh_report, refresh_tuning_report = PSEUDONYMOUS.refresh, _TUNING.refresh

@@ -1,4 +1,4 @@
-"""The limits on every API request, and the bearer token that each brings."""
+"""What every API request is held to: its fields, its limits, and the bearer token that it brings."""
 
 import time
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from django.core.cache import cache
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, ParseError
 from rest_framework.parsers import JSONParser
@@ -13,6 +14,15 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from eqbench import limits
+
+
+class Shape(serializers.Serializer[Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        """A misspelt field in a script must not pass for one that is left out."""
+        if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
+            known = ", ".join(self.fields) or "none"
+            raise serializers.ValidationError({unknown[0]: f"No such field. There are: {known}."})
+        return super().to_internal_value(data)
 
 
 class BoundedJSONParser(JSONParser):

@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import serializers, status
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -42,6 +43,13 @@ def _in_words(causes: object) -> str:
 
 def _printable(text: str) -> str:
     return text[:500].encode(errors="replace").decode()
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest, rest: str) -> JsonResponse:
+    """Also keeps Django from adding a missing slash by a redirect, which would turn a POST into a GET."""
+    hint = "A route ends in a slash or in a file's suffix, and /api/docs/ lists them."
+    return JsonResponse({"detail": f"There is no such route. {hint}"}, status=404)
 
 
 class Outages(MiddlewareMixin):

@@ -66,7 +66,7 @@ def chosen_scenarios(
     """Of those given, or else of the study's own. The same count picks the same ones, and a larger one adds to them."""
     scenarios = list(given) or [one.content for one in study.scenarios.all()]
     if not scenarios:
-        raise Refusal("The study has no scenarios yet. Name a built-in set or a file with --scenarios.")
+        raise Refusal("The study has no scenarios yet. Name a built-in set or a file (--scenarios).")
     if not (matching := [one for one in scenarios if f"{one.language}-".lower().startswith(language.lower())]):
         languages = ", ".join(sorted({one.language or "none" for one in scenarios}))
         raise Refusal(f"No scenario has the language {language}. There are: {languages}.")
@@ -101,7 +101,7 @@ def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario
     if twice := [name for name, times in names.items() if times > 1]:
         raise Refusal(f"The model {twice[0]} is named twice.")
     if not plan.persona_model and not all(isinstance(one, ScriptScenario) for one in scenarios):
-        raise Refusal("These scenarios need a model to play the person. Name one with --persona-model.")
+        raise Refusal("These scenarios need a model to play the person. Name one (--persona-model).")
     known = {one.key: one.content for one in study.scenarios.all()}
     stored = {conversation_key(one.scenario.key, one.model): one for one in conversations_of(study)}
     others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}

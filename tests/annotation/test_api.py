@@ -92,7 +92,7 @@ def test_a_token_reaches_its_own_work_only():
     for client in (other, outsider):
         assert client.get(f"/api/v1/assignments/{assignment}/").status_code == 404
         for what in ("draft", "rating", "skip", "lease"):
-            assert client.send(assignment, what, {"scores": ANSWER}).status_code == 404
+            assert client.send(assignment, what, {} if what == "skip" else {"scores": ANSWER}).status_code == 404
     assert outsider.post("/api/v1/studies/pilot/assignments/").status_code == 404
     assert owner.send(uuid.uuid4(), "rating", {"scores": ANSWER}).status_code == 404
     assert owner.get("/studies/pilot/").status_code == owner.get("/studies/pilot/export/gold.csv").status_code == 302

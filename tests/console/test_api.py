@@ -19,6 +19,7 @@ from eqbench.console.tokens import make_token
 from eqbench.llm.roster import default_path
 from eqbench.reports.releases.lifecycle import write_release
 from eqbench.studies.loading import load_records
+from eqbench.studies.models import Rating
 from judging.runs.job import carry_out
 from tests.crowd import Person, crowd_study
 from tests.stand_in import obliging
@@ -63,12 +64,14 @@ def test_the_schema_is_valid_and_its_page_shows_every_operation(client, tmp_path
 
 def test_a_study_is_made_with_the_pages_defaults_and_set_up_a_field_at_a_time(api):
     rubric = SimpleUploadedFile("r.toml", b'[[dimensions]]\nkey = "a"\nquestion = "A?"\nscale = { min = 1, max = 3 }')
-    assert api("post", "/studies/", name="pilot", rubric_file=rubric)["status"] == "draft"
+    assert api("post", "/studies/", 201, name="pilot", rubric_file=rubric)["status"] == "draft"
     found = api("get", "")
     assert (found["ratings_per_item"], found["rubric"]["dimensions"][0]["key"]) == (3, "a")
     assert "consent_en: People need a consent text" in api("patch", "setup/", 400, platform="prolific")["detail"]
     assert "No such field" in api("patch", "setup/", 400, qouta=5)["causes"]["qouta"]
-    link = api("patch", "setup/", platform="prolific", consent_en="Agree?", signed_urls=True, reward="2.50")["link"]
+    link = api("patch", "setup/", platform="prolific", consent_en="Agree?", signed_urls=True, reward="2.50")[
+        "entry_link"
+    ]
     assert api("patch", "setup/", quota=5)["detail"] == "Saved the setup: quota 5."
     stored = api("get", "setup/")
     assert [stored[name] for name in ("signed_urls", "reward", "consent_en", "entry_link")] == [
@@ -77,14 +80,14 @@ def test_a_study_is_made_with_the_pages_defaults_and_set_up_a_field_at_a_time(ap
         "Agree?",
         link,
     ]
-    assert api("post", "setup/entry-link/")["link"] != link
+    assert api("post", "setup/entry-link/")["entry_link"] != link
     assert "no conversations" in api("put", "status/", 400, status="open")["detail"]
 
 
 def test_files_are_tried_then_loaded_and_items_come_in_pages(api):
     study = make_study()
     assert (
-        api("post", "files/", files=transcripts(*"abc"), trial=True)["counts"]["new_items"],
+        api("post", "files/", files=transcripts(*"abc"), dry_run=True)["counts"]["new_items"],
         study.items.count(),
     ) == (3, 0)
     assert api("post", "files/", 400, files=SimpleUploadedFile("x.jsonl", b"{"))["detail"].startswith("x.jsonl, line 1")
@@ -99,6 +102,7 @@ def test_files_are_tried_then_loaded_and_items_come_in_pages(api):
     assert api("get", f"items/{mended['id']}/")["sides"] == [conversation("Reply better")]
     assert "warmth" in api("put", f"{c}answers/", 400, use="hidden", answers={"warmth": 9})["detail"]
     api("put", f"{c}answers/", use="hidden", answers={"warmth": 4})
+    assert api("get", c)["known_answers"] == {"use": "hidden", "answers": {"warmth": 4}, "explanation": ""}
     assert api("get", "log/")["results"][0] | {"created_at": ""} == {
         "actor": "owner",
         "action": "Made c a hidden item.",
@@ -106,16 +110,30 @@ def test_files_are_tried_then_loaded_and_items_come_in_pages(api):
     }
 
 
+def test_a_slip_in_a_script_is_refused_and_changes_nothing(api):
+    study = crowd_study()
+    before, person = study.items.count(), Person(study).ready()
+    assert "in the body" in api("post", "files/?dry_run=true", 400, files=transcripts("new"))["causes"]["dry_run"]
+    assert "No such field" in api("get", "leaderboard/?tuning=true", 400)["detail"]
+    assert "ends in a slash" in api("post", "/studies", 404, name="other")["detail"]
+    rating = f"assignments/{person.next()['id']}/rating/"
+    misspelt = person.call("put", rating, scores={"warmth": 4, "tone": "Kind"}, coment="Curt")
+    assert (list(misspelt.json()["causes"]), study.items.count(), Rating.objects.count()) == (["coment"], before, 0)
+
+
 def test_decisions_about_a_rater_and_their_pay(api):
     study = crowd_study()
     Person(study).ready().finish()
     found = api("post", "raters/search/", platform_id="P1")
+    api("post", "raters/search/", 404, platform_id="P2")
     one = f"raters/{found['id']}/"
+    assert [(row["version"], row["agreed"]) for row in api("get", f"{one}consents/")["results"]] == [(1, True)]
     assert (found["status"], found["rated"] > 0) == ("finished", True)
     api("put", f"{one}exclusion/", ground="speed")
     assert [row["excluded_for"] for row in api("get", "raters/")["results"]] == ["speed"]
     api("delete", f"{one}exclusion/")
     api("patch", f"{one}payment/", bonus="1.25")
+    assert (api("get", f"{one}payment/"), api("get", "pay/")["approved"]) == ({"payment": "usual", "bonus": "1.25"}, 1)
     assert (api.send("get", "pay/bonuses.txt").text, api("get", "pay/")["bonuses_due"]) == ("p1,1.25\n", 1)
     api("post", "pay/paid/", lines="p1,1.25")
     assert api("get", "pay/")["bonuses_due"] == 0
@@ -136,7 +154,8 @@ def test_models_are_set_up_and_run(api, server):
         api("put", "/settings/models/", 400, text="[m]\nbase_url = 3")
         api("put", "/settings/models/", text=f'[m]\nbase_url = "{server.url}"')
         assert (server.url in api("get", "/settings/models/")["text"], api("get", "models/")["models"]) == (True, ["m"])
-        assert "m: 4 calls" in api("post", "judge/", models=["m"], estimate=True)["detail"]
+        [estimate] = api("post", "judge/", models=["m"], dry_run=True)["estimates"]
+        assert [estimate[name] for name in ("model", "calls", "cost")] == ["m", 4, None]
         api("post", "predict/", 400, models=["m"])
         api("post", "split/", size=1)
         run = api("post", "judge/", models=["m"])["run"]["id"]
@@ -148,9 +167,11 @@ def test_models_are_set_up_and_run(api, server):
         run = api("post", "generate/", models=["m"], persona_model="m", scenarios="eqbench4", count=1)["run"]["id"]
         api("post", f"runs/{run}/cancellation/")
         assert [one["state"] for one in api("get", "runs/")["results"]] == ["cancelled", "finished"]
-        api("post", "/studies/", name="live", rubric="attunebench")
-        api("put", "/studies/live/chat/", models=["m"], max_turns=7)
-        assert "to 7 turns" in api("get", "/studies/live/chat/")["detail"]
+        assert api.send("get", "report.json?tuning=true").json()["split"]["shown"] == "tuning"
+        api("post", "/studies/", 201, name="live", rubric="attunebench")
+        api("patch", chat := "/studies/live/chat/", models=["m"], max_turns=7)
+        api("patch", chat, min_turns=2)
+        assert [api("get", chat)[name] for name in ("models", "max_turns", "min_turns", "stages")] == [["m"], 7, 2, {}]
     finally:
         default_path().unlink()
 
@@ -168,8 +189,12 @@ def test_a_dispute_is_decided_and_released(api):
     case = f"cases/{ada('get', 'cases/')['results'][0]['id']}/"
     assert [one["scores"]["warmth"] for one in ada("get", case)["ratings"]] == [1, 3, 5]
     ada("put", case, scores={"warmth": 2})
-    assert api("post", "releases/", method="mean")["number"] == 1
+    assert ada("get", case)["ruling"] == {"scores": {"warmth": 2}, "comment": ""}
+    assert api("post", "releases/", 201, method="mean")["labels"] is None
+    assert "being written" in api("get", "releases/1.zip", 202)["detail"]
     write_release(study.releases.get().pk)
+    assert api("get", "releases/1/")["labels"] == 12
+    assert "<h1>" in api.send("get", "leaderboard.html").text
     with zipfile.ZipFile(io.BytesIO(api.send("get", "releases/1.zip").getvalue())) as release:
         assert any(b"adjudication" in release.read(name) for name in release.namelist() if "labels" in name)
     assert api("get", "report/")["result"]["dimensions"]["warmth"]

@@ -27,6 +27,7 @@ ADMINS, READERS = {"admin", "owner"}, {"admin", "owner", "researcher"}
 STUDY, ASSIGNMENT = "studies/<slug:name>/", "api/v1/assignments/<uuid:assignment_id>/"
 RULES = {
     **dict.fromkeys(["healthz", "sign-in/", "sign-out/", "api/docs/", "api/schema.json"], EVERYONE),
+    "api/v1/<path:rest>": set(),
     # The secret in the address is the permission. Each is also tried with a wrong one.
     **dict.fromkeys(
         ["enter/<str:key>/", "rate/<str:token>/", "rate/<str:token>/withdraw/", "welcome/<uidb64>/<token>/"], EVERYONE
@@ -58,17 +59,23 @@ _ONE = "<int:number>/"
 _API_RULES = (
     (READERS, ["", "report/", "report.<slug:file_format>", "leaderboard/", "plan/", "judges/", "prompt/"]),
     (READERS, ["export/<slug:what>.<slug:file_format>", "releases/", "releases/<int:number>.zip"]),
+    (READERS, [f"releases/{_ONE}", "leaderboard.<slug:file_format>"]),
     (ADMINS, ["status/", "setup/", "setup/entry-link/", "files/", "items/", "monitor/", "disputes/", "log/"]),
     (ADMINS, [f"items/{_ONE}{path}" for path in ("", "standing/", "mended/", "answers/")]),
     (ADMINS, [f"raters/{_ONE}{path}" for path in ("", "exclusion/", "continuation/", "link/", "payment/", "erasure/")]),
-    (ADMINS, ["raters/", "raters/search/", "pay/", "pay/<slug:what>.txt", "pay/paid/"]),
+    (ADMINS, ["raters/", f"raters/{_ONE}consents/", "raters/search/", "pay/", "pay/<slug:what>.txt", "pay/paid/"]),
     (ADMINS, ["models/", "generate/", "judge/", "predict/", "pairs/", "split/", "chat/"]),
     (ADMINS, ["runs/", f"runs/{_ONE}", f"runs/{_ONE}cancellation/"]),
     (ADMINS, ["team/", f"team/{_ONE}", f"team/{_ONE}password-link/"]),
     ({"adjudicator"}, ["cases/", f"cases/{_ONE}"]),
 )
 RULES |= {API + path: roles for roles, paths in _API_RULES for path in paths}
-RULES |= {"api/v1/studies/": STAFF, "api/v1/profiles/": STAFF, "api/v1/settings/<slug:which>/": {"owner"}}
+RULES |= {
+    "api/v1/studies/": STAFF,
+    "api/v1/profiles/": STAFF,
+    "api/v1/profiles.<slug:file_format>": STAFF,
+    "api/v1/settings/<slug:which>/": {"owner"},
+}
 METHODS = ("get", "post", "put", "patch", "delete")
 _BODIES = {
     "/standing/": '{"action": "withdraw"}',
@@ -119,6 +126,7 @@ class World:
         numbers |= {"runs": self.run.pk, "team": self.study.memberships.get(user__username="newcomer").pk}
         values = {
             "which": "models",
+            "rest": "studies",
             **dict.fromkeys(["name", "study"], name),
             "key": self.study.crowd_setup.entry_key,
             "token": self.person.link.split("/")[2],
@@ -133,8 +141,9 @@ class World:
 
 
 def gets_through(client, method, address, body=None):
-    usual = '{"scores": {"warmth": 4, "tone": "Kind"}}' if address.startswith("/api/") else ""
-    response = client.generic(method, address, body or usual, "application/json")
+    takes_scores = address.startswith("/api/") and re.search("/(rating|draft|cases)/", address)
+    usual = '{"scores": {"warmth": 4, "tone": "Kind"}}' if takes_scores else ""
+    response = client.generic(method, address, "" if method == "delete" else body or usual, "application/json")
     if body == "file":
         response = client.post(address, {"file": SimpleUploadedFile("a.json", b"{}")})
     assert response.status_code < 500
@@ -185,10 +194,14 @@ def test_a_token_that_only_reads_changes_nothing_and_one_for_a_study_reaches_no_
     world = World()
     reader, narrow = world.client("owner", may_write=False), world.client("owner", study=world.study)
     for route in (one for one in RULES if one.startswith((API, "api/v1/settings"))):
-        assert not any(gets_through(reader, method, world.address(route)) for method in METHODS[1:]), route
+        changes = METHODS[2:] if route.endswith("search/") else METHODS[1:]
+        assert not any(gets_through(reader, method, world.address(route)) for method in changes), route
         assert not any(gets_through(narrow, method, world.address(route, "other")) for method in METHODS), route
     for route in ("api/v1/studies/", f"{API}team/", f"{API}team/{_ONE}password-link/"):
         assert narrow.post(world.address(route)).status_code == 403
+    setup = world.study.crowd_setup
+    for secret in (setup.entry_key, setup.finished_code):
+        assert [secret in one.get(world.address(f"{API}setup/")).text for one in (narrow, reader)] == [True, False]
     assert [one["name"] for one in narrow.get("/api/v1/studies/").json()["results"]] == ["pilot"]
 
 

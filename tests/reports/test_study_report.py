@@ -7,6 +7,7 @@ from rich.console import Console
 from annotation import answers
 from annotation.queue import next_assignment
 from eqbench.agreement import Thresholds
+from eqbench.console.planner import available_plan
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.audit import Reading, audit
@@ -14,6 +15,9 @@ from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
 from eqbench.reports.keeping import Available
 from eqbench.reports.models import KeptReport
+from eqbench.reports.pilot import pilot_of
+from eqbench.reports.planning import Terms, from_a_pilot
+from eqbench.reports.stored import dataset_of
 from eqbench.reports.study_report import available_report, study_report
 from eqbench.studies.analysis import Analysis
 from eqbench.studies.lifecycle import create_study
@@ -153,6 +157,16 @@ def test_a_large_report_is_computed_in_the_background(monkeypatch):
     assert (available_report(study).pending, available_report(study).report) == (True, first.report)
     run_job(Job.objects.get().pk)
     assert available_report(study).report["counts"]["items"] == 31
+
+
+def test_a_large_pilot_is_read_once_in_the_background_for_any_terms(monkeypatch):
+    monkeypatch.setattr("eqbench.reports.keeping.MAX_SCORES_IN_A_REQUEST", 1)
+    load_records(study := make_study(), agreeing(30))
+    assert available_plan(study, {}) == Available(None, pending=True)
+    run_job(Job.objects.get().pk)
+    pilot = pilot_of(dataset_of(study), study.analysis)
+    for power in (0.6, 0.99):
+        assert available_plan(study, {"power": power}) == Available(from_a_pilot(pilot, Terms(power=power)))
 
 
 def test_a_study_and_an_audit_of_its_files_give_the_same_report(tmp_path):

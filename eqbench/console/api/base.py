@@ -23,16 +23,17 @@ from rest_framework.response import Response
 
 from eqbench import limits
 from eqbench.console.access import role_in, studies_of
-from eqbench.console.api.shapes import Done, Shape
+from eqbench.console.api.shapes import Done
 from eqbench.console.models import Role, Token
 from eqbench.console.pages.base import Visit
+from eqbench.console.pages.results import NoFile
 from eqbench.console.tokens import token_for
 from eqbench.studies.models import Study
-from eqbench.web.api import BearerToken, BoundedJSONParser
+from eqbench.web.api import BearerToken, BoundedJSONParser, Shape
 from eqbench.web.errors import Problem
 from eqbench.web.views import TokenView
 
-ADMINS, READERS, ADJUDICATORS = (Role.ADMIN,), (Role.ADMIN, Role.RESEARCHER), (Role.ADJUDICATOR,)
+ADMINS, ADJUDICATORS = (Role.ADMIN,), (Role.ADJUDICATOR,)
 
 
 class AccountToken(BearerToken):
@@ -96,13 +97,12 @@ class Operation:
     needs_all_studies: bool
     needs_an_owner: bool
     is_atomic: bool
+    only_reads: bool
+    status: int
 
     def __call__(self, request: Request, name: str = "", **path: Any) -> HttpResponseBase:
-        token, user, is_a_change = (
-            cast(Token, request.auth),
-            cast(User, request.user),
-            request.method not in SAFE_METHODS,
-        )
+        token, user = cast(Token, request.auth), cast(User, request.user)
+        is_a_change = request.method not in SAFE_METHODS and not self.only_reads
         study, role = cast(Any, None), cast(Any, None)
         if self.roles:
             if not (study := studies_of(user).filter(name=name).first()) or token.study_id not in (None, study.pk):
@@ -115,16 +115,18 @@ class Operation:
             raise PermissionDenied("This token may only read.")
         if self.needs_all_studies and token.study_id:
             raise PermissionDenied("This reaches beyond one study, so it needs a token for all of yours.")
-        call = Call(cast(Any, request), study, role, token, self._data(request, is_a_change))
+        call = Call(cast(Any, request), study, role, token, self._data(request))
         if is_a_change and self.is_atomic:
             with transaction.atomic():
                 return self._answer(call, path)
         return self._answer(call, path)
 
-    def _data(self, request: Request, is_a_change: bool) -> dict[str, Any]:
-        if not self.takes:
-            return {}
-        given = self.takes(data=request.data if is_a_change else request.query_params)
+    def _data(self, request: Request) -> dict[str, Any]:
+        has_a_body = request.method not in SAFE_METHODS
+        # Or ?dry_run=true on a POST would pass for a trial.
+        if has_a_body and request.query_params:
+            raise ValidationError({min(request.query_params): "This operation takes its fields in the body."})
+        given = (self.takes or Shape)(data=request.data if has_a_body else request.query_params)
         given.is_valid(raise_exception=True)
         return dict(given.validated_data)
 
@@ -132,11 +134,13 @@ class Operation:
         result = self.function(call, **path)
         if self.is_paged and self.gives:
             result.data["results"] = self.gives(result.data["results"], many=True).data
+        if isinstance(result, NoFile):
+            return Response({"detail": result.text}, result.status_code, headers=result.retry)
         if isinstance(result, HttpResponseBase) or not self.gives:
             return cast(HttpResponseBase, result)
         if issubclass(self.gives, Done):
             result = {"detail": " ".join(call.news) or "Nothing changed."} | (result or {})
-        return Response(self.gives(result).data)
+        return Response(self.gives(result).data, self.status)
 
 
 def operation(
@@ -148,10 +152,13 @@ def operation(
     all_studies: bool = False,
     owner: bool = False,
     atomic: bool = True,
+    only_reads: bool = False,
+    creates: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """With `roles`, it is inside a study. Its docstring describes it in the schema."""
+    takes, status = takes or (Paging if paged else None), 201 if creates else 200
     return lambda function: Operation(
-        function, roles, takes or (Paging if paged else None), gives, paged, all_studies, owner, atomic
+        function, roles, takes, gives, paged, all_studies, owner, atomic, only_reads, status
     )
 
 
@@ -183,9 +190,8 @@ def _described(one: Operation, method: str) -> Callable[..., HttpResponseBase]:
 
     who = f"Role: {' or '.join(one.roles)}." if one.roles else "For an owner." * one.needs_an_owner
     scope = "Needs a token for all studies." * one.needs_all_studies
-    gives = (
-        {200: _page_of(one.gives) if one.is_paged else one.gives} if one.gives else {(200, "*/*"): OpenApiTypes.BINARY}
-    )
+    file: dict[Any, Any] = {(200, "*/*"): OpenApiTypes.BINARY, 202: Problem}
+    gives = {one.status: _page_of(one.gives) if one.is_paged else one.gives} if one.gives else file
     return extend_schema(
         operation_id=one.function.__name__,
         tags=[one.function.__module__.rpartition(".")[2]],

@@ -8,15 +8,17 @@ from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from annotation.adjudication import peoples_ratings, referrals_of
+from annotation.adjudication import peoples_ratings, referrals_of, ruling_on
 from annotation.api import MAX_COMMENT_LENGTH
-from eqbench.console.api.base import ADJUDICATORS, ADMINS, READERS, Call, operation
-from eqbench.console.api.shapes import Shape, shape_of
+from eqbench.console.api.base import ADJUDICATORS, ADMINS, Call, operation
+from eqbench.console.api.shapes import Done, shape_of
+from eqbench.console.models import READERS
 from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages import adjudication, gold
 from eqbench.errors import Refusal
 from eqbench.reports.models import Release
 from eqbench.studies.blinding import shown_text
+from eqbench.web.api import Shape
 
 
 class Dispute(Shape):
@@ -32,7 +34,7 @@ class Dispute(Shape):
 
 
 class Settlement(Shape):
-    action = serializers.ChoiceField(["extra", "refer", "call off"], help_text="Extra ratings, or an adjudicator.")
+    action = serializers.ChoiceField(["extra", "refer", "call_off"], help_text="Extra ratings, or an adjudicator.")
     items = serializers.ListField(child=serializers.IntegerField(), allow_empty=False, help_text="Their ids.")
 
 
@@ -40,10 +42,15 @@ class ReleaseDetails(Shape):
     number = serializers.IntegerField()
     method = serializers.CharField()
     as_of = serializers.DateTimeField()
-    sha256 = serializers.CharField(help_text="Empty until a background job has written the file.")
-    size = serializers.IntegerField()
-    labels = serializers.IntegerField()
+    sha256 = serializers.CharField(allow_null=True, help_text="Null until a background job has written the file.")
+    size = serializers.IntegerField(allow_null=True)
+    labels = serializers.IntegerField(allow_null=True)
+    failure = serializers.CharField(allow_null=True, help_text="Why the job's last attempt failed.")
     revoked_at = serializers.DateTimeField(allow_null=True)
+
+
+class NewRelease(Done, ReleaseDetails):
+    pass
 
 
 class Case(Shape):
@@ -51,19 +58,21 @@ class Case(Shape):
     decided_at = serializers.DateTimeField(allow_null=True)
 
 
-class CaseDetails(Case):
-    sides = serializers.ListField(child=serializers.ListField(child=serializers.DictField()))
-    dimensions = serializers.ListField(child=serializers.DictField())
-    ratings = serializers.ListField(child=serializers.DictField(), help_text="People's scores and comments.")
-
-
 class Ruling(Shape):
     scores = serializers.DictField()
     comment = serializers.CharField(default="", allow_blank=True, max_length=MAX_COMMENT_LENGTH)
 
 
+class CaseDetails(Case):
+    ruling = Ruling(allow_null=True)
+    sides = serializers.ListField(child=serializers.ListField(child=serializers.DictField()))
+    dimensions = serializers.ListField(child=serializers.DictField())
+    ratings = serializers.ListField(child=serializers.DictField(), help_text="People's scores and comments.")
+
+
 def _disputed(call: Call) -> list[dict[str, Any]]:
-    return gold.disputed_items(call.study, MONITOR.available(call.study).report)
+    """An empty list must not stand for one that is not there yet, so a large study's first is waited for."""
+    return gold.disputed_items(call.study, MONITOR.available(call.study).report or MONITOR.current(call.study))
 
 
 @operation(ADMINS, gives=Dispute, paged=True)
@@ -81,21 +90,32 @@ def settle_disputes(call: Call) -> None:
     gold.act_on(call, [rows[number] for number in dict.fromkeys(call.data["items"])], call.data["action"])
 
 
+def _shown(release: Release) -> dict[str, Any]:
+    unwritten = {} if release.sha256 else dict.fromkeys(["sha256", "size", "labels"])
+    return vars(release) | unwritten | {"failure": gold.failure_of(release)}
+
+
 @operation(READERS, gives=ReleaseDetails, paged=True)
 def list_releases(call: Call) -> Response:
     """The newest first."""
-    return call.paged_answer(call.study.releases.order_by("-number"))
+    return call.paged_answer(call.study.releases.order_by("-number"), lambda page: list(map(_shown, page)))
 
 
-@operation(ADMINS, shape_of("NewRelease", gold.ReleaseForm.base_fields), ReleaseDetails)
-def make_release(call: Call) -> Release:
+@operation(READERS, gives=ReleaseDetails)
+def get_release(call: Call, number: int) -> dict[str, Any]:
+    """Ask until it has a `sha256` or a `failure`."""
+    return _shown(get_object_or_404(call.study.releases, number=number))
+
+
+@operation(ADMINS, shape_of("ReleasePlan", gold.ReleaseForm.base_fields), NewRelease, creates=True)
+def make_release(call: Call) -> dict[str, Any]:
     """Of the ratings as they are now."""
-    return gold.release(call, **call.valid(gold.ReleaseForm).cleaned_data)
+    return _shown(gold.release(call, **call.valid(gold.ReleaseForm).cleaned_data))
 
 
 @operation(READERS, gives=None)
 def download_release(call: Call, number: int) -> HttpResponseBase:
-    """It answers 404 until the file is written, and 410 once it is revoked."""
+    """It answers 202 until the file is written, and 410 once it is revoked."""
     return gold.release_file(call, number)
 
 
@@ -112,6 +132,7 @@ def get_case(call: Call, number: int) -> dict[str, Any]:
     text, keys = shown_text(call.study, referral.item_id), referral.dimension_keys
     asked = replace(text, dimension_keys=keys).form(call.study.rubric)
     return vars(referral) | {
+        "ruling": ruling_on(referral.item),
         "sides": text.sides(),
         "dimensions": [one.model_dump(mode="json", exclude_defaults=True) for one in asked.dimensions],
         "ratings": [

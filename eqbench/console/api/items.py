@@ -8,17 +8,18 @@ from rest_framework.response import Response
 
 from annotation.models import Exercise
 from eqbench.console.api.base import ADMINS, Call, Paging, operation
-from eqbench.console.api.shapes import Done, Shape, shape_of
+from eqbench.console.api.shapes import Done, shape_of
 from eqbench.console.load_wording import changes, file_remarks, remarks
 from eqbench.console.pages import item, items, upload
 from eqbench.console.uploads import as_files, load_upload
 from eqbench.studies.models import Item
+from eqbench.web.api import Shape
 
 Files = shape_of(
     "Files",
     upload.PurposeForm.base_fields,
     files=serializers.ListField(child=serializers.FileField(), allow_empty=False),
-    trial=serializers.BooleanField(default=False, help_text="Only check and count."),
+    dry_run=serializers.BooleanField(default=False, help_text="Only check and count."),
 )
 
 
@@ -36,6 +37,7 @@ class ItemSummary(Shape):
     id = serializers.IntegerField()
     key = serializers.CharField(help_text="Its id in files and reports.")
     model = serializers.CharField(source="transcript.model")
+    model_b = serializers.CharField(source="transcript_b.model", allow_null=True, help_text="In a pair.")
     scenario = serializers.CharField(source="transcript.scenario")
     language = serializers.CharField(source="transcript.language")
     simulated = serializers.BooleanField(source="transcript.simulated")
@@ -58,8 +60,14 @@ class ItemRating(Shape):
         return str(rating.rater.pseudonym if rating.rater.kind == "human" else rating.rater.name)
 
 
-class ItemDetails(Shape):
-    item = ItemSummary()
+class KnownAnswers(Shape):
+    use = serializers.ChoiceField(Exercise.Use.values)
+    answers = serializers.DictField(help_text="By dimension.")
+    explanation = serializers.CharField(default="", allow_blank=True)
+
+
+class ItemDetails(ItemSummary):
+    known_answers = KnownAnswers(allow_null=True)
     sides = serializers.ListField(
         child=serializers.ListField(child=serializers.DictField()), help_text="Two in a pair."
     )
@@ -74,23 +82,17 @@ class Replacement(Done):
     item = ItemSummary(help_text="The same, or the one in its place.")
 
 
-class KnownAnswers(Shape):
-    use = serializers.ChoiceField(Exercise.Use.values)
-    answers = serializers.DictField(help_text="By dimension.")
-    explanation = serializers.CharField(default="", allow_blank=True)
-
-
 @operation(ADMINS, Files, Load, atomic=False)
 def load_files(call: Call) -> dict[str, Any]:
     """Loads what `eqbench load` does, but for an archive. If any file is bad, none is loaded. Safe to repeat."""
     purpose = call.data.get("use", ""), call.data.get("group", "")
     with as_files(call.data["files"]) as paths:
-        if call.data["trial"]:
+        if call.data["dry_run"]:
             loaded = load_upload(call.study, paths, *purpose, on_trial=True)
             call.tell(f"It would add {changes(loaded) or 'nothing'}.")
         else:
             loaded = upload.load(call, paths, *purpose)
-    said = list(file_remarks(loaded)) if call.data["trial"] else remarks(call.study, loaded)
+    said = list(file_remarks(loaded)) if call.data["dry_run"] else remarks(call.study, loaded)
     return {"counts": vars(loaded), "remarks": said}
 
 
@@ -98,7 +100,7 @@ def load_files(call: Call) -> dict[str, Any]:
 def list_items(call: Call) -> Response:
     """Searches and filters the items."""
     found = items.matching(call.study, call.data["q"], call.data.get("show", ""))
-    return call.paged_answer(found.select_related("transcript").order_by("key"))
+    return call.paged_answer(found.select_related("transcript", "transcript_b").order_by("key"))
 
 
 def _item(call: Call, number: int) -> Item:
@@ -110,7 +112,8 @@ def get_item(call: Call, number: int) -> dict[str, Any]:
     """Its messages, with the hidden ones, and its current ratings."""
     found = _item(call, number)
     ratings = found.ratings.current().select_related("rater").order_by("pk")
-    return {"item": found, "sides": item.sides_of(found), "ratings": ratings}
+    more = {"sides": item.sides_of(found), "ratings": ratings, "known_answers": getattr(found, "exercise", None)}
+    return vars(found) | {"transcript": found.transcript, "transcript_b": found.transcript_b} | more
 
 
 @operation(ADMINS, Standing, Replacement)

@@ -6,16 +6,19 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.response import Response
 
 from annotation import payments
-from annotation.models import CrowdSetup
+from annotation.models import CrowdSetup, Participant
+from eqbench.agreement.screening import FLAGS
 from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Done, Linked, Shape, shape_of
+from eqbench.console.api.shapes import Done, shape_of
 from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages import pay, rater, raters
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater
+from eqbench.web.api import Shape
 
 
 class RaterDetails(Shape):
@@ -27,8 +30,8 @@ class RaterDetails(Shape):
     excluded_for = serializers.CharField(source="rater.excluded_for")
     rated = serializers.IntegerField(source="rater.rated")
     skipped = serializers.IntegerField(source="rater.skipped")
-    status = serializers.CharField()
-    flags = serializers.ListField(child=serializers.CharField())
+    status = serializers.ChoiceField(["no_link", "link_revoked", "not_started", "started", *Participant.Outcome.values])
+    flags = serializers.ListField(child=serializers.ChoiceField(list(FLAGS)))
     accuracy = serializers.DictField(help_text="A figure has a value, or the reason why not.")
     agreement = serializers.DictField()
     words_a_minute = serializers.DictField()
@@ -47,8 +50,34 @@ class Invited(Done):
 
 
 class Pay(Shape):
-    pay = serializers.DictField(help_text="The figures of the Pay page.")
+    approved = serializers.IntegerField()
+    withdrew_with_a_claim = serializers.IntegerField()
+    finished_idle = serializers.IntegerField(help_text="Those who finished with no rating.")
+    unfinished = serializers.IntegerField()
     bonuses_due = serializers.IntegerField()
+    median_minutes = serializers.FloatField(allow_null=True)
+    cost = serializers.DecimalField(None, 2, help_text="Without the platform's fees.")
+    hourly = serializers.DecimalField(None, 2, allow_null=True)
+    minimum = serializers.DecimalField(None, 2, allow_null=True, help_text="For an hour.")
+    top_up = serializers.DecimalField(None, 2, help_text="The further bonus for all that would reach the minimum.")
+
+
+class NewLink(Done, Invitation):
+    pass
+
+
+class Consent(Shape):
+    version = serializers.IntegerField(source="text.version")
+    language = serializers.CharField()
+    agreed = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+Payment = shape_of("Payment", rater.PaymentForm.base_fields, partial=True)
+
+
+def _invitation(person: Rater, link: str) -> dict[str, Any]:
+    return vars(person) | {"link": link, "token": link.split("/")[-2]}
 
 
 @operation(ADMINS, gives=RaterDetails, paged=True)
@@ -56,14 +85,14 @@ def list_raters(call: Call) -> Response:
     """The people, with the evidence on their care."""
     monitor = MONITOR.available(call.study).report
     people = raters.people_in(call.study).order_by("pk")
-    return call.paged_answer(people, lambda page: [raters.row_for(one, monitor) for one in page])
+    return call.paged_answer(people, lambda page: [raters.evidence_on(one, monitor) for one in page])
 
 
-@operation(ADMINS, shape_of("Invite", raters.InviteForm.base_fields), Invited)
+@operation(ADMINS, shape_of("Invite", raters.InviteForm.base_fields), Invited, creates=True)
 def invite_raters(call: Call) -> dict[str, Any]:
     """Makes private links."""
     invited = raters.invite_raters(call, **call.valid(raters.InviteForm).cleaned_data)
-    return {"raters": [vars(one) | {"link": link, "token": link.split("/")[-2]} for one, link in invited]}
+    return {"raters": [_invitation(*one) for one in invited]}
 
 
 def _rater(call: Call, number: int) -> Rater:
@@ -73,13 +102,16 @@ def _rater(call: Call, number: int) -> Rater:
 @operation(ADMINS, gives=RaterDetails)
 def get_rater(call: Call, number: int) -> dict[str, Any]:
     """One person."""
-    return raters.row_for(_rater(call, number), MONITOR.available(call.study).report)
+    return raters.evidence_on(_rater(call, number), MONITOR.available(call.study).report)
 
 
-@operation(ADMINS, shape_of("LookUp", raters.LookUpForm.base_fields), RaterDetails, atomic=False)
+@operation(ADMINS, shape_of("LookUp", raters.LookUpForm.base_fields), RaterDetails, only_reads=True)
 def find_rater(call: Call) -> Any:
     """By their id on the platform. A POST, so that the id stays out of proxies' logs."""
-    return get_rater.function(call, raters.rater_id_of(call.study, call.data["platform_id"]))
+    try:
+        return get_rater.function(call, raters.rater_id_of(call.study, call.data["platform_id"]))
+    except Refusal as refusal:
+        raise NotFound(str(refusal)) from refusal
 
 
 @operation(ADMINS, shape_of("Exclusion", rater.ExclusionForm.base_fields))
@@ -100,10 +132,11 @@ def let_rater_continue(call: Call, number: int) -> None:
     rater.let_continue(call, _rater(call, number))
 
 
-@operation(ADMINS, gives=Linked)
+@operation(ADMINS, gives=NewLink)
 def replace_link(call: Call, number: int) -> dict[str, Any]:
     """Revokes their links, and makes a new one."""
-    return {"link": rater.replace_links(call, _rater(call, number), with_a_new_one=True)}
+    person = _rater(call, number)
+    return _invitation(person, str(rater.replace_links(call, person, with_a_new_one=True)))
 
 
 @operation(ADMINS)
@@ -112,13 +145,29 @@ def revoke_links(call: Call, number: int) -> None:
     rater.replace_links(call, _rater(call, number), with_a_new_one=False)
 
 
-@operation(ADMINS, shape_of("Payment", rater.PaymentForm.base_fields, partial=True))
-def set_payment(call: Call, number: int) -> None:
-    """For someone who came from a platform."""
-    participant = getattr(_rater(call, number), "participant", None)
+def _paid(call: Call, number: int) -> Participant:
+    participant: Participant | None = getattr(_rater(call, number), "participant", None)
     if not participant or not participant.platform_id:
         raise Refusal("This rater has no id on a platform, so is on no list for payment.")
-    rater.set_pay(call, call.valid(rater.PaymentForm, instance=participant).instance)
+    return participant
+
+
+@operation(ADMINS, gives=Payment)
+def get_payment(call: Call, number: int) -> Participant:
+    """For someone who came from a platform."""
+    return _paid(call, number)
+
+
+@operation(ADMINS, Payment)
+def set_payment(call: Call, number: int) -> None:
+    """What is left out stays as it is."""
+    rater.set_pay(call, call.valid(rater.PaymentForm, instance=_paid(call, number)).instance)
+
+
+@operation(ADMINS, gives=Consent, paged=True)
+def list_consents(call: Call, number: int) -> Response:
+    """Their answers to each version of the consent text."""
+    return call.paged_answer(_rater(call, number).consent_answers.select_related("text").order_by("pk"))
 
 
 @operation(ADMINS, shape_of("Erasure", rater.ErasureForm.base_fields))
@@ -134,7 +183,7 @@ def _setup(call: Call) -> CrowdSetup:
 @operation(ADMINS, gives=Pay)
 def get_pay(call: Call) -> dict[str, Any]:
     """What is owed, and the hourly pay that it comes to."""
-    return {"pay": asdict(payments.pay_of(setup := _setup(call))), "bonuses_due": len(payments.bonuses_due(setup))}
+    return asdict(payments.pay_of(setup := _setup(call))) | {"bonuses_due": len(payments.bonuses_due(setup))}
 
 
 @operation(ADMINS, gives=None)

@@ -42,7 +42,7 @@ def docs(request: HttpRequest) -> HttpResponse:
                 "path": path,
                 "about": markup.render(one.get("description", "")),
                 "takes": [*takes, *_rows(one.get("requestBody", {}))],
-                "gives": list(_rows(one["responses"].get("200", {}))),
+                "gives": list(_rows(one["responses"].get("200") or one["responses"]["201"])),
             }
             sections.setdefault(_TITLES.get(tag := one["tags"][0], tag.capitalize()), []).append(shown)
     return render(request, "console/api_docs.html", {"sections": sections.items()})

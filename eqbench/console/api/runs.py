@@ -4,15 +4,18 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.response import Response
 
+from annotation.chat.setup import chat_setup_of, stages_in
 from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Done, Shape, shape_of
+from eqbench.console.api.shapes import Done, shape_of
 from eqbench.console.pages import runs
 from eqbench.console.pages.run_forms import BUDGET, ChatForm, GenerateForm, JudgeForm, PairForm, PredictForm, SplitForm
-from eqbench.console.run_wording import chat_lines, estimate_lines, trouble_lines
+from eqbench.console.run_wording import estimate_lines, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
+from eqbench.web.api import Shape
 from judging.models import Run
 from judging.runs.lifecycle import refreshed
 
@@ -35,8 +38,28 @@ class RunDetails(Shape):
         return list(trouble_lines(run))
 
 
+class Estimate(Shape):
+    model = serializers.CharField(source="model.name")
+    calls = serializers.IntegerField()
+    tokens_in = serializers.IntegerField()
+    tokens_out = serializers.IntegerField()
+    cost = serializers.FloatField(allow_null=True, help_text="Null for a model without a price.")
+
+
 class Started(Done):
-    run = RunDetails(allow_null=True, help_text="Null for an estimate.")
+    run = RunDetails(allow_null=True, help_text="Null in a dry run.")
+    estimates = Estimate(many=True, allow_null=True, help_text="Only in a dry run.")
+
+
+_CHAT_FIELDS = {**ChatForm.base_fields, "budget": BUDGET}
+ChatState = shape_of(
+    "Chat",
+    _CHAT_FIELDS,
+    spent=serializers.FloatField(),
+    is_spent=serializers.BooleanField(help_text="No more calls fit in the budget."),
+    trouble=serializers.CharField(help_text="Why the latest call failed, if it did."),
+    stages=serializers.DictField(child=serializers.IntegerField(), help_text="How many conversations are in each."),
+)
 
 
 class ModelNames(Shape):
@@ -44,8 +67,8 @@ class ModelNames(Shape):
 
 
 def _run_shape(name: str, form: Any) -> type[Shape]:
-    estimate = serializers.BooleanField(default=False, help_text="Only say what it would take.")
-    return shape_of(name, {**form.base_fields, "budget": BUDGET}, estimate=estimate)
+    dry_run = serializers.BooleanField(default=False, help_text="Only say what it would take.")
+    return shape_of(name, {**form.base_fields, "budget": BUDGET}, dry_run=dry_run)
 
 
 def _start(call: Call, form_class: Any) -> dict[str, Any]:
@@ -53,9 +76,9 @@ def _start(call: Call, form_class: Any) -> dict[str, Any]:
         raise Refusal("A test or a first-person study takes predict. Any other takes generate and judge.")
     form = call.valid(form_class, roster=Roster())
     estimate, start = form.prepared(call.study)
-    if call.data["estimate"]:
-        call.news.extend(estimate_lines(estimate(), form.cleaned_data["budget"]))
-        return {"run": None}
+    if call.data["dry_run"]:
+        call.news.extend(estimate_lines(estimates := estimate(), form.cleaned_data["budget"]))
+        return {"estimates": estimates}
     return {"run": runs.start_run(call, start)}
 
 
@@ -113,13 +136,15 @@ def split(call: Call) -> None:
     runs.split_items(call, call.data["size"])
 
 
-@operation(ADMINS)
-def get_chat(call: Call) -> None:
-    """How the live chat is going, in words."""
-    call.news.extend(chat_lines(call.study))
+@operation(ADMINS, gives=ChatState)
+def get_chat(call: Call) -> dict[str, Any]:
+    """The live chat of a first-person study, and how it is going."""
+    if not (stored := runs.stored_chat(call.study)):
+        raise NotFound("No live chat is set up.")
+    return vars(chat_setup_of(call.study)) | stored | {"stages": stages_in(call.study)}
 
 
-@operation(ADMINS, shape_of("Chat", {**ChatForm.base_fields, "budget": BUDGET}))
-def set_up_chat(call: Call) -> None:
-    """The live chat of a first-person study."""
-    runs.save_chat(call, call.valid(ChatForm, roster=Roster()))
+@operation(ADMINS, shape_of("ChatChange", _CHAT_FIELDS, partial=True))
+def change_chat(call: Call) -> None:
+    """Sets it up, which needs `models`. After that, what is left out stays as it is."""
+    runs.save_chat(call, call.valid(ChatForm, roster=Roster(), initial=runs.stored_chat(call.study)))

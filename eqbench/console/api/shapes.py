@@ -6,13 +6,7 @@ from typing import Any
 from django import forms
 from rest_framework import serializers
 
-
-class Shape(serializers.Serializer[Any]):
-    def to_internal_value(self, data: Any) -> Any:
-        """A misspelt field in a script must not pass for a setting left as it is."""
-        if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
-            raise serializers.ValidationError({unknown[0]: f"No such field. There are: {', '.join(self.fields)}."})
-        return super().to_internal_value(data)
+from eqbench.web.api import Shape
 
 
 class Done(Shape):

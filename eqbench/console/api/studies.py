@@ -9,12 +9,14 @@ from rest_framework.response import Response
 from annotation.languages import setup_of
 from annotation.models import CrowdSetup
 from eqbench.console.access import may_create_studies, role_in
-from eqbench.console.api.base import ADMINS, READERS, Call, operation
-from eqbench.console.api.shapes import Linked, Shape, shape_of
+from eqbench.console.api.base import ADMINS, Call, operation
+from eqbench.console.api.shapes import Done, shape_of
+from eqbench.console.models import READERS
 from eqbench.console.pages import setup, studies
 from eqbench.console.pages.overview import change_status
 from eqbench.reports.progress import shown_progress
 from eqbench.studies.models import Study
+from eqbench.web.api import Shape
 
 
 class StudySummary(Shape):
@@ -29,6 +31,14 @@ class StudyDetails(StudySummary):
     human_sample = serializers.IntegerField(allow_null=True)
     rubric = serializers.DictField(source="rubric_data")
     progress = serializers.DictField()
+
+
+class NewStudy(Done, StudySummary):
+    pass
+
+
+class EntryLink(Done):
+    entry_link = serializers.CharField(allow_null=True, help_text="Null without a platform.")
 
 
 class Status(Shape):
@@ -51,11 +61,12 @@ def list_studies(call: Call) -> Response:
     return call.paged_answer(call.studies.order_by("pk"), lambda page: [_summary(call, one) for one in page])
 
 
-@operation(takes=shape_of("NewStudy", studies.StudyForm.base_fields), gives=StudySummary, all_studies=True)
+@operation(takes=shape_of("StudyPlan", studies.StudyForm.base_fields), gives=NewStudy, all_studies=True, creates=True)
 def create_study(call: Call) -> dict[str, Any]:
     """Starts a study as a draft, with you as its admin. For an owner, or an admin of another study."""
     if not may_create_studies(call.user):
         raise PermissionDenied("Only an owner or an admin can start a study.")
+    call.tell("Created the study.")
     return _summary(call, studies.create(call.user, dict(call.valid(studies.StudyForm).cleaned_data)))
 
 
@@ -77,19 +88,22 @@ def _stored_setup(call: Call) -> CrowdSetup:
 
 @operation(ADMINS, gives=Setup)
 def get_setup(call: Call) -> dict[str, Any]:
-    """Recruitment, pay, consent, care and quality checks, with the entry link."""
-    return {**setup.SetupForm(instance=_stored_setup(call)).initial, "entry_link": setup.entry_link(call)}
+    """Recruitment, pay, consent, care and checks. A token that only reads gets no entry link, codes or return URLs."""
+    fields = {**setup.SetupForm(instance=_stored_setup(call)).initial, "entry_link": setup.entry_link(call)}
+    # With those, its holder could rate, or claim pay.
+    secret = () if call.token.may_write else ("_link", "_code", "_url")
+    return {name: value for name, value in fields.items() if not name.endswith(secret)}
 
 
-@operation(ADMINS, Setup, Linked)
+@operation(ADMINS, Setup, EntryLink)
 def change_setup(call: Call) -> dict[str, Any]:
-    """What is left out stays as it is. Gives the entry link."""
+    """What is left out stays as it is."""
     setup.save_setup(call, call.valid(setup.SetupForm, instance=_stored_setup(call)))
-    return {"link": setup.entry_link(call)}
+    return {"entry_link": setup.entry_link(call)}
 
 
-@operation(ADMINS, gives=Linked)
+@operation(ADMINS, gives=EntryLink)
 def replace_entry_link(call: Call) -> dict[str, Any]:
     """The old link stops working."""
     setup.replace_entry_link(call)
-    return {"link": setup.entry_link(call)}
+    return {"entry_link": setup.entry_link(call)}

@@ -8,10 +8,11 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Linked, Shape, shape_of
+from eqbench.console.api.shapes import Linked, shape_of
 from eqbench.console.models import Role
 from eqbench.console.pages import team
 from eqbench.console.pages.settings_files import FILES, SettingsFile
+from eqbench.web.api import Shape
 
 _SETTINGS = {"models": FILES["roster"], "profiles": FILES["profile"]}
 

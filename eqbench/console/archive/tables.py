@@ -38,7 +38,7 @@ class Table:
 
 
 # A conversation that its participant has not shared is nobody else's to copy.
-_ENDED = models.Q(stage__in=[chat.Chat.Stage.SHARED, chat.Chat.Stage.WITHDRAWN])
+_ENDED = models.Q(stage__in=chat.Chat.ENDED)
 
 TABLES = (
     Table("study", studies.Study, "pk"),

@@ -15,7 +15,6 @@ from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -123,7 +122,3 @@ def for_roles(*roles: Role, changes: bool = False) -> Callable[[Callable[..., Ht
         return require_http_methods(["GET", "HEAD", "POST"] if changes else ["GET", "HEAD"])(guarded)
 
     return decorate
-
-
-def attachment(filename: str) -> dict[str, str]:
-    return {"Content-Disposition": str(content_disposition_header(as_attachment=True, filename=filename))}

@@ -4,13 +4,14 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
 from annotation.adjudication import refer, referrals_of
-from eqbench.console.models import Role
+from eqbench.console.models import READERS, Role
 from eqbench.console.monitoring import MONITOR
-from eqbench.console.pages.base import Visit, attachment, for_roles, submitting
+from eqbench.console.pages.base import Visit, for_roles, submitting
+from eqbench.console.pages.results import NoFile, attachment
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.reports.analysis import Report
@@ -44,7 +45,11 @@ class ReleaseForm(forms.Form):
 
 def _releases(study: Study) -> dict[str, Any]:
     found = study.releases.select_related("replaces").order_by("-number")
-    return {"releases": [(release, not release.sha256 and last_failure(JOB, release.pk)) for release in found]}
+    return {"releases": [(release, failure_of(release)) for release in found]}
+
+
+def failure_of(release: Release) -> str | None:
+    return None if release.sha256 else last_failure(JOB, release.pk)
 
 
 @for_roles(Role.ADMIN, changes=True)
@@ -57,7 +62,7 @@ def gold(visit: Visit) -> HttpResponse:
     available = MONITOR.available(study)
     rows = disputed_items(study, available.report)
     untouched = [row for row in rows if not row["referred"] and not row["extra_missing"]]
-    if visit.action in ("extra", "refer", "call off"):
+    if visit.action in ("extra", "refer", "call_off"):
         ticked = set(visit.request.POST.getlist("item"))
         act_on(visit, untouched if "all" in ticked else [row for row in rows if str(row["pk"]) in ticked], visit.action)
         return visit.again()
@@ -111,7 +116,7 @@ def act_on(visit: Visit, rows: list[dict[str, Any]], action: str) -> None:
     if action == "extra":
         ask_for_extra_ratings(visit.study, [row["pk"] for row in rows], EXTRA_RATINGS)
         visit.did(f"Asked for {EXTRA_RATINGS} extra ratings of {which}.")
-    elif action == "call off":
+    elif action == "call_off":
         ask_for_extra_ratings(visit.study, [row["pk"] for row in rows], 0)
         referrals_of(visit.study).filter(item__in=[row["pk"] for row in rows], decided_at=None).delete()
         visit.did(f"Called off the extra ratings and the referral of {which}.")
@@ -120,7 +125,7 @@ def act_on(visit: Visit, rows: list[dict[str, Any]], action: str) -> None:
         visit.did(f"Sent {which} to the adjudicators.")
 
 
-@for_roles(Role.ADMIN, Role.RESEARCHER)
+@for_roles(*READERS)
 def releases(visit: Visit) -> HttpResponse:
     return visit.page("releases", _releases(visit.study))
 
@@ -128,11 +133,9 @@ def releases(visit: Visit) -> HttpResponse:
 def release_file(visit: Visit, number: int) -> HttpResponseBase:
     release = get_object_or_404(visit.study.releases, number=number)
     if release.revoked_at:
-        return HttpResponse(
-            f"This release is revoked. Release {release.successor.number} replaces it.", "text/plain", 410
-        )
+        return NoFile(f"This release is revoked. Release {release.successor.number} replaces it.", 410)
     if not release.sha256:
-        raise Http404
+        return NoFile("The release is being written. Try again shortly.")
     headers = attachment(f"{visit.study.name}-v{number}.zip") | {
         "Content-Encoding": "identity",
         "Content-Length": str(release.size),

@@ -5,12 +5,13 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from eqbench.console.models import Role
-from eqbench.console.pages.base import Visit, attachment, for_roles
-from eqbench.console.pages.report import RETRY_SECONDS
-from eqbench.console.planner import TERMS_HELP, plan_from
+from eqbench.console.models import READERS
+from eqbench.console.pages.base import Visit, for_roles
+from eqbench.console.pages.results import awaiting, download
+from eqbench.console.planner import TERMS_HELP, available_plan
 from eqbench.errors import Refusal
 from eqbench.reports.formats import FORMATS
+from eqbench.reports.keeping import Available
 from eqbench.reports.leaderboard.formats import as_fragment, as_html
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.planning import tables
@@ -18,23 +19,19 @@ from eqbench.reports.planning import tables
 _DOWNLOADS = {"html": as_html, "json": FORMATS["json"].render}
 
 
-@for_roles(Role.ADMIN, Role.RESEARCHER)
+@for_roles(*READERS)
 def leaderboard(visit: Visit) -> HttpResponse:
     if visit.study.rubric.has_right_answers:
         return visit.go("study")
-    available, suffix = LEADERBOARD.available(visit.study), visit.request.GET.get("download", "")
-    if available.report and suffix in _DOWNLOADS:
-        content_type, name = (
-            f"{FORMATS[suffix].content_type}; charset=utf-8",
-            f"{visit.study.name}-leaderboard.{suffix}",
-        )
-        return HttpResponse(_DOWNLOADS[suffix](available.report), content_type, headers=attachment(name))
-    response = visit.page(
-        "leaderboard", {"available": available, "leaderboard": available.report and as_fragment(available.report)}
-    )
-    if not available.report and not available.failure:
-        response["Refresh"] = str(RETRY_SECONDS)
-    return response
+    if suffix := visit.request.GET.get("download"):
+        return leaderboard_file(visit, suffix)
+    available = LEADERBOARD.available(visit.study)
+    context = {"available": available, "leaderboard": available.report and as_fragment(available.report)}
+    return awaiting(available, visit.page("leaderboard", context))
+
+
+def leaderboard_file(visit: Visit, suffix: str) -> HttpResponse:
+    return download(LEADERBOARD.available(visit.study).report, _DOWNLOADS, f"{visit.study.name}-leaderboard", suffix)
 
 
 class PlanForm(forms.Form):
@@ -48,12 +45,17 @@ class PlanForm(forms.Form):
         return {name: one for name, one in self.cleaned_data.items() if one is not None}
 
 
-@for_roles(Role.ADMIN, Role.RESEARCHER)
+@for_roles(*READERS)
 def plan(visit: Visit) -> HttpResponse:
-    form, found = PlanForm(visit.request.GET, label_suffix=""), []
+    form, available = PlanForm(visit.request.GET, label_suffix=""), Available(None)
     if form.is_valid():
         try:
-            found = list(tables(plan_from(visit.study, form.given)))
+            available = available_plan(visit.study, form.given)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    return visit.page("plan", {"form": form, "tables": found}, tab="leaderboard")
+    context = {
+        "form": form,
+        "available": available,
+        "tables": list(tables(available.report)) if available.report else [],
+    }
+    return awaiting(available, visit.page("plan", context, tab="leaderboard"))

@@ -7,7 +7,8 @@ from annotation import payments
 from annotation.languages import setup_of
 from annotation.models import CrowdSetup
 from eqbench.console.models import Role
-from eqbench.console.pages.base import Visit, attachment, for_roles, submitting
+from eqbench.console.pages.base import Visit, for_roles, submitting
+from eqbench.console.pages.results import attachment
 from eqbench.reports.formats.wording import counted
 
 _LISTS = {"approvals": payments.approval_lines, "bonuses": payments.bonus_lines}

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 
 from eqbench.console.access import role_in, studies_of
 from eqbench.console.models import Role
-from eqbench.console.pages.base import attachment
+from eqbench.console.pages.results import download
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import FORMATS
@@ -34,15 +34,21 @@ def profile(request: HttpRequest) -> HttpResponse:
         report = profiles_from(user, studies_of(user))
     except Refusal as refusal:
         return render(request, "console/profiles.html", context | {"problem": str(refusal)})
+    if suffix := request.GET.get("download"):
+        return profile_file(report, model, suffix)
+    shown = blocks_as_fragment(formats.document(_of(report, model), model))
+    return render(request, "console/profiles.html", context | {"models": report["models"], "profile": shown})
+
+
+def _of(report: Report, model: str) -> Report:
     if model and model not in report["models"]:
         raise Http404
-    shown = only(report, model) if model else report
-    if (suffix := request.GET.get("download", "")) in ("html", "json"):
-        text = formats.as_html(shown, model) if suffix == "html" else FORMATS["json"].render(shown)
-        name = f"{slugify(model.replace('/', '-')) or 'eq'}-profile.{suffix}"
-        return HttpResponse(text, f"{FORMATS[suffix].content_type}; charset=utf-8", headers=attachment(name))
-    context |= {"models": report["models"], "profile": blocks_as_fragment(formats.document(shown, model))}
-    return render(request, "console/profiles.html", context)
+    return only(report, model) if model else report
+
+
+def profile_file(report: Report, model: str, suffix: str) -> HttpResponse:
+    renderers = {"html": lambda shown: formats.as_html(shown, model), "json": FORMATS["json"].render}
+    return download(_of(report, model), renderers, f"{slugify(model.replace('/', '-')) or 'eq'}-profile", suffix)
 
 
 def profiles_from(user: User, studies: QuerySet[Study]) -> Report:

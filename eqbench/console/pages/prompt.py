@@ -5,7 +5,7 @@ import json
 from django.http import HttpResponse
 
 from annotation.forms import form_html, shown_sides
-from eqbench.console.models import Role
+from eqbench.console.models import READERS, Role
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.llm.exchange import cleaned
 from eqbench.studies import markup
@@ -17,7 +17,7 @@ from judging.models import Judge
 FAILURES_SHOWN = 30
 
 
-@for_roles(Role.ADMIN, Role.RESEARCHER)
+@for_roles(*READERS)
 def prompt(visit: Visit) -> HttpResponse:
     request, study = visit.request, visit.study
     judges = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")

@@ -56,28 +56,28 @@ def people_in(study: Study) -> QuerySet[Rater]:
     return people
 
 
-def row_for(rater: Rater, monitor: Report | None) -> Report:
+def evidence_on(rater: Rater, monitor: Report | None) -> Report:
     """For one of `people_in`."""
     found = monitor["raters"].get(rater.pseudonym, {}) if monitor else {}
     figures = {name: found.get(name, {"value": None, "reason": "no ratings yet"}) for name in _FORMATS}
-    shown = {
-        name: one | {"text": "" if one["value"] is None else _FORMATS[name].format(one["value"])}
-        for name, one in figures.items()
-    }
-    return (
-        found
-        | shown
-        | {"rater": rater, "status": _status(rater), "flags": [FLAGS[flag] for flag in found.get("flags", [])]}
-    )
+    return {"flags": []} | found | figures | {"rater": rater, "status": _status(rater)}
+
+
+def row_for(rater: Rater, monitor: Report | None) -> Report:
+    """The evidence in words."""
+    row = evidence_on(rater, monitor)
+    for name, pattern in _FORMATS.items():
+        row[name] = row[name] | {"text": "" if row[name]["value"] is None else pattern.format(row[name]["value"])}
+    return row | {"status": row["status"].replace("_", " "), "flags": [FLAGS[flag] for flag in row["flags"]]}
 
 
 def _status(rater: Rater) -> str:
     participant, facts = getattr(rater, "participant", None), vars(rater)
     if participant and participant.outcome:
-        return str(participant.outcome).replace("_", " ")
+        return str(participant.outcome)
     if not facts["has_link"]:
-        return "link revoked" if facts["had_link"] else "no link"
-    return "started" if facts["rated"] or rater.languages is not None else "not started"
+        return "link_revoked" if facts["had_link"] else "no_link"
+    return "started" if facts["rated"] or rater.languages is not None else "not_started"
 
 
 def _flagged_first(study: Study, monitor: Report | None) -> list[int]:

@@ -5,8 +5,9 @@ from typing import cast
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 
 from eqbench.console.exports import EXPORT_LABELS, EXPORTS
-from eqbench.console.models import Role
-from eqbench.console.pages.base import Visit, attachment, for_roles
+from eqbench.console.models import READERS
+from eqbench.console.pages.base import Visit, for_roles
+from eqbench.console.pages.results import attachment, awaiting, download
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.html import as_fragment
@@ -14,10 +15,8 @@ from eqbench.reports.gold import METHODS, Method
 from eqbench.reports.progress import shown_progress
 from eqbench.reports.study_report import available_report, available_tuning_report
 
-RETRY_SECONDS = 5
 
-
-@for_roles(Role.ADMIN, Role.RESEARCHER)
+@for_roles(*READERS)
 def study(visit: Visit) -> HttpResponse:
     is_split = visit.study.items.regular().filter(for_tuning=True).exists()
     for_tuning = is_split and "tuning" in visit.request.GET
@@ -31,22 +30,14 @@ def study(visit: Visit) -> HttpResponse:
         "is_split": is_split,
         "for_tuning": for_tuning,
     }
-    response = visit.page("study", context)
-    if not available.report and not available.failure:
-        response["Refresh"] = str(RETRY_SECONDS)
-    return response
+    return awaiting(available, visit.page("study", context))
 
 
-def report(visit: Visit, file_format: str) -> HttpResponse:
+def report(visit: Visit, file_format: str, *, for_tuning: bool = False) -> HttpResponse:
     """The report that the study's page shows."""
-    if file_format not in FORMATS:
-        raise Http404
-    if not (shown := available_report(visit.study).report):
-        text, headers = "The report is being computed. Try again shortly.", {"Retry-After": str(RETRY_SECONDS)}
-        return HttpResponse(text, "text/plain", status=202, headers=headers)
-    _, content_type, rendered = FORMATS[file_format]
-    headers = attachment(f"{visit.study.name}-report.{file_format}")
-    return HttpResponse(rendered(shown), f"{content_type}; charset=utf-8", headers=headers)
+    shown = (available_tuning_report if for_tuning else available_report)(visit.study).report
+    renderers = {suffix: one.render for suffix, one in FORMATS.items()}
+    return download(shown, renderers, f"{visit.study.name}-{'tuning-' * for_tuning}report", file_format)
 
 
 def export(visit: Visit, what: str, file_format: str) -> StreamingHttpResponse:

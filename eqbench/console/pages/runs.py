@@ -22,6 +22,7 @@ from eqbench.console.run_wording import (
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
 from eqbench.reports.formats.wording import counted
+from eqbench.studies.models import Study
 from eqbench.studies.splitting import set_aside
 from judging.models import Judge, Run
 from judging.pairing import schedule_pairs
@@ -66,11 +67,16 @@ def runs(visit: Visit) -> HttpResponse:
     return visit.page("runs", context | {"tuning_items": study.items.filter(for_tuning=True).count()})
 
 
+def stored_chat(study: Study) -> dict[str, Any] | None:
+    """As the form's fields."""
+    if not (setup := chat_setup_of(study)):
+        return None
+    return dict(setup.plan) | {"models": [one["name"] for one in setup.plan["models"]], "budget": setup.budget}
+
+
 def _set_up_chat(visit: Visit, roster: Roster, context: dict[str, Any]) -> bool:
     """Whether it was saved."""
-    setup = chat_setup_of(visit.study)
-    stored = setup and setup.plan | {"models": [one["name"] for one in setup.plan["models"]], "budget": setup.budget}
-    form = visit.form(ChatForm, "chat", roster=roster, initial=stored)
+    form = visit.form(ChatForm, "chat", roster=roster, initial=stored_chat(visit.study))
     context |= {"chat": form, "chat_lines": list(chat_lines(visit.study))}
     if form.is_valid():
         with submitting(form):

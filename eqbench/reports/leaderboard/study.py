@@ -131,7 +131,4 @@ def _on_few_scenarios(dataset: Dataset, resamples: Resamples) -> Iterator[str]:
 
 
 LEADERBOARD = Kept("leaderboard", leaderboard)
-
-
-def refresh_leaderboard(study_id: int) -> None:
-    LEADERBOARD.current(Study.objects.get(pk=study_id))
+refresh_leaderboard = LEADERBOARD.refresh
