@@ -12,6 +12,7 @@ from annotation import attention, queue, queue_queries
 from annotation.models import Assignment
 from annotation.phrases import phrases
 from eqbench.errors import Refusal
+from eqbench.studies import sql
 from eqbench.studies.blinding import shown_text
 from eqbench.studies.dimension import Score
 from eqbench.studies.models import Rater, Rating
@@ -57,7 +58,7 @@ def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
     with _own(rater, assignment_id) as assignment:
         if not assignment.closed_at:
             queue.extend(assignment)
-            assignment.save(update_fields=["expires_at", *_CLOCK])
+            sql.save(assignment, ["expires_at", *_CLOCK])
     return assignment
 
 
@@ -79,7 +80,7 @@ def save_draft(
             assignment.draft_scores = draft
             assignment.draft_comment = assignment.draft_comment if comment is None else comment
             queue.extend(assignment)
-            assignment.save(update_fields=["draft_scores", "draft_comment", "expires_at", *_CLOCK])
+            sql.save(assignment, ["draft_scores", "draft_comment", "expires_at", *_CLOCK])
     return assignment
 
 
@@ -124,7 +125,7 @@ def _answer(assignment: Assignment, rating: Rating, replace: bool, attention_ans
     if not assignment.closed_at:
         assignment.closed_at, assignment.draft_scores, assignment.draft_comment = timezone.now(), {}, ""
         assignment.attention_answer = attention_answer
-        assignment.save(update_fields=["closed_at", "draft_scores", "draft_comment", "attention_answer", *_CLOCK])
+        sql.save(assignment, ["closed_at", "draft_scores", "draft_comment", "attention_answer", *_CLOCK])
     return rating
 
 

@@ -16,6 +16,7 @@ from annotation import queue_queries
 from annotation.course import Course, course_of
 from annotation.models import Assignment, Exercise, Participant
 from annotation.window import WINDOW
+from eqbench.studies import sql
 from eqbench.studies.blinding import ShownText, shown_text
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.opening import open_for_rating
@@ -118,7 +119,7 @@ def _hand_out(assignment: Assignment) -> Claim:
     assignment.text_hash = text.digest
     assignment.words = sum(len(message["content"].split()) for side in text.sides() for message in side)
     assignment.note_contact(timezone.now())
-    assignment.save(force_insert=is_new)
+    sql.save(assignment)
     return Claim(assignment, text, is_new)
 
 

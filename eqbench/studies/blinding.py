@@ -1,11 +1,13 @@
 """The text that raters are shown: a transcript without the names that would give its model away."""
 
+import json
 import re
 from dataclasses import dataclass
 
+from eqbench.studies import sql
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.messages import HIDDEN_ROLES, OPTION_ROLES, PERSONS_ROLES, Message, up_to
-from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.models import Rating, Study
 from eqbench.studies.rubric import Form, Rubric
 
 MASK = "[name hidden]"
@@ -33,6 +35,15 @@ _MADE_BY = re.compile(
     r"(\b(?:(?:made|created|built|developed|trained|designed) by(?: researchers (?:from|at))?"
     rf"|(?:AI|assistant|model) (?:from|by)|(?:cread|desarrollad|entrenad)[oa] por) [*_]*)(?:{_MAKERS})(?!\w)"
 )
+_BOTH_SIDES = """
+    SELECT item.dimension_keys, item.turn,
+        text_a.messages, a.model, a.language, a.simulated, text_b.messages, b.model, b.language, b.simulated
+    FROM studies_item item
+    JOIN studies_transcript a ON a.id = item.transcript_id LEFT JOIN studies_text text_a ON text_a.digest = a.text_id
+    LEFT JOIN studies_transcript b ON b.id = item.transcript_b_id
+    LEFT JOIN studies_text text_b ON text_b.digest = b.text_id
+    WHERE item.id = %(item)s
+"""
 
 
 @dataclass(frozen=True)
@@ -65,13 +76,12 @@ class ShownText:
 
 def shown_text(study: Study, item_id: int) -> ShownText:
     """The one source of what people and judges read."""
-    sides = ("transcript", "transcript_b")[: 1 + study.rubric.is_on_pairs]
-    facts = (f"{side}__{name}" for side in sides for name in ("text__messages", "model", "language", "simulated"))
-    keys, turn, *values = Item.objects.values_list("dimension_keys", "turn", *facts).get(pk=item_id)
+    [(asked, turn, *sides)] = sql.rows(_BOTH_SIDES, item=item_id)
+    keys, values = json.loads(asked), sides if study.rubric.is_on_pairs else sides[:4]
     texts, models, languages, simulated = (values[at::4] for at in range(4))
     conversations, options = [], list[str]()
     for messages in texts:
-        shown = [one for one in up_to(messages or [], turn) if study.show_hidden or one["role"] not in HIDDEN_ROLES]
+        shown = [one for one in up_to(json.loads(messages or "[]"), turn) if study.show_hidden or one["role"] not in HIDDEN_ROLES]
         for model in models:
             shown = blind(shown, model or "")
         conversations.append([one for one in shown if one["role"] not in OPTION_ROLES])

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -10,6 +11,7 @@ from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
+_LONGEST_REMEMBERED = 5000
 _STARS_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])\*+(?=[^\W_])")
 _WORD = re.compile(r"[^\W\d_]+")
 # A line that might be more than part of a paragraph: one that opens with anything but a letter, or a table's.
@@ -59,6 +61,11 @@ _LOSSLESS = _parser("fence", "table")
 
 
 def render(markdown: str) -> SafeString:
+    """An item's raters get it at about the same time, so recent messages are remembered."""
+    return (_remembered if len(markdown) <= _LONGEST_REMEMBERED else _rendered)(markdown)
+
+
+def _rendered(markdown: str) -> SafeString:
     """Most messages are only paragraphs, and parsing those in full would be a third of the rater's wait."""
     block = _MAYBE_BLOCK.search(markdown)
     end = max(0, markdown.rfind("\n\n", 0, block.start())) if block else len(markdown)
@@ -67,6 +74,9 @@ def render(markdown: str) -> SafeString:
     return mark_safe(
         "".join(f"<p>{content}</p>\n" for content in contents) + (_render_blocks(markdown[end:]) if block else "")
     )
+
+
+_remembered = lru_cache(maxsize=2048)(_rendered)
 
 
 def _render_blocks(markdown: str) -> SafeString:

@@ -52,7 +52,10 @@ def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) 
     """The caller holds the lock on their items."""
     for ids in chunks([rating.pk for rating in superseding]):
         Rating.objects.filter(pk__in=ids).update(superseded_at=timezone.now())
-    Rating.objects.bulk_create(new, batch_size=CHUNK)
+    if len(new) == 1:
+        sql.save(new[0])
+    else:
+        Rating.objects.bulk_create(new, batch_size=CHUNK)
     recount(list({rating.item_id for rating in new}))
 
 

@@ -16,11 +16,13 @@ _company = threading.local()
 
 
 def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
+    # `connection` is a proxy, and each use of it is a look-up.
+    database = connections[DEFAULT_DB_ALIAS]
     adapted = {
-        name: connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+        name: database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
         for name, value in parameters.items()
     }
-    with connection.cursor() as cursor:
+    with database.cursor() as cursor:
         cursor.execute(sql, adapted)
         return cursor.fetchall() if cursor.description else []
 
@@ -54,6 +56,28 @@ def _instance(model: type[Model], row: Iterator[Any]) -> Model | None:
     return None if values[0] is None else model.from_db(DEFAULT_DB_ALIAS, (), values)
 
 
+def save(row: Model, names: Sequence[str] = ()) -> None:
+    """Inserts a new row. Of a stored one it writes the named fields, or else all."""
+    database, meta, is_new = connections[DEFAULT_DB_ALIAS], row._meta, row._state.adding
+    own = (one for one in meta.concrete_fields if not one.primary_key or (is_new and row.pk is not None))
+    fields = [one for one in own if is_new or not names or one.name in names]
+    values = [one.get_db_prep_save(getattr(row, one.attname), database) for one in fields]
+    columns = [f'"{one.column}"' for one in fields]
+    with database.cursor() as cursor:
+        if is_new:
+            cursor.execute(f"{_insertion(meta.db_table, columns)} RETURNING id", values)
+            [(made,)] = cursor.fetchall()
+            row.pk, row._state.adding, row._state.db = row.pk or made, False, DEFAULT_DB_ALIAS
+        else:
+            changes = ", ".join(f"{one} = %s" for one in columns)
+            key = meta.pk.get_db_prep_save(row.pk, database)
+            cursor.execute(f"UPDATE {meta.db_table} SET {changes} WHERE id = %s", [*values, key])
+
+
+def _insertion(table: str, columns: list[str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+
+
 def execute_many(sql: str, values: Iterable[tuple[object, ...]]) -> None:
     with connection.cursor() as cursor:
         cursor.executemany(sql, values)  # type: ignore[arg-type]
@@ -64,8 +88,7 @@ def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[int 
     others = [one for one in model._meta.concrete_fields if one.column not in names and not one.primary_key]
     defaults = tuple(one.get_db_prep_save(one.get_default(), connection) for one in others)
     columns = [f'"{name}"' for name in (*names, *(one.column for one in others))]
-    query = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
-    execute_many(query, (row + defaults for row in values))
+    execute_many(_insertion(model._meta.db_table, columns), (row + defaults for row in values))
 
 
 def id_list(ids: list[int]) -> str:

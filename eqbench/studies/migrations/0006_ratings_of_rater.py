@@ -19,6 +19,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="rating",
-            index=models.Index(fields=["rater", "state", "superseded_at", "item", "purpose"], name="ratings_of_rater"),
+            index=models.Index(fields=["rater", "item", "superseded_at", "state", "purpose"], name="ratings_of_rater"),
         ),
     ]
