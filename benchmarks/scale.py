@@ -52,6 +52,7 @@ PAGES += (
     "log/",
     "plan/",
     "items/?q=tired",
+    "items/?q=nowhere",
 )
 CROWD, EVERY_SECONDS, ROUNDS = 500, 10, 6
 

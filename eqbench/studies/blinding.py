@@ -81,7 +81,11 @@ def shown_text(study: Study, item_id: int) -> ShownText:
     texts, models, languages, simulated = (values[at::4] for at in range(4))
     conversations, options = [], list[str]()
     for messages in texts:
-        shown = [one for one in up_to(json.loads(messages or "[]"), turn) if study.show_hidden or one["role"] not in HIDDEN_ROLES]
+        shown = [
+            one
+            for one in up_to(json.loads(messages or "[]"), turn)
+            if study.show_hidden or one["role"] not in HIDDEN_ROLES
+        ]
         for model in models:
             shown = blind(shown, model or "")
         conversations.append([one for one in shown if one["role"] not in OPTION_ROLES])

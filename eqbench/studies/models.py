@@ -278,5 +278,5 @@ class Rating(models.Model):
             ),
             models.CheckConstraint(condition=Q(state="scored") | Q(scores={}), name="only_scored_has_scores"),
         ]
-        # Counting a rater's ratings reads nothing else. With the item further back, SQLite would scan them for each item.
+        # Counting a rater's ratings reads only this. With the item further back, SQLite scans them for each item.
         indexes = [models.Index(fields=["rater", "item", "superseded_at", "state", "purpose"], name="ratings_of_rater")]

@@ -83,8 +83,8 @@ def execute_many(sql: str, values: Iterable[tuple[object, ...]]) -> None:
         cursor.executemany(sql, values)  # type: ignore[arg-type]
 
 
-def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[int | str, ...]]) -> None:
-    """Numbers and text for the named columns, and each other field's default, in a fraction of bulk_create's time."""
+def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[object, ...]]) -> None:
+    """Plain values for the named columns, and each other field's default, in a fraction of bulk_create's time."""
     others = [one for one in model._meta.concrete_fields if one.column not in names and not one.primary_key]
     defaults = tuple(one.get_db_prep_save(one.get_default(), connection) for one in others)
     columns = [f'"{name}"' for name in (*names, *(one.column for one in others))]

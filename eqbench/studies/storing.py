@@ -1,7 +1,9 @@
 """One batch of a load, held against what the study has and then written, inside the caller's transaction."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from eqbench.studies import sql
@@ -10,7 +12,7 @@ from eqbench.studies.lifecycle import note_change
 from eqbench.studies.models import Item, Rater, Rating, Study, Transcript
 from eqbench.studies.pairs import pairs_with, store_pairs
 from eqbench.studies.people import who_withdrew
-from eqbench.studies.ratings import CHUNK, chunks, ids_by_key, lock_items, recount, store_ratings
+from eqbench.studies.ratings import chunks, ids_by_key, lock_items, recount, store_ratings
 from eqbench.studies.sampling import queue_position
 from eqbench.studies.staging import Staging
 from eqbench.studies.turns import ask_what_was_answered, store_turns
@@ -102,7 +104,7 @@ def _store_transcripts(study: Study, claimed: Mapping[str, Claims]) -> tuple[lis
     }
     new, updated = [], []
     for key, claims in claimed.items():
-        transcript = stored.get(key) or Transcript(study=study, key=key)
+        transcript = stored.get(key) or Transcript(study_id=study.pk, key=key)
         details = {DETAIL + name: value for name, value in transcript.details.items()}
         additions = claims.beyond(_given(transcript, _TRANSCRIPT_FIELDS) | details)
         for name, value in additions.items():
@@ -114,14 +116,13 @@ def _store_transcripts(study: Study, claimed: Mapping[str, Claims]) -> tuple[lis
             new.append(transcript)
         elif additions:
             updated.append(transcript)
-    # As an upsert, because bulk_update builds a CASE branch for every row and field.
-    Transcript.objects.bulk_create(
-        new + updated,
-        batch_size=CHUNK,
-        update_conflicts=True,
-        unique_fields=["study", "key"],
-        update_fields=[*_TRANSCRIPT_FIELDS, "details"],
-    )
+    plain = ("study_id", "key", *_TRANSCRIPT_FIELDS)
+    sql.insert(Transcript, (*plain, "details"), ((*attrgetter(*plain)(one), json.dumps(one.details)) for one in new))
+    ids = ids_by_key(study.transcripts.all(), (one.key for one in new))
+    for transcript in new:
+        transcript.pk = ids[transcript.key]
+    for transcript in updated:
+        sql.save(transcript)
     return new, updated
 
 

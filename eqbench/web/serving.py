@@ -6,11 +6,14 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import cast
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponseBase
 from django.urls import get_resolver
 from waitress.server import create_server
 
@@ -24,12 +27,13 @@ def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
     application = get_wsgi_application()
     settings.ALLOWED_HOSTS.append(host)
     server = create_server(
-        application,
+        _without_a_body_for_head(application),
         sockets=[listener],
         threads=THREADS,
         connection_limit=900,
         channel_timeout=60,
         asyncore_use_poll=True,
+        recv_bytes=2**18,
         max_request_body_size=limits.UPLOAD_BYTES,
         # Not every tunnel says which scheme it was reached by. One that says http gets a redirect.
         url_scheme="https" if settings.SECURE_SSL_REDIRECT else "http",
@@ -39,6 +43,19 @@ def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
     # Imports every view now, so that the first rater does not wait for it.
     get_resolver().url_patterns  # noqa: B018
     return server.run
+
+
+def _without_a_body_for_head(application: WSGIApplication) -> WSGIApplication:
+    """Django and Waitress each leave this to the other, and a body would spoil the connection's next answer."""
+
+    def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        response = application(environ, start_response)
+        if environ["REQUEST_METHOD"] != "HEAD":
+            return response
+        cast(HttpResponseBase, response).close()
+        return []
+
+    return answer
 
 
 def keep_a_worker(listener: socket.socket, host: str, stopping: threading.Event) -> None:

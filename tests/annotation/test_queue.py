@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -182,3 +182,16 @@ def test_items_get_finished_and_co_raters_vary():
     finished = [frozenset(people) for people in raters_of.values() if len(people) == 3]
     assert len(raters_of) - len(finished) <= 36
     assert len(set(finished)) > 0.7 * len(finished) > 25
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts the steps of SQLite's machine")
+def test_the_queue_does_not_read_all_of_a_raters_answers_for_each_item():
+    study = make_study(600, ratings_per_item=1)
+    newcomer, veteran = make_raters(study, 2)
+    load_records(study, [score(f"c{n}", veteran.name, 3) for n in range(200)])
+    steps = Counter()
+    for rater in (newcomer, veteran):
+        connection.connection.set_progress_handler(lambda rater=rater: steps.update([rater]), 100)
+        queue.progress(rater)
+    connection.connection.set_progress_handler(None, 0)
+    assert 0 < steps[veteran] < 2 * steps[newcomer]

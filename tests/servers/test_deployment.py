@@ -4,6 +4,7 @@ import gzip
 import http.client
 import logging
 import resource
+import socket
 import subprocess
 import zipfile
 
@@ -31,6 +32,13 @@ def test_behind_a_tls_proxy_the_checks_are_clean_and_every_answer_is_strict(tmp_
         assert "Secure" in proxy.get("/sign-in/").headers["Set-Cookie"]
         assert proxy.get("/sign-in/", headers={"X-Forwarded-Proto": "http"}).headers["Location"] == f"{PUBLIC}/sign-in/"
         assert httpx.get(f"{address}/healthz").status_code == 200
+
+
+def test_the_answer_to_head_ends_with_its_headers(eqbench):
+    with eqbench.serving() as address, socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as connection:
+        connection.sendall(b"HEAD /sign-in/ HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+        headers, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (headers.split()[1], b"Content-Length: 0" in headers, body) == (b"200", False, b"")
 
 
 def test_an_errors_own_words_stay_out_of_the_log():

@@ -11,6 +11,7 @@ from eqbench.studies.readers.records import Place, Row
 from eqbench.studies.text import folded, quoted
 
 _NOT_SPACE = re.compile(r"\S")
+_A_PLAIN_MESSAGE = {"role", "content"}
 _BLOCK = 2**20
 # A text that is cut inside -Infinity or an escaped pair of surrogates fails this far before its end.
 _LONGEST_TOKEN = 16
@@ -18,6 +19,8 @@ _TOO_DEEP = f"the JSON is nested too deeply; the limit is {NESTING} levels."
 
 
 def with_folded_names(fields: dict[str, Any]) -> dict[str, Any]:
+    if fields.keys() == _A_PLAIN_MESSAGE:
+        return fields
     named = dict(zip(map(folded, fields), fields.values(), strict=True))
     return (
         named
