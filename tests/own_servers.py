@@ -32,11 +32,11 @@ def postgres_program(name):
 
 
 @contextmanager
-def own_postgres():
+def own_postgres(disk=None):
     """Yields its URL, and a function that runs pg_ctl on it."""
     # PostgreSQL refuses to run as root.
     port, user = free_port(), "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=disk) as folder:
 
         def run(program, *arguments):
             command = [postgres_program(program), "--pgdata", folder, *arguments]

@@ -109,6 +109,8 @@ def take_part(page, *, careless=False, shots=False):
     expect(page.get_by_text("misses the point")).to_be_visible()
     if shots:
         look(page, "rater-feedback")
+        page.reload()
+        expect(page.get_by_text("misses the point")).to_be_visible()
     press(page, "Continue")
     expect(page.locator("#stage")).to_contain_text("two tries")
     answer(page, careless=True)

@@ -13,6 +13,8 @@ import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
@@ -154,6 +156,23 @@ def test_the_disk_fills_up_and_is_cleared(tmp_path):
             )
             assert "disk is full" in eqbench.attempt("load", "s", more).stderr
             (disk / "filler").unlink()
+    assert set(crowd.retried) == {503}
+
+
+def test_postgresqls_disk_fills_up_and_is_cleared(tmp_path):
+    with (
+        TemporaryDirectory() as folder,
+        small_disk(Path(folder) / "disk", 120) as disk,
+    ):
+        Path(folder).chmod(0o755)
+        with own_postgres(disk) as (url, _):
+            prepare(eqbench := Installation(tmp_path, DATABASE_URL=url), 1500)
+            with eqbench.serving() as address, rating(eqbench, address) as crowd:
+                crowd.goes_on()
+                with suppress(OSError):
+                    (disk / "filler").write_bytes(bytes(120 * 2**20))
+                wait_until(lambda: crowd.retried[503] > RATERS)
+                (disk / "filler").unlink()
     assert set(crowd.retried) == {503}
 
 

@@ -6,6 +6,7 @@ EQBENCH_TEST_EXAMPLES asks for more of them.
 import json
 import os
 import random
+import re
 import zipfile
 from contextlib import suppress
 
@@ -15,13 +16,18 @@ from openpyxl import Workbook
 
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.errors import Refusal
+from eqbench.paths import FIXTURES
+from eqbench.reports.audit import Reading, audit
+from eqbench.studies.analysis import Analysis
 from eqbench.studies.answer_keys import sample_tests
 from eqbench.studies.lifecycle import create_study
 from eqbench.studies.loading import load_files
 from eqbench.studies.readers.packed import ZipFile
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
+from judging.scenarios.files import read_scenarios
 from tests.pairs import pair_study
 from tests.released.test_released import RELEASES
+from tests.reports.test_audit_files import BY_DIMENSION, HEADER, LONG, SCORES
 from tests.studies.test_existing_runs import eq_bench_4_runs
 from tests.studies.test_other_tools import WRITTEN
 from tests.support import conversation, make_study
@@ -50,6 +56,7 @@ ODD = [
     {},
     {"a": 1},
 ]
+ODD_TOML = rb'true -1 2.5 nan 1979-05-27 "" "\u0000" "{" [] [[]] [1] {} {a=1} {min=5,max=1}'.split()
 BYTES = [b"", b'"', b",", b";", b"\n", b"\r", b"\0", b"\xff", b"{", b"]", b"1e999", b"\\u", b"=", b"[["]
 EQ_BENCH_3_TASK = {
     "prompts": ["Hi"],
@@ -66,6 +73,9 @@ def slots(value):
 
 
 def damaged(data, rng):
+    if (settings := list(re.finditer(rb'(?m)^\w+ = ((?!""").+)$', data))) and rng.random() < 0.8:
+        start, end = rng.choice(settings).span(1)
+        return data[:start] + rng.choice(ODD_TOML) + data[end:]
     with suppress(ValueError):
         try:
             documents = [json.loads(data)]
@@ -165,3 +175,23 @@ def test_benchmarks_runs(tmp_path, rubric, content):
 
 def test_an_archive(tmp_path):
     survives(RELEASES[-1] / "crowd.zip", tmp_path, lambda path: restore_archive(path, "copy"))
+
+
+@pytest.mark.parametrize("name", ["long.csv", "wide.csv", "ratings.jsonl"])
+def test_ratings_for_an_audit(tmp_path, name):
+    rows = (json.dumps(dict(zip(HEADER.strip().split(","), row, strict=True))) for row in SCORES)
+    (tmp_path / name).write_text({"long.csv": LONG, "wide.csv": BY_DIMENSION}.get(name) or "\n".join(rows))
+    survives(tmp_path / name, tmp_path, lambda path: audit(path, Reading(), Analysis()))
+
+
+@pytest.mark.parametrize("name", ["empathy", "eqbench4-abilities", "multiple-choice", "attunebench"])
+def test_rubrics(tmp_path, name):
+    survives(built_in_rubrics()[name], tmp_path, lambda path: create_study("s", read_rubric(str(path))))
+
+
+@pytest.mark.parametrize("name", ["eqbench3.toml", "empath/en-US.toml", "eqbench4/ego_threat.toml"])
+def test_scenarios(tmp_path, name):
+    written = FIXTURES / "scenarios" / name
+    (as_json := tmp_path / "one.jsonl").write_text(read_scenarios([str(written)])[0].model_dump_json())
+    for good in (written, as_json):
+        survives(good, tmp_path, lambda path: read_scenarios([str(path)]))

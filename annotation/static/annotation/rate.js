@@ -98,6 +98,13 @@ async function correct(id, unsavedAnswer) {
   questions.reveal("instant");
 }
 
+/** Kept until it is closed, so that a reload does not take the lesson away. */
+async function explain(feedback) {
+  keep("feedback", feedback);
+  await screen.showFeedback(feedback);
+  keep("feedback", null);
+}
+
 async function handIn(what, body, confirmation) {
   let conflict, feedback;
   try {
@@ -110,7 +117,7 @@ async function handIn(what, body, confirmation) {
   drafts.discard(current.id);
   screen.showSaved(conflict ? "" : confirmation);
   // Before the next item, so that none is held and no time runs while they read.
-  if (feedback) await screen.showFeedback(feedback);
+  if (feedback) await explain(feedback);
   if (body.reason === "distressing") await screen.showDialog("help");
   await next();
   return conflict;
@@ -129,7 +136,8 @@ function submit() {
 
 async function begin() {
   await sendDraft();
-  const correction = recall("correction");
+  const [feedback, correction] = ["feedback", "correction"].map(recall);
+  if (feedback) await explain(feedback);
   if (!correction) return next();
   noteProgress((await request("GET", "progress/")).data);
   return correction.id === correctable ? correct(correction.id, correction.answer) : next();

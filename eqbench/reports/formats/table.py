@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString
+
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import wording
+
+_VERDICT = '<span class="verdict {}"><span aria-hidden="true">{}</span> {}</span>'
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,12 @@ class Cell:
     @property
     def mark(self) -> str:
         return wording.VERDICTS[self.verdict].mark if self.verdict else ""
+
+    @property
+    def html(self) -> SafeString:
+        """Not a template, as a report has thousands of cells."""
+        text = format_html(_VERDICT, self.verdict, self.mark, self.text) if self.verdict else escape(self.text)
+        return format_html("{} <small>{}</small>", text, self.aside) if self.aside else text
 
     def __str__(self) -> str:
         return f"{self.text} {self.aside}".strip()
