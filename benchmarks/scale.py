@@ -11,6 +11,7 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -139,8 +140,22 @@ def exports(installations: dict[int, Installation], workers: int) -> None:
         print("export {}: {:.0f} s, {:.0f} MB".format(what, *figures), flush=True)
 
 
+def pairs(installations: dict[int, Installation], workers: int) -> None:
+    """A further study with the smaller one's conversations, as many pairs as the larger has items, and a judge."""
+    eqbench, name, rng = installations[SIZES[0]], f"pairs{time.time_ns()}", random.Random(0)
+    sides = (rng.sample(range(SIZES[0]), 2) for _ in range(SIZES[-1]))
+    lines = (f"p{at},c{a},c{b}\n" for at, (a, b) in enumerate(sides))
+    (eqbench.folder / "p.csv").write_text("item,transcript_a,transcript_b\n" + "".join(lines))
+    with (eqbench.folder / "v.csv").open("w") as file:
+        file.write("item,rater,kind,dimension,value,simulated\n")
+        for at, judge in product(range(SIZES[-1]), "abc"):
+            file.write(f"p{at},judge-{judge},judge,authenticity,{rng.randint(-5, 5)},true\n")
+    eqbench.run("create", name, "--rubric", "eqbench4")
+    print("pairs: load {:.0f} s, {:.0f} MB".format(*measured(eqbench, "load", name, "t.jsonl", "p.csv", "v.csv")))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (cycle, crowd, pages, exports)}
+    parts = {part.__name__: part for part in (cycle, crowd, pages, exports, pairs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="*", choices=parts, default=list(parts))

@@ -14,7 +14,8 @@ from eqbench.agreement import Scores
 from eqbench.agreement.screening import Conduct, screen
 from eqbench.reports.analysis import Report, main_figures
 from eqbench.reports.analysis.view import figures_of
-from eqbench.reports.dataset import Dataset, mirrored
+from eqbench.reports.coding import mirrored
+from eqbench.reports.dataset import Dataset
 from eqbench.reports.disputes import disputes
 from eqbench.reports.gold import peoples_dataset
 from eqbench.reports.keeping import Kept

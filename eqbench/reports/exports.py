@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from eqbench.reports.gold import GoldLabel, Method, gold_labels
+from eqbench.reports.aggregation import Method
+from eqbench.reports.gold import GoldLabel, gold_labels
 from eqbench.studies import spreadsheet
 from eqbench.studies.dimension import OVERALL
 from eqbench.studies.explanations import as_text

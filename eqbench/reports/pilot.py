@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 from eqbench.agreement import Comparison, Thresholds
 from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.reports.analysis.view import Report, View
-from eqbench.reports.dataset import Dataset, shares_for_a
+from eqbench.reports.coding import shares_for_a
+from eqbench.reports.dataset import Dataset
 from eqbench.studies.analysis import Analysis
 
 LEAST_PILOT_ITEMS = 10

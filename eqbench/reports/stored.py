@@ -11,17 +11,8 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import Coalesce
 
 from eqbench.agreement.arrays import Floats, Ints
-from eqbench.reports.dataset import (
-    Column,
-    Dataset,
-    Evidence,
-    ItemInfo,
-    RaterInfo,
-    as_number,
-    intensities,
-    intensity_keys,
-    with_conversations,
-)
+from eqbench.reports.coding import as_number, intensities, intensity_keys
+from eqbench.reports.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, with_conversations
 from eqbench.studies.explanations import SWAPPED, as_text
 from eqbench.studies.messages import up_to
 from eqbench.studies.models import Item, Rater, Rating, Study

@@ -21,9 +21,10 @@ from eqbench.studies.readers.records import Record, ScoreRecord
 from eqbench.studies.sampling import draw_sample
 from eqbench.studies.splitting import extend_split
 from eqbench.studies.spool import Spool
-from eqbench.studies.sql import refresh_statistics, taking_a_turn
+from eqbench.studies.sql import refresh_statistics
 from eqbench.studies.staging import Staging
 from eqbench.studies.storing import refuse_near_misses, spellings_of, store_batch, store_raters
+from eqbench.studies.transactions import taking_a_turn
 
 _LARGE_LOAD_RECORDS = 500
 

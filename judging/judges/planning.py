@@ -109,7 +109,8 @@ def _check(study: Study, plan: JudgePlan) -> None:
     if study.rubric.has_right_answers and (plan.by_checks or plan.rotate):
         raise Refusal("Every tested model answers every item, so checks and rotation do not apply.")
     if study.rubric.has_right_answers and not study.items.filter(has_text=True).exists():
-        raise Refusal('There is nothing to answer yet. "eqbench load" adds a test or conversations.')
+        source = "participants share their conversations, or " * study.rubric.is_first_person
+        raise Refusal(f'There is nothing to answer until {source}"eqbench load" adds some items.')
     if plan.by_checks and (bare := [one.key for one in study.rubric.dimensions if not one.checks]):
         raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")
     if study.rubric.is_on_pairs and (plan.by_checks or not study.items.exists()):

@@ -14,7 +14,8 @@ from annotation.models import CrowdSetup, Referral
 from eqbench.console.monitoring import MONITOR
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.reports.gold import METHODS, gold_labels
+from eqbench.reports.aggregation import METHODS
+from eqbench.reports.gold import gold_labels
 from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import Rating
 from tests.crowd import Person

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from eqbench.console.monitoring import MONITOR
+from eqbench.reports.aggregation import METHODS
 from eqbench.reports.exports import EXPORTS, Options, export_lines
-from eqbench.reports.gold import METHODS, gold_labels
+from eqbench.reports.gold import gold_labels
 from eqbench.studies.lifecycle import create_study
 from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import Rating

@@ -17,7 +17,7 @@ from eqbench.console.pages.profiles import profile_file, profiles_from
 from eqbench.console.pages.prompt import comparison
 from eqbench.console.planner import available_plan
 from eqbench.errors import Refusal
-from eqbench.reports.gold import METHODS
+from eqbench.reports.aggregation import METHODS
 from eqbench.reports.keeping import Available
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.study_report import available_report, available_tuning_report

@@ -29,6 +29,7 @@ from eqbench.studies.readers.lines import pieces_of
 from eqbench.studies.readers.packed import ZipFile, open_zip
 from eqbench.studies.readers.records import Row
 from eqbench.studies.rubric import Rubric
+from eqbench.studies.transactions import taking_a_turn
 from judging.models import Run
 
 # A release may point at the one before it, and a part of one is a megabyte.
@@ -89,7 +90,7 @@ class _Restoring:
         for rows in batches:
             made = [self._instance(table, row) for row in rows]
             try:
-                with sql.taking_a_turn():
+                with taking_a_turn():
                     if table.model is Transcript:
                         Text.objects.bulk_create([one.text for one in made if one.text_id], ignore_conflicts=True)
                     table.model.objects.bulk_create(_apart_from_the_original(table, made))

@@ -13,14 +13,14 @@ from django.utils.duration import duration_iso_string
 
 from eqbench.console.archive.tables import FORMAT, MANIFEST, TABLES, VERSION, Table
 from eqbench.reports.models import ReleasePart
-from eqbench.studies import sql
 from eqbench.studies.models import Study, Transcript
 from eqbench.studies.people import key_of_marks
+from eqbench.studies.transactions import snapshot
 
 
 def write_archive(study: Study, file: IO[bytes]) -> None:
     counts = dict.fromkeys((table.name for table in TABLES), 0)
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, sql.snapshot():
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, snapshot():
         for table in TABLES:
             with archive.open(table.file, "w", force_zip64=True) as member:
                 for row in _rows(table, study):

@@ -14,9 +14,9 @@ from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.results import NoFile, attachment
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
+from eqbench.reports.aggregation import Method
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.wording import counted
-from eqbench.reports.gold import Method
 from eqbench.reports.models import Release
 from eqbench.reports.releases.lifecycle import JOB, release_bytes, start_release
 from eqbench.studies.models import Study

@@ -7,7 +7,8 @@ import numpy as np
 
 from eqbench.agreement.arrays import Floats
 from eqbench.reports.analysis.view import Report, View
-from eqbench.reports.dataset import Dataset, as_score
+from eqbench.reports.coding import as_score
+from eqbench.reports.dataset import Dataset
 
 PER_JUDGE = 3
 

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
-from eqbench.reports.dataset import Column, Dataset, shares_for_a
+from eqbench.reports.coding import shares_for_a
+from eqbench.reports.dataset import Column, Dataset
 from eqbench.studies.dimension import OVERALL, Dimension
 
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, cast
 
-from eqbench.reports.gold import Method, gold_labels, gold_ratings
+from eqbench.reports.aggregation import Method
+from eqbench.reports.gold import gold_labels, gold_ratings
 from eqbench.reports.models import Release
 from eqbench.reports.releases.card import data_card
 from eqbench.studies.blinding import shown_text

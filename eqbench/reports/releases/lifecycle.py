@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
-from eqbench.reports.gold import Method, gold_ratings
+from eqbench.reports.aggregation import Method
+from eqbench.reports.gold import gold_ratings
 from eqbench.reports.models import Release, ReleasePart
 from eqbench.reports.releases.archive import write_archive
 from eqbench.studies.lifecycle import lock_study

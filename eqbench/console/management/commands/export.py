@@ -8,8 +8,8 @@ from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file, writing
 from eqbench.errors import Refusal
+from eqbench.reports.aggregation import METHODS
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
-from eqbench.reports.gold import METHODS
 from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
 
