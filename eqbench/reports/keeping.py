@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, Max
@@ -32,12 +33,18 @@ class Available:
     failure: str | None = None
 
 
-def _state(study: Study) -> tuple[str, int]:
-    """A fingerprint of all that a result depends on, and the number of ratings."""
+class State(NamedTuple):
+    """A fingerprint of all that a result depends on. A page with several results takes it once."""
+
+    fingerprint: str
+    ratings: int
+
+
+def state_of(study: Study) -> State:
     ratings = Rating.objects.filter(rater__study=study).aggregate(count=Count("pk"), latest=Max("pk"))
     study.refresh_from_db()
     parts = (version("eqbench"), study.revision, study.opened_at, ratings["count"], ratings["latest"])
-    return " ".join(map(str, parts)), ratings["count"]
+    return State(" ".join(map(str, parts)), ratings["count"])
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Kept:
     def current(self, study: Study) -> Report:
         """Up to date, however long that takes."""
         # Taken first: a rating that arrives meanwhile then leaves the result marked as out of date.
-        fingerprint, _ = _state(study)
+        fingerprint = state_of(study).fingerprint
         if kept := KeptReport.objects.filter(study=study, kind=self.kind, fingerprint=fingerprint).first():
             return dict(json.loads(kept.data))
         report = self.compute(study)
@@ -71,9 +78,9 @@ class Kept:
                 KeptReport.objects.update_or_create(study=study, kind=self.kind, defaults=fields)
         return report
 
-    def available(self, study: Study) -> Available:
+    def available(self, study: Study, state: State | None = None) -> Available:
         """Up to date if the study is small. A large one's is computed in the background."""
-        fingerprint, ratings = _state(study)
+        fingerprint, ratings = state or state_of(study)
         kept = KeptReport.objects.filter(study=study, kind=self.kind).first()
         if kept and kept.fingerprint == fingerprint:
             return Available(json.loads(kept.data))

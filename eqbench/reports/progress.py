@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from django.db.models import Count, F, Q
 
 from eqbench.reports.analysis import Report
-from eqbench.reports.keeping import Kept
+from eqbench.reports.keeping import Kept, State
 from eqbench.studies.models import Rater, Rating, Study
 
 
@@ -81,6 +81,6 @@ _KEPT = Kept("progress", lambda study: asdict(progress_of(study)), times_quicker
 refresh_progress = _KEPT.refresh
 
 
-def shown_progress(study: Study) -> Report:
+def shown_progress(study: Study, state: State | None = None) -> Report:
     """For a page. A large study's is as of the previous look, while a job counts again."""
-    return _KEPT.available(study).report or _KEPT.current(study)
+    return _KEPT.available(study, state).report or _KEPT.current(study)

@@ -1,5 +1,6 @@
 """Waitress on a socket, in this process or in further ones. It imports no model, so a new process can start here."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -42,6 +43,8 @@ def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
     )
     # Imports every view now, so that the first rater does not wait for it.
     get_resolver().url_patterns  # noqa: B018
+    # Or now and then a request would wait a tenth of a second for the collector to walk all that is imported.
+    gc.freeze()
     return server.run
 
 

@@ -20,6 +20,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
+from eqbench.reports.keeping import state_of
 from eqbench.reports.progress import shown_progress
 from eqbench.studies.models import Study
 from eqbench.studies.opening import set_status
@@ -44,7 +45,8 @@ def overview(visit: Visit) -> HttpResponse:
     if visit.action in _ACTIONS:
         change_status(visit, _ACTIONS[visit.action])
         return visit.again()
-    progress, available, setup = shown_progress(study), MONITOR.available(study), setup_of(study)
+    state = state_of(study)
+    progress, available, setup = shown_progress(study, state), MONITOR.available(study, state), setup_of(study)
     extra_missing = (
         study.items.filter(extra_missing__gt=0, has_text=True).aggregate(sum=Sum("extra_missing"))["sum"] or 0
     )

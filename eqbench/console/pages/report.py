@@ -12,6 +12,7 @@ from eqbench.reports.aggregation import METHODS, Method
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.html import as_fragment
+from eqbench.reports.keeping import state_of
 from eqbench.reports.progress import shown_progress
 from eqbench.reports.study_report import available_report, available_tuning_report
 
@@ -20,9 +21,10 @@ from eqbench.reports.study_report import available_report, available_tuning_repo
 def study(visit: Visit) -> HttpResponse:
     is_split = visit.study.items.regular().filter(for_tuning=True).exists()
     for_tuning = is_split and "tuning" in visit.request.GET
-    available = (available_tuning_report if for_tuning else available_report)(visit.study)
+    state = state_of(visit.study)
+    available = (available_tuning_report if for_tuning else available_report)(visit.study, state)
     context = {
-        "progress": shown_progress(visit.study),
+        "progress": shown_progress(visit.study, state),
         "available": available,
         "report": as_fragment(available.report) if available.report else None,
         "formats": FORMATS,
