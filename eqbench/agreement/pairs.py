@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.agreement.judge import Comparison, compare_judge
+from eqbench.agreement.judge import Comparison, Difference, compare_judge, judge_difference
 from eqbench.agreement.resampling import Clusters, Resampling
 from eqbench.agreement.scores import UNKNOWN, Scores
 
@@ -34,6 +34,17 @@ def compare_on_pairs(
         residuals = _both_ways(replace(leans, value=values.round(9)), model_b, clusters, np.negative)
         comparison = replace(comparison, within_model=compare_judge(residuals, np.r_[rest, -rest], resampling).rescaled)
     return replace(comparison, items=paired.n_items, resampled=clusters.unit)
+
+
+def difference_on_pairs(
+    people: Scores, one: Floats, other: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping
+) -> Difference:
+    """Of two judges' figures as `compare_on_pairs` gives them."""
+    usable = ~np.isnan(one + other) & (people.counts >= 2)
+    paired, one, other = people.only(usable), one[usable], other[usable]
+    doubled = _both_ways(paired, model_b[usable], Clusters.of(paired.scenario), mirror)
+    difference = judge_difference(doubled, np.r_[one, mirror(one)], np.r_[other, mirror(other)], resampling)
+    return replace(difference, items=paired.n_items)
 
 
 def _both_ways(paired: Scores, model_b: Ints, clusters: Clusters, mirror: Mapping) -> Scores:

@@ -99,6 +99,35 @@ def test_swapping_the_sides_of_any_pairs_changes_no_verdict_and_no_rating():
     assert results[1] == pytest.approx(results[0], abs=1e-6)
 
 
+def test_on_pairs_a_breakdown_and_a_lead_are_the_verdicts_own_figures():
+    def report(name, scenarios):
+        records = []
+        for at in scenarios:
+            rng, stored = np.random.default_rng(at), pair("m1", "m2", at)
+            records += [stored, *(item(f"m{side}/s{at}", text="", language=("en", "es")[at % 2]) for side in (1, 2))]
+            # Side A mostly wins, so it matters whether the sides are taken as stored.
+            truth = rng.normal(2, 1)
+            for rater, noise in {"p": 1, "q": 1, "j": 0.5, "k": 2}.items():
+                margin = int(np.clip(np.round(rng.normal(truth, noise)), -5, 5))
+                records.append(score(stored.key, rater, margin, kind="judge" if rater in "jk" else "human"))
+        return computed_report(pair_study(["m1", "m2"], 60, records, name=name))["dimensions"]["warmth"]
+
+    both, english = report("both", range(60)), report("english", range(0, 60, 2))
+    part = both["breakdowns"]["language"]["parts"]["en"]["judges"]["j"]
+    for name in ("human", "agreement", "gap", "rescaled"):
+        assert part[name]["value"] == pytest.approx(english["judges"]["j"][name]["value"])
+    [lead] = (one["lead"] for one in both["among_judges"]["pairs"])
+    j, k = (both["judges"][name]["agreement"]["value"] for name in "jk")
+    assert (lead["items"], lead["agreement"]["value"]) == (60, pytest.approx(j - k))
+
+
+def test_on_pairs_that_no_person_has_rated_a_lead_says_why_it_is_undefined():
+    verdicts = {"warmth": 2, "pick": "A"}
+    judged = [score("m1-m2-0", one, verdicts[key], kind="judge", dimension=key) for one in "jk" for key in verdicts]
+    for dimension in computed_report(pair_study(["m1", "m2"], 1, [pair("m1", "m2"), *judged]))["dimensions"].values():
+        assert "two people's" in dimension["among_judges"]["pairs"][0]["lead"]["agreement"]["reason"]
+
+
 def scale_study(rated, **plan):
     """The model "loud" is cold, rude and wordy, and the judge, of its family, gives it a point more warmth."""
     rubric = [scale("warmth"), scale("rudeness", direction="higher_is_worse"), scale("length", direction="neither")]

@@ -4,7 +4,6 @@ from itertools import combinations
 
 import numpy as np
 
-from eqbench.agreement import compare_judge
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.reports.analysis.judges import associated, errors
 from eqbench.reports.analysis.people import among_people
@@ -59,7 +58,7 @@ def _by(view: View, facet: str) -> Report:
         chosen = rated & (number == place)
         people, judges = view.people.only(chosen), {}
         for name, judge in view.active_judges.items():
-            comparison = compare_judge(people, judge.scores[chosen], view.resampling)
+            comparison = view.compare(judge, chosen)
             figures = {figure: getattr(comparison, figure).as_json() for figure in _SHOWN}
             judges[name] = {
                 "items": comparison.items,

@@ -14,7 +14,6 @@ from eqbench.agreement import (
     alt_test,
     association,
     compare_judge,
-    judge_difference,
     matching,
 )
 from eqbench.agreement.alpha import usual_level
@@ -146,7 +145,7 @@ def among_judges(view: View) -> Report | None:
         return None
     pairs = []
     for (name, one), (other_name, other) in combinations(view.active_judges.items(), 2):
-        ahead = judge_difference(view.people, one.scores, other.scores, view.resampling)
+        ahead = view.lead(one, other)
         pairs.append(
             {
                 "judges": [name, other_name],

@@ -6,10 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from eqbench.agreement import Comparison, Figure, Resampling, Scores, cohen_kappa, compare_judge
+from eqbench.agreement import (
+    Comparison,
+    Difference,
+    Figure,
+    Resampling,
+    Scores,
+    cohen_kappa,
+    compare_judge,
+    judge_difference,
+)
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.crowd import looks_like_a_crowd
-from eqbench.agreement.pairs import compare_on_pairs
+from eqbench.agreement.pairs import compare_on_pairs, difference_on_pairs
 from eqbench.agreement.sets import masi
 from eqbench.reports.coding import from_shares, mirrored, shares_for_a
 from eqbench.reports.dataset import Column, Dataset
@@ -145,18 +154,31 @@ class View:
         )
         return Judge(scores, members.where(np.zeros(len(members.value), dtype=bool)), failures)
 
-    def compare(self, judge: Judge) -> Comparison:
-        """The figures that the verdict rests on."""
+    def compare(self, judge: Judge, items: Mask | None = None) -> Comparison:
+        """The figures that the verdict rests on, for these items or for all."""
+        items = np.ones(self.people.n_items, dtype=bool) if items is None else items
+        people, scores = self.people.only(items), judge.scores[items]
         if not self.dataset.is_on_pairs:
-            return compare_judge(self.people, judge.scores, self.resampling)
+            return compare_judge(people, scores, self.resampling)
         return compare_on_pairs(
-            self.people,
-            judge.scores,
-            self.dataset.labels["model_b"][0],
+            people,
+            scores,
+            self.dataset.labels["model_b"][0][items],
             self.resampling,
-            mirror=lambda numbers: mirrored(numbers, self.dimension),
+            mirror=self._mirrored,
             lean=lambda numbers: shares_for_a(numbers, self.dimension) - 0.5,
         )
+
+    def lead(self, one: Judge, other: Judge) -> Difference:
+        if not self.dataset.is_on_pairs:
+            return judge_difference(self.people, one.scores, other.scores, self.resampling)
+        model_b = self.dataset.labels["model_b"][0]
+        return difference_on_pairs(
+            self.people, one.scores, other.scores, model_b, self.resampling, mirror=self._mirrored
+        )
+
+    def _mirrored(self, numbers: Floats) -> Floats:
+        return mirrored(numbers, self.dimension)
 
     def kappa(self, one: Floats, other: Floats) -> Report:
         """With the weights that suit the dimension."""
