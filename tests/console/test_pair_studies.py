@@ -12,6 +12,7 @@ from annotation.consent import publish_consent
 from annotation.exercises import make_exercise
 from annotation.models import CrowdSetup, Referral
 from eqbench.console.monitoring import MONITOR
+from eqbench.console.pages.items import matching
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.aggregation import METHODS
@@ -20,7 +21,7 @@ from eqbench.studies.loading import load_files, load_records
 from eqbench.studies.models import Rating
 from tests.crowd import Person
 from tests.pairs import pair, pair_study
-from tests.support import score
+from tests.support import item, score
 
 pytestmark = pytest.mark.django_db
 
@@ -63,6 +64,19 @@ def test_sides_come_in_random_order_and_everything_downstream_sees_the_stored_on
         for one in (copy, study)
     )
     assert (again, len(first)) == (first, 40)
+
+
+def test_a_search_looks_in_what_was_said_on_either_side_and_nowhere_else():
+    study = pair_study(["m1", "m2"], pairs=[pair("m1", "m2"), pair("m3", "m1"), pair("m2", "m3")])
+    load_records(study, [item("m3/s0", model="m3", text='I am content:\never "100%" so_so \\o/ 😀')])
+
+    def found(words):
+        return sorted(matching(study, words, "").values_list("key", flat=True))
+
+    for words in ("CONTENT", '"100%"', "so_so", "\\o/", "😀"):
+        assert found(words) == ["m2-m3-0", "m3-m1-0"]
+    assert found("strength 2") == ["m1-m2-0", "m2-m3-0"]
+    assert [found(words) for words in ("assistant", "role", "never", "strength_2", "bad%day")] == [[]] * 5
 
 
 def test_a_disputed_pair_is_adjudicated_blind_and_released_with_both_sides(admin):

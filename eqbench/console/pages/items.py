@@ -1,16 +1,15 @@
 """Searching and filtering a study's items."""
 
-import json
 from typing import NamedTuple
 
 from django import forms
-from django.db.models import Count, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.searching import Mentions
 
 FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
 _REGULAR = Q(standing=Item.Standing.REGULAR)
@@ -49,10 +48,9 @@ def matching(study: Study, words: str, show: str) -> QuerySet[Item]:
     if not words:
         return items
     fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
-    # SQLite keeps JSON with other alphabets escaped, and PostgreSQL does not.
-    spellings = {json.dumps(words, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
-    tests = [(f"{field}__icontains", words) for field in fields] + [("text__icontains", one) for one in spellings]
-    return items.alias(text=Cast("transcript__text__messages", TextField())).filter(Q(*tests, _connector=Q.OR))
+    sides = ("transcript", "transcript_b") if study.rubric.is_on_pairs else ("transcript",)
+    named = ((f"{field}__icontains", words) for field in fields)
+    return items.filter(Q(*named, *(Mentions(f"{side}__text__messages", words) for side in sides), _connector=Q.OR))
 
 
 @for_roles(Role.ADMIN)
