@@ -18,16 +18,14 @@ class Mentions(Func):
     def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
         column, _parameters = compiler.compile(self.source_expressions[0])
         # A look at the JSON as it is stored spares parsing most of it, but would also match its keys and escapes.
-        stored, plain = (_pattern(connection, one) for one in (json.dumps(self.words)[1:-1], self.words))
+        spellings = json.dumps(self.words)[1:-1], self.words
+        stored, plain = (f"%{connection.ops.prep_for_like_query(one)}%" for one in spellings)
         like = r"LIKE %s ESCAPE '\'"
         in_a_message = f"SELECT 1 FROM json_tree({column}) part WHERE part.key = 'content' AND part.atom {like}"
         return f"({column} {like} AND EXISTS ({in_a_message}))", [stored, plain]
 
     def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
         column, _parameters = compiler.compile(self.source_expressions[0])
-        in_a_message = f"SELECT 1 FROM jsonb_array_elements({column}) message WHERE message ->> 'content' ILIKE %s"
-        return f"EXISTS ({in_a_message})", [_pattern(connection, self.words)]
-
-
-def _pattern(connection: Any, words: str) -> str:
-    return f"%{connection.ops.prep_for_like_query(words)}%"
+        in_a_message = f"SELECT 1 FROM jsonb_array_elements({column}) message WHERE message ->> 'content' ~* %s"
+        # The prefix makes the rest plain text. ILIKE takes half as long again.
+        return f"EXISTS ({in_a_message})", [f"***={self.words}"]

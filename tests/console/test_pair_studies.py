@@ -76,7 +76,9 @@ def test_a_search_looks_in_what_was_said_on_either_side_and_nowhere_else():
     for words in ("CONTENT", '"100%"', "so_so", "\\o/", "😀"):
         assert found(words) == ["m2-m3-0", "m3-m1-0"]
     assert found("strength 2") == ["m1-m2-0", "m2-m3-0"]
-    assert [found(words) for words in ("assistant", "role", "never", "strength_2", "bad%day")] == [[]] * 5
+    assert [found(words) for words in ("assistant", "role", "never", "strength_2", "bad%day", "b.d (", "x" * 8000)] == [
+        []
+    ] * 7
 
 
 def test_a_disputed_pair_is_adjudicated_blind_and_released_with_both_sides(admin):
