@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
-from eqbench.agreement.scores import Scores
+from eqbench.agreement.scores import Scores, comparable
 
 MIN_ITEMS = 30
 FALSE_DISCOVERY_RATE = 0.05
@@ -40,7 +40,7 @@ class AltTest:
 def alt_test(people: Scores, judge: ArrayLike, *, epsilon: float) -> AltTest:
     """`epsilon` is the allowance for a judge being cheaper: by custom 0.2 against experts, 0.1 against a crowd."""
     judged = people.per_item(judge)
-    usable = ~np.isnan(judged) & (people.counts >= 2)
+    usable = comparable(people, judged)
     paired = people.only(usable)
     loads = np.bincount(paired.rater)
     tested = int((loads >= MIN_ITEMS).sum())

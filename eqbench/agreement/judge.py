@@ -9,7 +9,7 @@ from eqbench.agreement.arrays import Floats
 from eqbench.agreement.concordance import bias_estimator, difference_estimator, judge_estimator
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.resampling import Clusters, Resampling, Unit, estimate
-from eqbench.agreement.scores import NUMERIC_ONLY, Scores
+from eqbench.agreement.scores import NUMERIC_ONLY, Scores, comparable
 
 _COEFFICIENTS = ("human", "agreement", "rescaled", "within_model", "against_mean")
 FIGURES = (*_COEFFICIENTS, "gap", "rescaled_gap", "mean_reliability", "bias")
@@ -52,7 +52,7 @@ def compare_judge(people: Scores, judge: ArrayLike, resampling: Resampling | Non
     """`judge` has one score an item, and NaN where there is none."""
     resampling = resampling or Resampling()
     judged = people.per_item(judge)
-    usable, rated = (~np.isnan(judged) & (people.counts >= least) for least in (2, 1))
+    usable, rated = comparable(people, judged), comparable(people, judged, min_people=1)
     paired = people.only(usable)
     clusters, models = Clusters.of(paired.scenario, always=paired.is_clustered), len(np.unique(paired.model))
     figures = _figures(paired, judged[usable], models, resampling)
@@ -74,7 +74,7 @@ def judge_difference(
 ) -> Difference:
     """How much better `one` judge agrees with people than the `other`, with a paired BCa interval."""
     first, second = people.per_item(one), people.per_item(other)
-    usable = ~np.isnan(first + second) & (people.counts >= 2)
+    usable = comparable(people, first, second)
     if not usable.any():
         undefined = Figure.undefined("no item has both judges' scores and two people's")
         return Difference(undefined, undefined, 0)

@@ -8,7 +8,7 @@ import numpy as np
 from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.agreement.judge import Comparison, Difference, compare_judge, judge_difference
 from eqbench.agreement.resampling import Clusters, Resampling
-from eqbench.agreement.scores import UNKNOWN, Scores
+from eqbench.agreement.scores import UNKNOWN, Scores, comparable
 
 Mapping = Callable[[Floats], Floats]
 
@@ -20,7 +20,7 @@ def compare_on_pairs(
 
     `mirror` gives each value with the sides swapped, and `lean` how far it favours A, as a number around zero.
     """
-    usable = ~np.isnan(judge) & (people.counts >= 2)
+    usable = comparable(people, judge)
     paired, judge, model_b = people.only(usable), judge[usable], model_b[usable]
     clusters, models = Clusters.of(paired.scenario), np.c_[paired.model, model_b]
     doubled = _both_ways(paired, model_b, clusters, mirror)
@@ -40,7 +40,7 @@ def difference_on_pairs(
     people: Scores, one: Floats, other: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping
 ) -> Difference:
     """Of two judges' figures as `compare_on_pairs` gives them."""
-    usable = ~np.isnan(one + other) & (people.counts >= 2)
+    usable = comparable(people, one, other)
     paired, one, other = people.only(usable), one[usable], other[usable]
     doubled = _both_ways(paired, model_b[usable], Clusters.of(paired.scenario), mirror)
     difference = judge_difference(doubled, np.r_[one, mirror(one)], np.r_[other, mirror(other)], resampling)

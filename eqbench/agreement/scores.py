@@ -169,3 +169,9 @@ class Scores:
         if values.shape != (self.n_items,) or np.isinf(values).any():
             raise ValueError(f"Give the judge one finite score, or NaN, for each of the {self.n_items} items.")
         return values
+
+
+def comparable(people: Scores, *judges: Floats, min_people: int = 2) -> Mask:
+    """The items that have a score from each of these judges, and from enough people."""
+    usable: Mask = ~np.isnan(judges).any(axis=0) & (people.counts >= min_people)
+    return usable
