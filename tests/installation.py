@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -25,6 +26,11 @@ class Installation:
         inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         self.environment = inherited | {"EQBENCH_HOME": str(folder / "home"), "PYTHONUTF8": "1"} | environment
         self.log = folder / "server.log"
+
+    def with_copy_of(self, database):
+        (self.folder / "home").mkdir(mode=0o700, exist_ok=True)
+        shutil.copyfile(database, self.folder / "home/db.sqlite3")
+        return self
 
     def attempt(self, *arguments):
         command = [*self.command, *map(str, arguments)]
@@ -77,10 +83,11 @@ class Installation:
 
 
 @contextmanager
-def scratch_database(server_url):
+def scratch_database(server_url, template_url=None):
+    template = urlsplit(template_url).path.removeprefix("/") if template_url else "template1"
     name = f"eqbench_{uuid.uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
         finally:

@@ -26,6 +26,7 @@ def _comparable(rows, columns):
     return sorted(json.dumps([row[column] for column in columns], sort_keys=True) for row in rows)
 
 
+@pytest.mark.first_use
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_its_database_opens(eqbench, release):
     (eqbench.folder / "home").mkdir()

@@ -47,6 +47,7 @@ def test_each_command_has_help(eqbench):
         assert "--pythonpath" not in text
 
 
+@pytest.mark.first_use
 def test_first_use_makes_a_private_secret_even_when_commands_race(eqbench_on_each_database):
     eqbench = eqbench_on_each_database
     with ThreadPoolExecutor(3) as pool:
@@ -108,6 +109,7 @@ def test_the_wheel_serves_the_demo_without_the_checkout(tmp_path):
         assert "Simulated data" in browser.post(form.url, data=fields).text
 
 
+@pytest.mark.first_use
 def test_audit_needs_no_data_folder_and_can_be_a_gate(eqbench):
     rows = [f"c{n},{1 + n % 5},{1 + n % 5},{1 + n % 5},{6 + n % 5}\n" for n in range(40)]
     (eqbench.folder / "r.csv").write_text("ID,a,b,good,high\n" + "".join(rows))
