@@ -1,7 +1,8 @@
 from django.urls import include, path
 
-from annotation import api, views
+from annotation.api import views as api
 from annotation.chat import api as chat
+from annotation.pages import views
 
 assignment = [
     path("", api.OneAssignment.as_view()),

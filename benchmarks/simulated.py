@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.files import read_rubric
 from tests.installation import Installation
 
 KEYS = [dimension.key for dimension in read_rubric("empathy").dimensions]

@@ -15,7 +15,7 @@ from functools import cache, partial
 import numpy as np
 from scipy import optimize
 
-from annotation.window import WINDOW
+from annotation.queue.window import WINDOW
 from eqbench.agreement import Figure, Resampling, Scores, Thresholds, alpha, compare_judge, decide, judge_difference
 from eqbench.agreement.arrays import Floats, Ints
 

@@ -5,7 +5,7 @@ class JudgingConfig(AppConfig):
     name = "judging"
 
     def ready(self) -> None:
-        from eqbench.studies.people import erased
+        from eqbench.studies.ratings.raters import erased
         from judging.erasure import forget_calls
 
         erased.connect(forget_calls)

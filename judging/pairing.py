@@ -12,12 +12,12 @@ from django.db.models import Q
 
 from eqbench.agreement.bradley_terry import Matchups
 from eqbench.errors import Refusal
-from eqbench.studies.keys import pair_key
-from eqbench.studies.lifecycle import lock_study
-from eqbench.studies.loading import load_records
+from eqbench.studies.items.sampling import random_number
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating, Study
+from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.readers.records import PairRecord, Place, Side
-from eqbench.studies.sampling import random_number
+from eqbench.studies.units.keys import pair_key
 from judging.models import Placement
 
 USUAL_PER_MODEL = 60

@@ -2,10 +2,10 @@
 
 from django.test import Client
 
-from annotation.consent import publish_consent
-from annotation.exercises import make_exercise
+from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup
-from eqbench.studies.loading import load_records
+from annotation.quality.exercises import make_exercise
+from eqbench.studies.loading.load import load_records
 from tests.support import ANSWER, item, make_study
 
 WRONG = {"warmth": 1, "tone": "cold"}

@@ -1,11 +1,11 @@
 """Three simulated studies that, between them, have a row in every table of an archive."""
 
-from annotation.adjudication import adjudicate, refer
-from annotation.consent import withdraw
+from annotation.crowd.consent import withdraw
 from annotation.models import Referral
+from annotation.quality.adjudication import adjudicate, refer
 from eqbench.jobs.models import Job
 from eqbench.reports.releases.lifecycle import start_release
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Study
 from judging.pairing import schedule_pairs
 from judging.scenarios.styles import ScriptScenario

@@ -1,6 +1,6 @@
 """Small pair studies."""
 
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.readers.records import PairRecord, Side
 from tests.support import PLACE, item, make_study
 

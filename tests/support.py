@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from annotation.links import invite_rater
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_records
+from annotation.crowd.links import invite_rater
+from eqbench.studies.loading.load import load_records
+from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubrics.rubric import Rubric
 
 ROOT = Path(__file__).resolve().parent.parent
 PLACE = Place("test", 1)

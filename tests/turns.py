@@ -3,10 +3,10 @@
 import json
 import random
 
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.loading.load import load_files, load_records
+from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.readers.records import ItemRecord
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.files import read_rubric
 from tests.support import PLACE, make_study
 
 TURN_RUBRIC = {

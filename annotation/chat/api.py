@@ -7,16 +7,16 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import Changed, Commented, RaterView
+from annotation.api.schema import CHAT, LEASE, described
+from annotation.api.views import Changed, Commented, RaterView
 from annotation.chat import replies, sharing, steps
 from annotation.chat.models import Chat
 from annotation.chat.questions import form_for, messages_of, unnamed
-from annotation.course import course_of
-from annotation.forms import form_html
-from annotation.phrases import phrases
-from annotation.schema import CHAT, LEASE, described
-from eqbench.studies import markup
-from eqbench.studies.messages import Message
+from annotation.crowd.workflow import course_of
+from annotation.pages.forms import form_html
+from annotation.pages.phrases import phrases
+from eqbench.studies.transcripts import markup
+from eqbench.studies.transcripts.messages import Message
 
 
 class Step(Commented):

@@ -6,6 +6,6 @@ class ChatConfig(AppConfig):
 
     def ready(self) -> None:
         from annotation.chat.sharing import forget_chat
-        from eqbench.studies.people import erased
+        from eqbench.studies.ratings.raters import erased
 
         erased.connect(forget_chat)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from annotation.chat.models import Chat, Turn
-from eqbench.studies.blinding import blind
-from eqbench.studies.messages import Message
-from eqbench.studies.rubric import Form, Rubric
+from eqbench.studies.rubrics.rubric import Form, Rubric
+from eqbench.studies.transcripts.blinding import blind
+from eqbench.studies.transcripts.messages import Message
 
 LIVE = "live"
 # In place of the rubric's choices, which would say which reply is which.

@@ -16,7 +16,7 @@ from eqbench.jobs.running import last_failure
 from eqbench.llm.exchange import Answer, Failure, Prompt
 from eqbench.llm.model import Model
 from eqbench.llm.single import ask_in_turn
-from eqbench.studies.people import lock_rater
+from eqbench.studies.ratings.raters import lock_rater
 
 JOB = "reply"
 # Between the tries at one call. Few and short, because someone is waiting.

@@ -11,9 +11,9 @@ from annotation.models import CrowdSetup
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model, check_budget
 from eqbench.shapes import Shape, Text
-from eqbench.studies.dimension import refuse_repeats
-from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.rubrics.dimension import refuse_repeats
 
 SYSTEM_PROMPT = (
     "You are talking with a person about something in their life. Reply as you think best, in the language that they "

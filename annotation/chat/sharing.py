@@ -8,16 +8,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.chat.models import Chat
-from annotation.course import course_of
+from annotation.crowd.workflow import course_of
 from annotation.models import Assignment, Participant
 from eqbench.errors import Refusal
-from eqbench.studies import sql
-from eqbench.studies.blinding import shown_text
-from eqbench.studies.dimension import Score
-from eqbench.studies.loading import load_records
-from eqbench.studies.messages import Message
+from eqbench.studies.database import sql
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rater, Rating
 from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
+from eqbench.studies.rubrics.dimension import Score
+from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.messages import Message
 
 REMOVED = "removed"
 MASK = "[removed]"

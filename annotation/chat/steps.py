@@ -8,19 +8,19 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.answers import AlreadyAnswered, redrafted
 from annotation.chat import replies, sharing
 from annotation.chat.models import Chat, Turn
 from annotation.chat.questions import BLIND_CHOICES, form_for
 from annotation.chat.setup import ChatPlan, chat_setup_of
-from annotation.languages import setup_of
+from annotation.crowd.languages import setup_of
+from annotation.queue.answers import AlreadyAnswered, redrafted
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
-from eqbench.studies.dimension import Score
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Rater, Study
-from eqbench.studies.people import lock_rater
+from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.ratings.raters import lock_rater
+from eqbench.studies.rubrics.dimension import Score
 from eqbench.studies.text import storable
 
 Stage = Chat.Stage

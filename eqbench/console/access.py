@@ -13,8 +13,8 @@ from django.utils.http import urlsafe_base64_encode
 
 from eqbench.console.models import Membership, Role
 from eqbench.errors import Refusal
-from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Rater, Study
+from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.text import quoted
 
 ADJUDICATORS = "adjudicator"

@@ -6,6 +6,6 @@ class ConsoleConfig(AppConfig):
 
     def ready(self) -> None:
         from eqbench.console.uploads import forget_uploads
-        from eqbench.studies.people import erased
+        from eqbench.studies.ratings.raters import erased
 
         erased.connect(forget_uploads)

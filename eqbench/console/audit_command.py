@@ -11,8 +11,8 @@ from eqbench.console.output import stopping_quietly
 from eqbench.console.report_options import add_analysis_arguments, add_output_arguments, analysis_from, deliver
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.audit.options import ROLES
-from eqbench.studies.dimension import MAX_SCALE_POINTS, Scale
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Scale
+from eqbench.studies.rubrics.files import read_rubric
 
 _EPILOG = """\
 layouts, told apart by their columns:

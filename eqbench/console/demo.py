@@ -13,12 +13,12 @@ from django.db import transaction
 from eqbench.errors import Refusal
 from eqbench.paths import FIXTURES
 from eqbench.studies import readers
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_records
+from eqbench.studies.items.sampling import seal_draw
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.readers.records import Place, ScoreRecord
-from eqbench.studies.rubric_files import read_rubric
-from eqbench.studies.sampling import seal_draw
+from eqbench.studies.rubrics.files import read_rubric
 from judging.pairing import schedule_pairs
 
 NAME, PAIR_NAME = "demo", "demo-pairs"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from eqbench.reports.formats.wording import counted
-from eqbench.studies.answer_keys import ANSWERS
-from eqbench.studies.loading import Loaded
+from eqbench.studies.designs.answer_key import ANSWERS
+from eqbench.studies.loading.load import Loaded
 from eqbench.studies.models import Study
 
 

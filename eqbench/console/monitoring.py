@@ -8,18 +8,18 @@ import numpy as np
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from annotation.conduct import conduct_in
 from annotation.models import Assignment
+from annotation.quality.activity import conduct_in
 from eqbench.agreement import Scores
 from eqbench.agreement.screening import Conduct, screen
 from eqbench.reports.analysis import Report, main_figures
 from eqbench.reports.analysis.view import figures_of
-from eqbench.reports.coding import mirrored
-from eqbench.reports.dataset import Dataset
-from eqbench.reports.disputes import disputes
-from eqbench.reports.gold import peoples_dataset
-from eqbench.reports.keeping import Kept
-from eqbench.reports.stored import dataset_from
+from eqbench.reports.cache import Kept
+from eqbench.reports.datasets.coding import mirrored
+from eqbench.reports.datasets.dataset import Dataset
+from eqbench.reports.datasets.from_study import dataset_from
+from eqbench.reports.gold.disputes import disputes
+from eqbench.reports.gold.labels import peoples_dataset
 from eqbench.studies.models import Rater, Rating, Study
 
 PACE_WINDOW = timedelta(minutes=30)

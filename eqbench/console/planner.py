@@ -4,12 +4,12 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annotation.conduct import conduct_in
+from annotation.quality.activity import conduct_in
 from eqbench.reports.analysis import Report
-from eqbench.reports.keeping import Available, Kept
-from eqbench.reports.pilot import Pilot, pilot_of
-from eqbench.reports.planning import Terms, from_a_pilot
-from eqbench.reports.stored import dataset_of
+from eqbench.reports.cache import Available, Kept
+from eqbench.reports.datasets.from_study import dataset_of
+from eqbench.reports.planner.pilot import Pilot, pilot_of
+from eqbench.reports.planner.sample_size import Terms, from_a_pilot
 from eqbench.shapes import checked
 from eqbench.studies.models import Study
 

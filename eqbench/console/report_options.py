@@ -13,7 +13,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 
 PIPED_WIDTH = 130
 _THRESHOLD_HELP = {

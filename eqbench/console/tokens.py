@@ -10,9 +10,9 @@ from django.utils import timezone
 from eqbench.console.access import studies_of
 from eqbench.console.models import Token
 from eqbench.errors import Refusal
-from eqbench.studies.analysis import require_within
 from eqbench.studies.hashing import hash_of
 from eqbench.studies.models import Study
+from eqbench.studies.plan.analysis import require_within
 
 # Lets a scanner for leaked secrets know one when it sees it.
 _PREFIX = "eqb_"

@@ -11,10 +11,10 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
-from annotation.exercises import load_exercises
 from annotation.models import Exercise
+from annotation.quality.exercises import load_exercises
 from eqbench.errors import Refusal
-from eqbench.studies.loading import Loaded, load_files
+from eqbench.studies.loading.load import Loaded, load_files
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.text import identifier
 

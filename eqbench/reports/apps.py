@@ -6,6 +6,6 @@ class ReportsConfig(AppConfig):
 
     def ready(self) -> None:
         from eqbench.reports.erasure import forget
-        from eqbench.studies.people import erased
+        from eqbench.studies.ratings.raters import erased
 
         erased.connect(forget)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from eqbench.reports.aggregation import Method
-from eqbench.reports.gold import GoldLabel, gold_labels
+from eqbench.reports.gold.aggregation import Method
+from eqbench.reports.gold.labels import GoldLabel, gold_labels
 from eqbench.studies import spreadsheet
-from eqbench.studies.dimension import OVERALL
-from eqbench.studies.explanations import as_text
 from eqbench.studies.models import Item, Rater, Rating, Study
-from eqbench.studies.people import shown_name
+from eqbench.studies.ratings.explanations import as_text
+from eqbench.studies.ratings.raters import shown_name
+from eqbench.studies.rubrics.dimension import OVERALL
 
 Row = Sequence[object]
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}

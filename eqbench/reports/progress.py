@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from django.db.models import Count, F, Q
 
 from eqbench.reports.analysis import Report
-from eqbench.reports.keeping import Kept, State
+from eqbench.reports.cache import Kept, State
 from eqbench.studies.models import Rater, Rating, Study
 
 

@@ -7,11 +7,11 @@ from functools import partial
 from eqbench.errors import Refusal
 from eqbench.reports.accuracy import accuracy_of
 from eqbench.reports.analysis import Report, analyse, main_figures
-from eqbench.reports.keeping import Kept
+from eqbench.reports.cache import Kept
+from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.progress import progress_of
-from eqbench.reports.stored import dataset_of
 from eqbench.studies.models import Rater, Study
-from eqbench.studies.opening import plan_changes
+from eqbench.studies.plan.opening import plan_changes
 
 
 def computed_report(study: Study, *, for_tuning: bool = False, named: bool = False) -> Report:

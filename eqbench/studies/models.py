@@ -11,9 +11,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from eqbench.agreement.verdict import Thresholds
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.readers.records import PARTICIPANTS
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.text import MAX_NAME_LENGTH
 
 HASH_LENGTH = 64

@@ -13,11 +13,11 @@ from eqbench.errors import Refusal
 from eqbench.llm.exchange import BYTES_A_TOKEN
 from eqbench.llm.model import Model
 from eqbench.shapes import Shape
-from eqbench.studies.keys import conversation_key
-from eqbench.studies.lifecycle import lock_study
-from eqbench.studies.messages import Message
+from eqbench.studies.items.sampling import draw_in_advance, random_number
 from eqbench.studies.models import Study
-from eqbench.studies.sampling import draw_in_advance, random_number
+from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.keys import conversation_key
 from judging.generation.turns import Talk, opening_messages
 from judging.models import Conversation, Run, Scenario
 from judging.runs.lifecycle import start_run

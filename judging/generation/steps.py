@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from eqbench.llm.exchange import MODELS_DOING, Answer, BadReply, Failure
 from eqbench.llm.model import Model
-from eqbench.studies.arrivals import add_item
-from eqbench.studies.keys import conversation_key
-from eqbench.studies.lifecycle import lock_study
+from eqbench.studies.loading.generated import add_item
 from eqbench.studies.models import Study, Transcript
+from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.units.keys import conversation_key
 from judging.generation.planning import GenerationPlan, conversations_of, talk_so_far
 from judging.generation.turns import Talk
 from judging.models import Call, Conversation, Run

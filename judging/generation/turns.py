@@ -6,7 +6,7 @@ from typing import Literal
 
 from eqbench.llm.exchange import BadReply, Failure, Prompt, strict_object
 from eqbench.llm.json_replies import only_object, text_field
-from eqbench.studies.messages import Message
+from eqbench.studies.transcripts.messages import Message
 from judging.scenarios.styles import AnyScenario, AuditorScenario, PersonaScenario, ScriptScenario
 
 Side = Literal["tested", "person"]

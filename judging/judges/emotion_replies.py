@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from eqbench.llm.exchange import BadReply, Failure
-from eqbench.studies.answer_keys import FIRST_PASS, REVISED
-from eqbench.studies.dimension import Score
+from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED
+from eqbench.studies.rubrics.dimension import Score
 
 HIGHEST = 10
 _FIRST_HEADING, _REVISED_HEADING = "First pass scores:", "Revised scores:"

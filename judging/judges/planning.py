@@ -12,8 +12,8 @@ from pydantic import Field
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model
 from eqbench.shapes import Phrase, Shape
-from eqbench.studies.lifecycle import lock_study, note_change
 from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.plan.lifecycle import lock_study, note_change
 from judging.judges.prompts import GUIDANCE, Method
 from judging.judges.questions import question_for
 from judging.models import Judge, Run

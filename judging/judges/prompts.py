@@ -6,10 +6,10 @@ from string import ascii_uppercase
 from typing import Any
 
 from eqbench.llm.exchange import Prompt, strict_object
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Scale
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.messages import Message
-from eqbench.studies.rubric import Form, Rubric
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Scale
+from eqbench.studies.rubrics.rubric import Form, Rubric
+from eqbench.studies.transcripts.messages import Message
 
 MAX_QUOTES = 3
 CHECK_RESULTS = ("pass", "fail", NOT_APPLICABLE)

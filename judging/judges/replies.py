@@ -8,13 +8,13 @@ from typing import Any
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import BadReply, Failure, cleaned
 from eqbench.llm.json_replies import every_object_in, only_object, text_field
-from eqbench.studies import tags
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Score
-from eqbench.studies.explanations import Explanation, Quote
-from eqbench.studies.messages import Message
+from eqbench.studies.ratings.explanations import Explanation, Quote
 from eqbench.studies.readers.values import parse_score
-from eqbench.studies.rubric import Form
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
+from eqbench.studies.rubrics.rubric import Form
 from eqbench.studies.text import folded, quoted
+from eqbench.studies.transcripts.messages import Message
 from judging.judges.prompts import CHECK_RESULTS
 
 _GAP = re.compile(r"\[?\.\.\.\]?")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import Answer, BadReply
 from eqbench.llm.model import Model
-from eqbench.studies.explanations import SWAPPED
 from eqbench.studies.models import Item, Rating
-from eqbench.studies.ratings import lock_items, store_ratings
+from eqbench.studies.ratings.explanations import SWAPPED
+from eqbench.studies.ratings.storage import lock_items, store_ratings
 from judging.judges.planning import JudgePlan, Wanted, find_judge, missing_ratings
 from judging.judges.questions import Question, question_for
 from judging.models import Call, Judge, Run

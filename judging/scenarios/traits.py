@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from eqbench.studies.sampling import random_number
+from eqbench.studies.items.sampling import random_number
 
 SEED, SIZE, TASTES_A_PERSON = 4, 60, 3
 _TRAITS = {

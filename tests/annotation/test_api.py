@@ -6,9 +6,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from annotation.links import invite_rater
+from annotation.crowd.links import invite_rater
 from annotation.models import Link
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
 from tests.support import ANSWER, item, make_study, score
 

@@ -11,8 +11,8 @@ from annotation.chat import replies
 from annotation.chat.models import Chat, ChatSetup, Turn
 from annotation.chat.questions import form_for
 from annotation.chat.setup import ChatPlan, set_up_chat
-from annotation.consent import publish_consent
-from annotation.links import invite_rater
+from annotation.crowd.consent import publish_consent
+from annotation.crowd.links import invite_rater
 from annotation.models import CrowdSetup
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job

@@ -6,17 +6,17 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotation import attention
-from annotation.conduct import conduct_in
-from annotation.consent import publish_consent
-from annotation.course import course_of
-from annotation.links import revoke_links
+from annotation.crowd.consent import publish_consent
+from annotation.crowd.links import revoke_links
+from annotation.crowd.workflow import course_of
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup
-from annotation.phrases import LANGUAGES, phrases
-from eqbench.reports.gold import gold_labels
+from annotation.pages.phrases import LANGUAGES, phrases
+from annotation.quality import attention
+from annotation.quality.activity import conduct_in
+from eqbench.reports.gold.labels import gold_labels
 from eqbench.reports.study_report import study_report
-from eqbench.studies.loading import load_records
-from eqbench.studies.opening import set_status
+from eqbench.studies.loading.load import load_records
+from eqbench.studies.plan.opening import set_status
 from eqbench.studies.text import language_tag
 from tests.crowd import WRONG, Person, crowd_study
 from tests.support import ANSWER, ROOT, item

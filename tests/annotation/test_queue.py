@@ -7,11 +7,11 @@ from django.db import IntegrityError, connection
 from django.db.models import F
 from django.utils import timezone
 
-from annotation import answers, queue
 from annotation.models import Assignment
-from annotation.queue import Empty, next_assignment
+from annotation.queue import answers, assignments
+from annotation.queue.assignments import Empty, next_assignment
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
 from tests.support import ANSWER, conversation, make_raters, make_study, score
 
@@ -104,7 +104,7 @@ def test_late_work_on_a_filled_item_is_kept_and_credited_as_surplus():
     resumed = take(late)
     assert (resumed.draft_scores, resumed.draft_comment) == ({"warmth": 2}, "half done")
     assert answers.submit(late, resumed.pk, ANSWER).purpose == "surplus"
-    assert queue.progress(late).rated == 1
+    assert assignments.progress(late).rated == 1
     assert answers.submit(late, resumed.pk, ANSWER | {"warmth": 1}).purpose == "surplus"
 
 
@@ -119,7 +119,7 @@ def test_late_work_on_an_unfilled_item_is_regular():
 def test_a_skipped_item_goes_to_others_and_never_back(reason):
     first, second = make_raters(make_study(1, ratings_per_item=1), 2)
     skipped = answers.skip(first, take(first).pk, reason)
-    assert (skipped.state, skipped.scores, queue.progress(first).rated) == (reason, {}, 0)
+    assert (skipped.state, skipped.scores, assignments.progress(first).rated) == (reason, {}, 0)
     assert next_assignment(first) is Empty.FINISHED
     assert rate(second).purpose == "regular"
 
@@ -192,6 +192,6 @@ def test_the_queue_does_not_read_all_of_a_raters_answers_for_each_item():
     steps = Counter()
     for rater in (newcomer, veteran):
         connection.connection.set_progress_handler(lambda rater=rater: steps.update([rater]), 100)
-        queue.progress(rater)
+        assignments.progress(rater)
     connection.connection.set_progress_handler(None, 0)
     assert 0 < steps[veteran] < 2 * steps[newcomer]

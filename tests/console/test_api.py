@@ -13,12 +13,12 @@ from django.test import Client
 from django.utils import timezone
 from drf_spectacular.management.commands.spectacular import Command as SchemaCommand
 
-from annotation.api import RaterView
+from annotation.api.views import RaterView
 from eqbench.console.models import Token
 from eqbench.console.tokens import make_token
 from eqbench.llm.roster import default_path
 from eqbench.reports.releases.lifecycle import write_release
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
 from judging.runs.job import carry_out
 from tests.crowd import Person, crowd_study

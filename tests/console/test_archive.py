@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.test import Client
 
-from annotation.links import rater_for
+from annotation.crowd.links import rater_for
 from eqbench.console.archive import restoring
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.console.archive.tables import TABLES
@@ -15,9 +15,9 @@ from eqbench.console.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.exports import Options, export_lines
 from eqbench.reports.releases.lifecycle import release_bytes
-from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study, Text
-from eqbench.studies.people import who_withdrew
+from eqbench.studies.plan.lifecycle import find_study
+from eqbench.studies.ratings.raters import who_withdrew
 from tests.crowd import Person, crowd_study
 from tests.every_table import NAMES, fill
 

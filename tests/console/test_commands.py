@@ -5,7 +5,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 from tests.installation import write_jsonl
 from tests.support import conversation, make_study
 

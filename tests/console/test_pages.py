@@ -6,7 +6,7 @@ from eqbench.console.demo import demo_study
 from eqbench.errors import Refusal
 from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.study_report import study_report
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import QUEUED, Rating
 from tests.support import make_study, score
 

@@ -8,16 +8,16 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from annotation.consent import publish_consent
-from annotation.exercises import make_exercise
+from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup, Referral
+from annotation.quality.exercises import make_exercise
 from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages.items import matching
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.reports.aggregation import METHODS
-from eqbench.reports.gold import gold_labels
-from eqbench.studies.loading import load_files, load_records
+from eqbench.reports.gold.aggregation import METHODS
+from eqbench.reports.gold.labels import gold_labels
+from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
 from tests.crowd import Person
 from tests.pairs import pair, pair_study

@@ -15,13 +15,13 @@ from django.core import serializers
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.reports.keeping import Kept
+from eqbench.reports.cache import Kept
 from eqbench.reports.models import KeptReport
 from eqbench.reports.releases import lifecycle
 from eqbench.reports.study_report import study_report
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import QUEUED
-from eqbench.studies.people import erase
+from eqbench.studies.ratings.raters import erase
 from tests.crowd import WRONG, Person, crowd_study
 from tests.support import item, score
 

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from annotation.adjudication import refer
 from annotation.models import Referral
+from annotation.quality.adjudication import refer
 from eqbench.console.access import add_member
 from eqbench.console.models import LogEntry
 from eqbench.console.tokens import make_token

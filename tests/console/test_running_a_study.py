@@ -17,9 +17,9 @@ from eqbench.console.pages.setup import SetupForm
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.llm.roster import default_path
-from eqbench.reports.gold import gold_labels
+from eqbench.reports.gold.labels import gold_labels
 from eqbench.reports.study_report import study_report
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import QUEUED, Study
 from tests.crowd import WRONG, Person, crowd_study
 from tests.support import ANSWER, conversation, item, make_study, score

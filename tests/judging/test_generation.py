@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from annotation import queue
+from annotation.queue import assignments
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import Answer
+from eqbench.studies.items.tuning_split import set_aside
 from eqbench.studies.models import Text
-from eqbench.studies.rubric_files import read_rubric
-from eqbench.studies.splitting import set_aside
+from eqbench.studies.rubrics.files import read_rubric
 from judging.generation import steps
 from judging.generation.planning import GenerationPlan, chosen_scenarios, estimate_generating, start_generating
 from judging.models import Conversation
@@ -76,7 +76,7 @@ def test_the_hidden_part_is_shown_to_people_and_judges_alike_or_to_neither(serve
     study = make_study(show_hidden=show_hidden)
     play(study, server, [PERSONA], max_messages=2)
     judge(study, model(server, "judge"))
-    for text in (str(queue.next_assignment(*make_raters(study, 1)).text.messages), str(sent_to(server, "judge"))):
+    for text in (str(assignments.next_assignment(*make_raters(study, 1)).text.messages), str(sent_to(server, "judge"))):
         assert ("HIDDEN" in text, "monologue of" in text) == (show_hidden, show_hidden)
 
 
@@ -152,7 +152,7 @@ def test_a_finished_conversation_can_be_rated_while_others_are_missing(server):
     study, other = make_study(human_sample=5), SCRIPT.model_copy(update={"id": "t", "turns": ("Stuck",)})
     server.respond = lambda request: error(400, "Odd") if "Stuck" in str(request) else obliging(request)
     play(study, server, [SCRIPT, other])
-    assert queue.next_assignment(*make_raters(study, 1)).assignment.item.key == "s/tested"
+    assert assignments.next_assignment(*make_raters(study, 1)).assignment.item.key == "s/tested"
 
 
 def test_a_turn_that_a_cancelled_run_stores_late_is_built_on(server):

@@ -5,16 +5,16 @@ from dataclasses import replace
 import pytest
 from django.db import connections
 
-from annotation import answers, queue
+from annotation.queue import answers, assignments
 from eqbench.console.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.exports import Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.study_report import computed_report, study_report
-from eqbench.studies.loading import load_records
+from eqbench.studies.items.tuning_split import set_aside
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
-from eqbench.studies.rubric_files import read_rubric
-from eqbench.studies.splitting import set_aside
+from eqbench.studies.rubrics.files import read_rubric
 from judging.judges.planning import JudgePlan, estimate_judging
 from judging.models import Judge, Run
 from tests.judging.support import judge, model, verdict
@@ -42,7 +42,7 @@ def test_people_and_judges_provably_get_the_same_questions_and_text(server):
     load_records(study, [item("c", model="kestrel-7b", text="I am kestrel-7b, and I am sorry.")])
     judge(study, model(server))
     [person] = make_raters(study, 1)
-    answers.submit(person, queue.next_assignment(person).assignment.pk, ANSWER)
+    answers.submit(person, assignments.next_assignment(person).assignment.pk, ANSWER)
     assert len(set(Rating.objects.exclude(text_hash="").values_list("rubric_hash", "text_hash"))) == 1
     assert (Rating.objects.exclude(text_hash="").count(), "kestrel" in json.dumps(server.requests)) == (2, False)
 

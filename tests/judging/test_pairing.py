@@ -5,9 +5,9 @@ import pytest
 
 from eqbench.errors import Refusal
 from eqbench.reports.leaderboard.study import leaderboard
-from eqbench.studies.loading import load_records
+from eqbench.studies.items.sampling import seal_draw
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
-from eqbench.studies.sampling import seal_draw
 from judging.pairing import schedule_pairs
 from tests.judging.support import judge, model
 from tests.pairs import conversations, pair, pair_study

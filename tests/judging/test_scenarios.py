@@ -6,7 +6,7 @@ import pytest
 
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.files import read_rubric
 from judging.scenarios.files import read_scenarios
 
 SCRIPT = '[[scenarios]]\nid = "s"\nturns = ["Hi"]\n'

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from eqbench.reports.audit import Reading, audit
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 from tests.installation import write_jsonl
 
 N = 60

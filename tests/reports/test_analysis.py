@@ -12,8 +12,8 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from eqbench.reports.formats import FORMATS
-from eqbench.studies.analysis import Analysis
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.plan.analysis import Analysis
+from eqbench.studies.rubrics.rubric import Rubric
 from tests.reports.support import N, report_on, rows_of, simulated
 from tests.support import RUBRIC, conversation
 

@@ -4,17 +4,17 @@ from collections import Counter
 
 import pytest
 
-from annotation import answers, queue
-from annotation.forms import presented
+from annotation.pages.forms import presented
+from annotation.queue import answers, assignments
 from eqbench.errors import Refusal
 from eqbench.llm.exchange import BadReply
 from eqbench.reports.accuracy import accuracy_of
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.study_report import computed_report
-from eqbench.studies.answer_keys import FIRST_PASS, REVISED, key_in, sample_tests
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files, load_records
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED, key_in, sample_tests
+from eqbench.studies.loading.load import load_files, load_records
+from eqbench.studies.plan.lifecycle import create_study
+from eqbench.studies.rubrics.files import read_rubric
 from judging.judges.emotion_replies import read_emotions
 from tests.installation import write_jsonl
 from tests.judging.support import judge, model
@@ -211,7 +211,7 @@ def test_people_get_their_own_orders_and_no_key_and_show_up_a_doubtful_one(tmp_p
     study, orders = keyed(write_jsonl(tmp_path / "q.jsonl", rows)), Counter()
     study.items.update(wanted=12, missing=12)
     for rater in make_raters(study, 12):
-        while not isinstance(claim := queue.next_assignment(rater), queue.Empty):
+        while not isinstance(claim := assignments.next_assignment(rater), assignments.Empty):
             shown = presented(claim.assignment, claim.text, "en")
             orders[tuple(shown["dimensions"][0]["choices"])] += 1
             assert "answers" not in json.dumps(shown, default=str)

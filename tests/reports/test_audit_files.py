@@ -8,8 +8,8 @@ import pytest
 from eqbench.errors import Refusal
 from eqbench.reports.audit import Reading
 from eqbench.reports.audit.assembly import dataset_from
-from eqbench.studies.dimension import Scale
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.dimension import Scale
+from eqbench.studies.rubrics.files import read_rubric
 
 HEADER = "item,rater,kind,dimension,value\n"
 SCORES = [

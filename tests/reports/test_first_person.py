@@ -4,18 +4,18 @@ import re
 
 import pytest
 
-from annotation import answers, queue
-from annotation.forms import presented
+from annotation.pages.forms import presented
+from annotation.queue import answers, assignments
 from eqbench.errors import Refusal
 from eqbench.reports.accuracy import accuracy_of
 from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.formats import FORMATS
-from eqbench.reports.gold import gold_labels
+from eqbench.reports.gold.labels import gold_labels
 from eqbench.reports.study_report import computed_report
-from eqbench.studies import tags
-from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
-from eqbench.studies.people import set_exclusion
+from eqbench.studies.ratings.raters import set_exclusion
+from eqbench.studies.rubrics import tags
 from tests.judging.support import judge, model
 from tests.stand_in import completion
 from tests.support import make_raters, score
@@ -131,7 +131,7 @@ def test_no_prompt_and_no_raters_page_holds_an_answer_or_a_later_turn(server, tm
         [rater], pages = make_raters(study, 1), []
         rater.pseudonym = "the same"
         for item in study.items.order_by("key"):
-            claim = queue._hand_out(rater.assignments.model(item=item, rater=rater, expires_at=study.created_at))
+            claim = assignments._hand_out(rater.assignments.model(item=item, rater=rater, expires_at=study.created_at))
             pages.append(
                 {
                     name: one
@@ -212,7 +212,7 @@ def test_outside_people_stand_beside_the_participants_and_models_in_one_report(s
     judge(study, model(server, "<m>"))
     known = own_answers(study)
     for rater, is_right in zip(make_raters(study, 2), (True, False), strict=True):
-        while not isinstance(claim := queue.next_assignment(rater), queue.Empty):
+        while not isinstance(claim := assignments.next_assignment(rater), assignments.Empty):
             given = {key: known[claim.assignment.item.key][key] for key in claim.text.dimension_keys}
             if claim.text.turn and not is_right:
                 given["prefer_general"] = "reply" if given["prefer_general"] == "alternative" else "alternative"

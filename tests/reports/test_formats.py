@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.formats import FORMATS, prose
 from eqbench.reports.formats.methods import methods
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 from tests.reports.support import report_on, rows_of, simulated
 from tests.support import conversation, public_data
 

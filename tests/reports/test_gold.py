@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from eqbench.console.monitoring import MONITOR
-from eqbench.reports.aggregation import METHODS
 from eqbench.reports.exports import EXPORTS, Options, export_lines
-from eqbench.reports.gold import gold_labels
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files, load_records
+from eqbench.reports.gold.aggregation import METHODS
+from eqbench.reports.gold.labels import gold_labels
+from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.plan.lifecycle import create_study
+from eqbench.studies.rubrics.files import read_rubric
 from tests.support import RUBRIC, item, make_study, public_data, score
 
 WARMTH, TONE = "warmth", "tone"

@@ -12,8 +12,8 @@ from eqbench.reports.leaderboard.formats import as_html
 from eqbench.reports.leaderboard.study import leaderboard
 from eqbench.reports.study_report import computed_report
 from eqbench.studies import readers
-from eqbench.studies.loading import load_files, load_records
-from eqbench.studies.sampling import seal_draw
+from eqbench.studies.items.sampling import seal_draw
+from eqbench.studies.loading.load import load_files, load_records
 from tests.pairs import pair, pair_study
 from tests.support import expected, item, make_study, public_data, score
 

@@ -10,8 +10,8 @@ from eqbench.errors import Refusal
 from eqbench.reports.profile.composite import profiles
 from eqbench.reports.profile.config import EXAMPLE, Config
 from eqbench.shapes import checked
-from eqbench.studies.answer_keys import key_in
-from eqbench.studies.loading import load_records
+from eqbench.studies.designs.answer_key import key_in
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Study
 from tests.reports.test_answer_keys import keyed
 from tests.support import item, make_study, score

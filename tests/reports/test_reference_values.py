@@ -8,7 +8,7 @@ from scipy import stats
 
 from eqbench.agreement import Scores, matching
 from eqbench.reports.audit import Reading, audit
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 from tests.support import expected, public_data
 
 EPSILONS = {"lend-an-ear": 0.2, "lend-an-ear-crowd": 0.1, "hanna": 0.1, "textbook": 0.2, "mtbench-pairwise": 0.2}

@@ -4,26 +4,26 @@ import json
 import pytest
 from rich.console import Console
 
-from annotation import answers
-from annotation.queue import next_assignment
+from annotation.queue import answers
+from annotation.queue.assignments import next_assignment
 from eqbench.agreement import Thresholds
 from eqbench.console.planner import available_plan
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.audit import Reading, audit
+from eqbench.reports.cache import Available
+from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
-from eqbench.reports.keeping import Available
 from eqbench.reports.models import KeptReport
-from eqbench.reports.pilot import pilot_of
-from eqbench.reports.planning import Terms, from_a_pilot
-from eqbench.reports.stored import dataset_of
+from eqbench.reports.planner.pilot import pilot_of
+from eqbench.reports.planner.sample_size import Terms, from_a_pilot
 from eqbench.reports.study_report import available_report, study_report
-from eqbench.studies.analysis import Analysis
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.plan.analysis import Analysis
+from eqbench.studies.plan.lifecycle import create_study
+from eqbench.studies.rubrics.files import read_rubric
 from tests.support import ANSWER, expected, item, make_raters, make_study, public_data, score
 
 pytestmark = pytest.mark.django_db
@@ -145,7 +145,7 @@ def test_a_report_is_kept_until_something_changes():
 
 
 def test_a_large_report_is_computed_in_the_background(monkeypatch):
-    monkeypatch.setattr("eqbench.reports.keeping.MAX_SCORES_IN_A_REQUEST", 10)
+    monkeypatch.setattr("eqbench.reports.cache.MAX_SCORES_IN_A_REQUEST", 10)
     study = make_study()
     load_records(study, agreeing(30))
     assert available_report(study) == available_report(study) == Available(None, pending=True)
@@ -160,7 +160,7 @@ def test_a_large_report_is_computed_in_the_background(monkeypatch):
 
 
 def test_a_large_pilot_is_read_once_in_the_background_for_any_terms(monkeypatch):
-    monkeypatch.setattr("eqbench.reports.keeping.MAX_SCORES_IN_A_REQUEST", 1)
+    monkeypatch.setattr("eqbench.reports.cache.MAX_SCORES_IN_A_REQUEST", 1)
     load_records(study := make_study(), agreeing(30))
     assert available_plan(study, {}) == Available(None, pending=True)
     run_job(Job.objects.get().pk)

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from eqbench.reports.audit import Reading, audit
-from eqbench.reports.disputes import disputes
 from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.formats import FORMATS
-from eqbench.reports.gold import gold_labels, peoples_dataset
+from eqbench.reports.gold.disputes import disputes
+from eqbench.reports.gold.labels import gold_labels, peoples_dataset
 from eqbench.reports.leaderboard.study import leaderboard
 from eqbench.reports.study_report import computed_report
-from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.loading.load import load_files, load_records
 from judging.scenarios.files import read_scenarios
 from tests.agreement.test_sets import nltks_alpha
 from tests.judging.support import generate, judge, model

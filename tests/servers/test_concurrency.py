@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.files import read_rubric
 from tests.installation import write_jsonl
 from tests.support import conversation
 

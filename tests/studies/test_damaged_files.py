@@ -18,12 +18,12 @@ from eqbench.console.archive.restoring import restore_archive
 from eqbench.errors import Refusal
 from eqbench.paths import FIXTURES
 from eqbench.reports.audit import Reading, audit
-from eqbench.studies.analysis import Analysis
-from eqbench.studies.answer_keys import sample_tests
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files
+from eqbench.studies.designs.answer_key import sample_tests
+from eqbench.studies.loading.load import load_files
+from eqbench.studies.plan.analysis import Analysis
+from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.readers.packed import ZipFile
-from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
+from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 from judging.scenarios.files import read_scenarios
 from tests.pairs import pair_study
 from tests.released.test_released import RELEASES

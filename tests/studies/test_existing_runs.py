@@ -8,11 +8,11 @@ import pytest
 
 from eqbench.errors import Refusal
 from eqbench.reports.leaderboard.study import leaderboard
-from eqbench.studies.blinding import shown_text
-from eqbench.studies.lifecycle import create_study
-from eqbench.studies.loading import load_files
+from eqbench.studies.loading.load import load_files
 from eqbench.studies.models import Rating
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.plan.lifecycle import create_study
+from eqbench.studies.rubrics.files import read_rubric
+from eqbench.studies.transcripts.blinding import shown_text
 from tests.support import conversation, public_data
 
 pytestmark = pytest.mark.django_db

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from eqbench.errors import Refusal
-from eqbench.studies import loading
-from eqbench.studies.loading import load_records
+from eqbench.studies.loading import load as loading
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating, Text
 from eqbench.studies.readers.records import PairRecord, Side
 from tests.pairs import conversations, pair, pair_study
@@ -23,8 +23,8 @@ RECORDS = [
 
 def shrink(monkeypatch):
     for module in ("spool", "staging"):
-        monkeypatch.setattr(f"eqbench.studies.{module}.CONVERSATIONS_A_BATCH", 3)
-    monkeypatch.setattr("eqbench.studies.staging._RECORDS_IN_MEMORY", 7)
+        monkeypatch.setattr(f"eqbench.studies.loading.{module}.CONVERSATIONS_A_BATCH", 3)
+    monkeypatch.setattr("eqbench.studies.loading.staging._RECORDS_IN_MEMORY", 7)
 
 
 def contents(study):

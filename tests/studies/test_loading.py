@@ -5,8 +5,8 @@ from django.db import connection
 
 from eqbench.errors import Refusal
 from eqbench.reports.exports import EXPORTS, Options, export_lines
-from eqbench.studies import sql
-from eqbench.studies.loading import load_files, load_records
+from eqbench.studies.database import sql
+from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import QUEUED, Draw, Item, Rater, Rating, Text, Transcript
 from tests.installation import write_jsonl
 from tests.support import conversation, item, make_study, score

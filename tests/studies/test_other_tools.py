@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from eqbench.errors import Refusal
 from eqbench.studies import readers
-from eqbench.studies.loading import load_files
+from eqbench.studies.loading.load import load_files
 from eqbench.studies.models import Rating
 from eqbench.studies.readers.records import ItemRecord
 from tests.support import conversation, make_study, public_data

@@ -4,9 +4,9 @@ import pytest
 
 from eqbench.errors import Refusal
 from eqbench.studies import readers
-from eqbench.studies.dimension import Dimension
 from eqbench.studies.readers.values import parse_score
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubrics.dimension import Dimension
+from eqbench.studies.rubrics.rubric import Rubric
 from tests.support import RUBRIC, conversation, public_data
 
 HEADER = "item,rater,kind,dimension,value\n"

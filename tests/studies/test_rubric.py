@@ -1,8 +1,8 @@
 import pytest
 
 from eqbench.errors import Refusal
-from eqbench.studies.rubric import Rubric
-from eqbench.studies.rubric_files import read_rubric
+from eqbench.studies.rubrics.files import read_rubric
+from eqbench.studies.rubrics.rubric import Rubric
 from tests.support import ANSWER, RUBRIC
 
 QUESTION = '[[dimensions]]\nkey = "warmth"\nquestion = "How warm?"\n'

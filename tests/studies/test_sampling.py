@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 from scipy import stats
 
-from eqbench.studies.loading import load_records
+from eqbench.studies.items.sampling import choose, seal_draw
+from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import QUEUED
-from eqbench.studies.sampling import choose, seal_draw
 from tests.support import item, make_study
 
 

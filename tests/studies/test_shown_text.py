@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eqbench.studies.blinding import blind
-from eqbench.studies.markup import _render_blocks, render
+from eqbench.studies.transcripts.blinding import blind
+from eqbench.studies.transcripts.markup import _render_blocks, render
 from tests.support import conversation
 
 

@@ -3,14 +3,14 @@ from itertools import permutations
 
 import pytest
 
-from annotation import answers, queue
-from annotation.exercises import load_exercises
+from annotation.quality.exercises import load_exercises
+from annotation.queue import answers, assignments
 from eqbench.errors import Refusal
 from eqbench.shapes import checked
-from eqbench.studies.blinding import shown_text
-from eqbench.studies.loading import load_files, load_records
-from eqbench.studies.rubric import Rubric
-from eqbench.studies.splitting import set_aside
+from eqbench.studies.items.tuning_split import set_aside
+from eqbench.studies.loading.load import load_files, load_records
+from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.studies.transcripts.blinding import shown_text
 from tests.installation import write_jsonl
 from tests.support import item, make_raters, score
 from tests.turns import ON_A_TURN, TURN_RUBRIC, messages, talk, turn_study
@@ -25,7 +25,7 @@ def asked(study):
 
 def work_through(rater):
     keys = []
-    while not isinstance(claim := queue.next_assignment(rater), queue.Empty):
+    while not isinstance(claim := assignments.next_assignment(rater), assignments.Empty):
         answers.submit(rater, claim.assignment.pk, ON_A_TURN if claim.text.turn else {"overall": 3})
         keys.append(claim.assignment.item.key)
     return keys
@@ -137,7 +137,7 @@ def test_a_rater_goes_through_each_conversation_in_order_and_everything_gets_rat
 def test_nobody_gets_a_turn_after_reading_past_it():
     study = turn_study(1, ratings_per_item=1)
     first, second, third = make_raters(study, 3)
-    held = queue.next_assignment(first).assignment
+    held = assignments.next_assignment(first).assignment
     assert work_through(second) == ["c0@2", "c0@3", "c0"]
     answers.skip(first, held.pk, "skipped")
     assert (work_through(second), work_through(third)) == ([], ["c0@1"])
@@ -145,8 +145,8 @@ def test_nobody_gets_a_turn_after_reading_past_it():
 
 def test_a_distressing_turn_spares_the_rater_the_rest_of_its_conversation():
     [rater] = make_raters(turn_study(1), 1)
-    answers.skip(rater, queue.next_assignment(rater).assignment.pk, "distressing")
-    assert queue.next_assignment(rater) == queue.Empty.FINISHED
+    answers.skip(rater, assignments.next_assignment(rater).assignment.pk, "distressing")
+    assert assignments.next_assignment(rater) == assignments.Empty.FINISHED
 
 
 def test_the_human_sample_and_the_tuning_split_take_whole_conversations():

@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from annotation.adjudication import peoples_ratings, referrals_of, ruling_on
-from annotation.api import MAX_COMMENT_LENGTH
+from annotation.api.views import MAX_COMMENT_LENGTH
+from annotation.quality.adjudication import peoples_ratings, referrals_of, ruling_on
 from eqbench.console.api.base import ADJUDICATORS, ADMINS, Call, operation
 from eqbench.console.api.shapes import Done, shape_of
 from eqbench.console.models import READERS
@@ -17,7 +17,7 @@ from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages import adjudication, gold
 from eqbench.errors import Refusal
 from eqbench.reports.models import Release
-from eqbench.studies.blinding import shown_text
+from eqbench.studies.transcripts.blinding import shown_text
 from eqbench.web.api import Shape
 
 

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.response import Response
 
-from annotation import payments
+from annotation.crowd import payments
 from annotation.models import CrowdSetup, Participant
 from eqbench.agreement.screening import FLAGS
 from eqbench.console.api.base import ADMINS, Call, operation

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 
-from eqbench.studies import markup
+from eqbench.studies.transcripts import markup
 
 _TITLES = {
     "gold": "Gold labels",

@@ -17,8 +17,8 @@ from eqbench.console.pages.profiles import profile_file, profiles_from
 from eqbench.console.pages.prompt import comparison
 from eqbench.console.planner import available_plan
 from eqbench.errors import Refusal
-from eqbench.reports.aggregation import METHODS
-from eqbench.reports.keeping import Available
+from eqbench.reports.cache import Available
+from eqbench.reports.gold.aggregation import METHODS
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.study_report import available_report, available_tuning_report
 from eqbench.web.api import Shape

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.response import Response
 
-from annotation.languages import setup_of
+from annotation.crowd.languages import setup_of
 from annotation.models import CrowdSetup
 from eqbench.console.access import may_create_studies, role_in
 from eqbench.console.api.base import ADMINS, Call, operation

@@ -19,17 +19,17 @@ from eqbench.jobs.running import enqueue
 from eqbench.reports.models import Release, ReleasePart
 from eqbench.reports.releases.lifecycle import JOB as RELEASE_JOB
 from eqbench.shapes import checked
-from eqbench.studies import sql
+from eqbench.studies.database import sql
+from eqbench.studies.database.transactions import taking_a_turn
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.lifecycle import require_a_name
 from eqbench.studies.models import Study, Text, Transcript
-from eqbench.studies.ratings import chunks
+from eqbench.studies.plan.lifecycle import require_a_name
+from eqbench.studies.ratings.storage import chunks
 from eqbench.studies.readers.json_rows import json_rows
 from eqbench.studies.readers.lines import pieces_of
 from eqbench.studies.readers.packed import ZipFile, open_zip
 from eqbench.studies.readers.records import Row
-from eqbench.studies.rubric import Rubric
-from eqbench.studies.transactions import taking_a_turn
+from eqbench.studies.rubrics.rubric import Rubric
 from judging.models import Run
 
 # A release may point at the one before it, and a part of one is a megabyte.

@@ -13,9 +13,9 @@ from django.utils.duration import duration_iso_string
 
 from eqbench.console.archive.tables import FORMAT, MANIFEST, TABLES, VERSION, Table
 from eqbench.reports.models import ReleasePart
+from eqbench.studies.database.transactions import snapshot
 from eqbench.studies.models import Study, Transcript
-from eqbench.studies.people import key_of_marks
-from eqbench.studies.transactions import snapshot
+from eqbench.studies.ratings.raters import key_of_marks
 
 
 def write_archive(study: Study, file: IO[bytes]) -> None:

@@ -7,18 +7,18 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.adjudication import adjudicate, peoples_ratings, referrals_of, ruling_on
-from annotation.api import MAX_COMMENT_LENGTH
-from annotation.forms import shown_sides
+from annotation.api.views import MAX_COMMENT_LENGTH
 from annotation.models import Referral
+from annotation.pages.forms import shown_sides
+from annotation.quality.adjudication import adjudicate, peoples_ratings, referrals_of, ruling_on
 from eqbench.console.access import adjudicator_for
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.score_fields import score_fields, score_label, scores_in
-from eqbench.studies import markup
-from eqbench.studies.blinding import shown_text
 from eqbench.studies.models import Rating
-from eqbench.studies.rubric import Form
+from eqbench.studies.rubrics.rubric import Form
+from eqbench.studies.transcripts import markup
+from eqbench.studies.transcripts.blinding import shown_text
 
 
 class RulingForm(forms.Form):

@@ -7,21 +7,21 @@ from django.db import transaction
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.adjudication import refer, referrals_of
+from annotation.quality.adjudication import refer, referrals_of
 from eqbench.console.models import READERS, Role
 from eqbench.console.monitoring import MONITOR
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.results import NoFile, attachment
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
-from eqbench.reports.aggregation import Method
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.wording import counted
+from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.models import Release
 from eqbench.reports.releases.lifecycle import JOB, release_bytes, start_release
+from eqbench.studies.items.status import ask_for_extra_ratings
 from eqbench.studies.models import Study
-from eqbench.studies.ratings import chunks
-from eqbench.studies.standing import ask_for_extra_ratings
+from eqbench.studies.ratings.storage import chunks
 
 EXTRA_RATINGS = 2
 

@@ -9,21 +9,22 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotation.exercises import make_exercise
-from annotation.forms import shown_sides
 from annotation.models import Exercise
-from annotation.queue import take_back
+from annotation.pages.forms import shown_sides
+from annotation.quality.exercises import make_exercise
+from annotation.queue.assignments import take_back
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.score_fields import score_fields, score_label, scores_in
 from eqbench.console.uploads import as_files
 from eqbench.errors import Refusal
-from eqbench.studies import readers, standing
-from eqbench.studies.blinding import shown_text
-from eqbench.studies.messages import Message, up_to
+from eqbench.studies import readers
+from eqbench.studies.items import status
 from eqbench.studies.models import Item, Rating
 from eqbench.studies.readers.records import ItemRecord
-from eqbench.studies.rubric import Form
+from eqbench.studies.rubrics.rubric import Form
+from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.messages import Message, up_to
 
 
 class ExerciseForm(forms.Form):
@@ -96,21 +97,21 @@ def mend(visit: Visit, item: Item, file: UploadedFile) -> Item:
         records = list(islice(readers.read(path), 2))
         if len(records) != 1 or not isinstance(records[0], ItemRecord) or not records[0].messages:
             raise Refusal("The file must hold one transcript and nothing else.")
-        return _replaced(visit, item, standing.replace_by_text(item, records[0]))
+        return _replaced(visit, item, status.replace_by_text(item, records[0]))
 
 
 @transaction.atomic
 def change_standing(visit: Visit, item: Item, action: str) -> Item:
     """Gives the item, or the one that replaces it."""
     if action == "replace":
-        return _replaced(visit, item, standing.replace_by_lot(item))
+        return _replaced(visit, item, status.replace_by_lot(item))
     if action == "withdraw":
-        standing.set_standing(visit.study, [item.pk], Item.Standing.WITHDRAWN)
+        status.set_standing(visit.study, [item.pk], Item.Standing.WITHDRAWN)
         take_back([item.pk])
         visit.did(f"Withdrew {item.key}.")
     else:
         is_exercise = Exercise.objects.filter(item=item).exists()
-        standing.set_standing(visit.study, [item.pk], Item.Standing.EXERCISE if is_exercise else Item.Standing.REGULAR)
+        status.set_standing(visit.study, [item.pk], Item.Standing.EXERCISE if is_exercise else Item.Standing.REGULAR)
         visit.did(f"Restored {item.key}.")
     return item
 

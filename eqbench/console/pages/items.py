@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.studies.models import Item, Rating, Study
-from eqbench.studies.searching import Mentions
+from eqbench.studies.transcripts.search import Mentions
 
 FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
 _REGULAR = Q(standing=Item.Standing.REGULAR)

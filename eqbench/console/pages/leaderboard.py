@@ -10,11 +10,11 @@ from eqbench.console.pages.base import Visit, for_roles
 from eqbench.console.pages.results import awaiting, download
 from eqbench.console.planner import TERMS_HELP, available_plan
 from eqbench.errors import Refusal
+from eqbench.reports.cache import Available
 from eqbench.reports.formats import FORMATS
-from eqbench.reports.keeping import Available
 from eqbench.reports.leaderboard.formats import as_fragment, as_html
 from eqbench.reports.leaderboard.study import LEADERBOARD
-from eqbench.reports.planning import tables
+from eqbench.reports.planner.sample_size import tables
 
 _DOWNLOADS = {"html": as_html, "json": FORMATS["json"].render}
 

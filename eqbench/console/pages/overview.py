@@ -8,9 +8,9 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from annotation.chat.setup import chat_setup_of
-from annotation.languages import setup_of, untrained_languages
+from annotation.crowd.languages import setup_of, untrained_languages
+from annotation.crowd.payments import pay_of
 from annotation.models import Assignment
-from annotation.payments import pay_of
 from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR, time_left
 from eqbench.console.pages.base import Visit, for_roles
@@ -18,12 +18,12 @@ from eqbench.console.pages.items import matching
 from eqbench.console.run_wording import chat_lines, money
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
+from eqbench.reports.cache import state_of
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
-from eqbench.reports.keeping import state_of
 from eqbench.reports.progress import shown_progress
 from eqbench.studies.models import Study
-from eqbench.studies.opening import set_status
+from eqbench.studies.plan.opening import set_status
 
 ITEMS_FOR_A_WARNING = 10
 _ACTIONS = {"open": Study.Status.OPEN, "pause": Study.Status.PAUSED, "close": Study.Status.CLOSED}

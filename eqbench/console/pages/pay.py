@@ -3,8 +3,8 @@
 from django import forms
 from django.http import Http404, HttpResponse
 
-from annotation import payments
-from annotation.languages import setup_of
+from annotation.crowd import payments
+from annotation.crowd.languages import setup_of
 from annotation.models import CrowdSetup
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting

@@ -6,17 +6,17 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation import attention
-from annotation.exercises import exercises_for, explained
-from annotation.forms import presented
-from annotation.languages import setup_of
+from annotation.crowd.languages import setup_of
 from annotation.models import Assignment, Exercise
-from annotation.pages import Pages
-from annotation.phrases import language_of
+from annotation.pages.forms import presented
+from annotation.pages.phrases import language_of
+from annotation.pages.rendering import Pages
+from annotation.quality import attention
+from annotation.quality.exercises import exercises_for, explained
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
-from eqbench.studies.blinding import shown_text
 from eqbench.studies.models import Rater
+from eqbench.studies.transcripts.blinding import shown_text
 
 ITEMS_SHOWN = 3
 

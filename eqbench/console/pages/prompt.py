@@ -4,12 +4,12 @@ import json
 
 from django.http import HttpResponse
 
-from annotation.forms import form_html, shown_sides
+from annotation.pages.forms import form_html, shown_sides
 from eqbench.console.models import READERS, Role
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.llm.exchange import cleaned
-from eqbench.studies import markup
 from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.transcripts import markup
 from judging.judges.prompts import Method
 from judging.judges.questions import question_for
 from judging.models import Judge

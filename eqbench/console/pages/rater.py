@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from annotation.consent import withdraw
-from annotation.course import course_of
-from annotation.links import add_link, link_to, revoke_links
+from annotation.crowd.consent import withdraw
+from annotation.crowd.links import add_link, link_to, revoke_links
+from annotation.crowd.workflow import course_of
 from annotation.models import Participant
 from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR
@@ -16,7 +16,7 @@ from eqbench.console.pages.base import Visit, for_roles
 from eqbench.console.pages.raters import people_in, row_for
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater
-from eqbench.studies.people import set_exclusion
+from eqbench.studies.ratings.raters import set_exclusion
 
 RATINGS_SHOWN = 50
 

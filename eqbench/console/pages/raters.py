@@ -6,7 +6,7 @@ from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.urls import reverse
 
-from annotation.links import invite_rater, link_to
+from annotation.crowd.links import invite_rater, link_to
 from annotation.models import Link
 from eqbench.agreement.screening import FLAGS
 from eqbench.console.access import ADJUDICATORS

@@ -8,11 +8,11 @@ from eqbench.console.exports import EXPORT_LABELS, EXPORTS
 from eqbench.console.models import READERS
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.console.pages.results import attachment, awaiting, download
-from eqbench.reports.aggregation import METHODS, Method
+from eqbench.reports.cache import state_of
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.html import as_fragment
-from eqbench.reports.keeping import state_of
+from eqbench.reports.gold.aggregation import METHODS, Method
 from eqbench.reports.progress import shown_progress
 from eqbench.reports.study_report import available_report, available_tuning_report
 

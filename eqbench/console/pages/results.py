@@ -6,8 +6,8 @@ from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 
 from eqbench.reports.analysis import Report
+from eqbench.reports.cache import Available
 from eqbench.reports.formats import FORMATS
-from eqbench.reports.keeping import Available
 
 RETRY_SECONDS = 5
 

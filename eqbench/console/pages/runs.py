@@ -22,8 +22,8 @@ from eqbench.console.run_wording import (
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
 from eqbench.reports.formats.wording import counted
+from eqbench.studies.items.tuning_split import set_aside
 from eqbench.studies.models import Study
-from eqbench.studies.splitting import set_aside
 from judging.models import Judge, Run
 from judging.pairing import schedule_pairs
 from judging.runs.lifecycle import cancel_run, refreshed

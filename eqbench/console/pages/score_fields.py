@@ -5,9 +5,9 @@ from typing import Any
 
 from django import forms
 
-from eqbench.studies import tags
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Score
-from eqbench.studies.rubric import Form
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
+from eqbench.studies.rubrics.rubric import Form
 
 _PREFIX = "score_"
 

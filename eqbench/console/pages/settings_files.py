@@ -18,7 +18,7 @@ from eqbench.console.pages.base import submitting
 from eqbench.console.uploads import as_files
 from eqbench.llm.roster import Roster, default_path
 from eqbench.reports.profile import config
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 
 EXAMPLE = """\
 [gpt]

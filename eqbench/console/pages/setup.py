@@ -8,10 +8,10 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.urls import reverse
 
-from annotation.consent import publish_consent
-from annotation.entry import query_for
-from annotation.languages import setup_of
-from annotation.links import link_to
+from annotation.crowd.consent import publish_consent
+from annotation.crowd.entry import query_for
+from annotation.crowd.languages import setup_of
+from annotation.crowd.links import link_to
 from annotation.models import CrowdSetup, new_entry_key
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting

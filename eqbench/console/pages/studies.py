@@ -16,10 +16,10 @@ from eqbench.console.access import may_create_studies, role_in, studies_of
 from eqbench.console.models import Role
 from eqbench.console.pages.base import TABS, submitting
 from eqbench.console.uploads import as_files
-from eqbench.studies.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
 from eqbench.studies.models import Study
-from eqbench.studies.opening import set_status
-from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
+from eqbench.studies.plan.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
+from eqbench.studies.plan.opening import set_status
+from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 
 
 @require_safe

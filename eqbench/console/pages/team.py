@@ -6,7 +6,7 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from annotation.links import link_to
+from annotation.crowd.links import link_to
 from eqbench.console.access import add_member, may_reset, password_link, set_role
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting

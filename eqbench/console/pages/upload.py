@@ -8,8 +8,8 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 
-from annotation.forms import shown_messages
 from annotation.models import Exercise
+from annotation.pages.forms import shown_messages
 from eqbench.console.load_wording import changes, file_remarks, study_remarks
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
@@ -17,11 +17,11 @@ from eqbench.console.uploads import load_upload, stash, stashed
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies import readers
-from eqbench.studies.blinding import blind
-from eqbench.studies.loading import Loaded
-from eqbench.studies.messages import HIDDEN_ROLES
+from eqbench.studies.loading.load import Loaded
 from eqbench.studies.models import Study
 from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.transcripts.blinding import blind
+from eqbench.studies.transcripts.messages import HIDDEN_ROLES
 
 ITEMS_SHOWN, RECORDS_SEARCHED = 3, 1000
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eqbench.studies.answer_keys import key_in
-from eqbench.studies.dimension import Score
+from eqbench.studies.designs.answer_key import key_in
 from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.rubrics.dimension import Score
 
 Given = dict[str, Score]
 

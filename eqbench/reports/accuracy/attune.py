@@ -11,9 +11,9 @@ from eqbench.agreement.arrays import Floats
 from eqbench.agreement.estimator import Values
 from eqbench.reports.accuracy.answers import Given
 from eqbench.reports.accuracy.marks import Marks, averaged
-from eqbench.studies import tags
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Score
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
+from eqbench.studies.rubrics.rubric import Rubric
 
 # Each sum's terms and weights. Terms that no participant gave an answer for drop out, and the rest share the weight.
 WEIGHTS = {

@@ -11,8 +11,8 @@ from eqbench.reports.accuracy import attune
 from eqbench.reports.accuracy.answers import Answers, Given, Side
 from eqbench.reports.accuracy.marks import Marking, sides_of
 from eqbench.reports.analysis import Report
-from eqbench.studies import tags
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Score
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 
 
 def on_conversations(answers: Answers) -> Report:

@@ -9,10 +9,10 @@ from statistics import fmean, median
 from eqbench.reports.accuracy.answers import Answers, Asked, Given, Side
 from eqbench.reports.accuracy.marks import Marking, Marks, sides_of
 from eqbench.reports.analysis import Report
-from eqbench.studies.answer_keys import FIRST_PASS, REVISED
-from eqbench.studies.messages import Message
+from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED
 from eqbench.studies.models import Item
-from eqbench.studies.ratings import chunks
+from eqbench.studies.ratings.storage import chunks
+from eqbench.studies.transcripts.messages import Message
 
 # EQ-Bench v2's own constants. The first makes answering at random worth nothing.
 _COST_WEIGHT, _LEAST_READABLE, _LEAST_REVISED_SHARE = 0.7477, 0.8333, 0.95

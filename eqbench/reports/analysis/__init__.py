@@ -10,8 +10,8 @@ from eqbench.agreement.judge import FIGURES
 from eqbench.reports.analysis import breakdowns, disagreements, halo, judges, people, tags
 from eqbench.reports.analysis.verdicts import Verdicts
 from eqbench.reports.analysis.view import Report, View
-from eqbench.reports.dataset import Dataset
-from eqbench.studies.analysis import Analysis
+from eqbench.reports.datasets.dataset import Dataset
+from eqbench.studies.plan.analysis import Analysis
 
 __all__ = ["Report", "analyse", "main_figures"]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from eqbench.agreement.arrays import Floats
 from eqbench.reports.analysis.view import Report, View
-from eqbench.reports.coding import as_score
-from eqbench.reports.dataset import Dataset
+from eqbench.reports.datasets.coding import as_score
+from eqbench.reports.datasets.dataset import Dataset
 
 PER_JUDGE = 3
 

@@ -24,7 +24,7 @@ from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.reports.analysis.people import MIN_SHARED_ITEMS, MOST_PAIRS, applicability
 from eqbench.reports.analysis.verdicts import Verdicts
 from eqbench.reports.analysis.view import Judge, Report, View, figures_of
-from eqbench.reports.coding import as_score
+from eqbench.reports.datasets.coding import as_score
 
 
 def against_people(view: View, judge: Judge, verdicts: Verdicts) -> Report:

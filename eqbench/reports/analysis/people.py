@@ -12,7 +12,7 @@ from eqbench.agreement.kappa import Weights
 from eqbench.agreement.raters import pairs_sharing
 from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.reports.analysis.view import Report, View, figures_of
-from eqbench.reports.dataset import Column
+from eqbench.reports.datasets.dataset import Column
 
 MIN_SHARED_ITEMS = 20
 MOST_PAIRS = 30

@@ -8,8 +8,8 @@ from eqbench.agreement import Scores, alpha
 from eqbench.agreement.means import mean_figures
 from eqbench.agreement.resampling import Clusters
 from eqbench.reports.analysis.view import Report, View
-from eqbench.reports.coding import intensity_keys
-from eqbench.reports.dataset import Column
+from eqbench.reports.datasets.coding import intensity_keys
+from eqbench.reports.datasets.dataset import Column
 
 
 def by_tag(view: View) -> Report:

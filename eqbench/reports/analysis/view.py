@@ -20,10 +20,10 @@ from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.crowd import looks_like_a_crowd
 from eqbench.agreement.pairs import compare_on_pairs, difference_on_pairs
 from eqbench.agreement.sets import masi
-from eqbench.reports.coding import from_shares, mirrored, shares_for_a
-from eqbench.reports.dataset import Column, Dataset
-from eqbench.studies.analysis import Analysis
-from eqbench.studies.dimension import Dimension
+from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
+from eqbench.reports.datasets.dataset import Column, Dataset
+from eqbench.studies.plan.analysis import Analysis
+from eqbench.studies.rubrics.dimension import Dimension
 
 Report = dict[str, Any]
 MAX_BINS = 11

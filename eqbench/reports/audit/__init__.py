@@ -5,7 +5,7 @@ from pathlib import Path
 from eqbench.reports.analysis import Report, analyse
 from eqbench.reports.audit.assembly import dataset_from
 from eqbench.reports.audit.options import Reading
-from eqbench.studies.analysis import Analysis
+from eqbench.studies.plan.analysis import Analysis
 
 __all__ = ["Reading", "audit"]
 

@@ -14,12 +14,12 @@ from eqbench.reports.audit.layouts import read_long
 from eqbench.reports.audit.names import Names, raters_of
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.audit.scales import dimension_for
-from eqbench.reports.coding import as_number, intensities, intensity_keys
-from eqbench.reports.dataset import Column, Dataset, with_conversations
-from eqbench.studies.dimension import Dimension
+from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
+from eqbench.reports.datasets.dataset import Column, Dataset, with_conversations
+from eqbench.studies.loading.staging import ONLY_JUDGES_REPEAT
 from eqbench.studies.readers.ratings import OTHER_PURPOSES, OWN
 from eqbench.studies.readers.values import is_failure, parse_number, parse_repeat, parse_score
-from eqbench.studies.staging import ONLY_JUDGES_REPEAT
+from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.text import folded, identifier, parse_flag, quoted
 
 # Stand-ins for what is no score, while values are arrays.

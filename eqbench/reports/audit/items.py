@@ -10,13 +10,13 @@ from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.layouts import ITEM_FACTS
 from eqbench.reports.audit.names import Names
 from eqbench.reports.audit.options import Reading
-from eqbench.reports.dataset import Evidence, ItemInfo
+from eqbench.reports.datasets.dataset import Evidence, ItemInfo
 from eqbench.studies import readers
-from eqbench.studies.claims import DETAIL, Claims, item_facts, joined
-from eqbench.studies.keys import conversation_and_turn
+from eqbench.studies.loading.facts import DETAIL, Claims, item_facts, joined
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, ScoreRecord
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import folded, identifier, parse_flag, storable
+from eqbench.studies.units.keys import conversation_and_turn
 
 
 def _records(reading: Reading, *, with_text: bool = False) -> Iterator[ItemRecord | PairRecord]:

@@ -10,7 +10,7 @@ from eqbench.agreement.arrays import Ints
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.options import Reading
-from eqbench.reports.dataset import RaterInfo
+from eqbench.reports.datasets.dataset import RaterInfo
 from eqbench.studies.readers.records import Place
 from eqbench.studies.readers.values import parse_kind
 from eqbench.studies.text import identifier, parse_flag, quoted

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eqbench.studies.dimension import Scale
-from eqbench.studies.rubric import Rubric
+from eqbench.studies.rubrics.dimension import Scale
+from eqbench.studies.rubrics.rubric import Rubric
 
 ROLES = ("item", "rater", "kind", "dimension", "value", "group", "repeat", "comment")
 

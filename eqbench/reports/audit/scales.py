@@ -7,8 +7,8 @@ import numpy as np
 
 from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.options import Reading
-from eqbench.studies.dimension import MAX_SCALE_POINTS, Dimension, Scale
 from eqbench.studies.readers.values import is_blank, is_failure, parse_number
+from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Dimension, Scale
 from eqbench.studies.text import identifier, quoted
 
 MAX_CHOICES = 30

@@ -13,7 +13,7 @@ from eqbench.reports.formats import accuracy, charts, judge_tables, overview, pe
 from eqbench.reports.formats.methods import methods
 from eqbench.reports.formats.table import Block, Heading, Table, table
 from eqbench.reports.formats.wording import GLOSSARY, VERDICTS, judge_label, marked
-from eqbench.studies import markup
+from eqbench.studies.transcripts import markup
 
 _PACKAGE = Path(__file__).parents[2]
 _STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "reports/static/reports/report.css")

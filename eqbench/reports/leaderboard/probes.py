@@ -10,7 +10,7 @@ from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Mask
 from eqbench.agreement.standings import Resamples
 from eqbench.reports.analysis import Report
-from eqbench.reports.dataset import Column
+from eqbench.reports.datasets.dataset import Column
 from eqbench.reports.leaderboard.scores import Answers
 
 # A weighted sum of means, each of some items' values.

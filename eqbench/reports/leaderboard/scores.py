@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
-from eqbench.reports.coding import shares_for_a
-from eqbench.reports.dataset import Column, Dataset
-from eqbench.studies.dimension import OVERALL, Dimension
+from eqbench.reports.datasets.coding import shares_for_a
+from eqbench.reports.datasets.dataset import Column, Dataset
+from eqbench.studies.rubrics.dimension import OVERALL, Dimension
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.standings import FEW_RATED_ITEMS, Resamples
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
-from eqbench.reports.dataset import Dataset
+from eqbench.reports.cache import Kept
+from eqbench.reports.datasets.dataset import Dataset
+from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.wording import counted, listed
-from eqbench.reports.keeping import Kept
 from eqbench.reports.leaderboard.boards import Board
 from eqbench.reports.leaderboard.probes import Probes
 from eqbench.reports.leaderboard.scores import (
@@ -23,7 +24,6 @@ from eqbench.reports.leaderboard.scores import (
     overall_column,
     overall_range,
 )
-from eqbench.reports.stored import dataset_of
 from eqbench.studies.models import Study
 
 RESAMPLING = Resampling(resamples=1000)

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from eqbench.agreement import Figure
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
+from eqbench.reports.cache import Available
 from eqbench.reports.formats.wording import listed
-from eqbench.reports.keeping import Available
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.profile.config import Capability, Config, Source
 from eqbench.reports.profile.evidence import Finding, against_right_answers, as_rated

@@ -7,7 +7,7 @@ from django.conf import settings
 from pydantic import Field, model_validator
 
 from eqbench.shapes import Phrase, Shape, checked, read_toml
-from eqbench.studies.dimension import refuse_repeats
+from eqbench.studies.rubrics.dimension import refuse_repeats
 
 Capability = Literal["empathic_accuracy", "theory_of_mind", "social_reasoning"]
 Weight = Annotated[float, Field(gt=0, le=10**6)]

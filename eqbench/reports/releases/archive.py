@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, cast
 
-from eqbench.reports.aggregation import Method
-from eqbench.reports.gold import gold_labels, gold_ratings
+from eqbench.reports.gold.aggregation import Method
+from eqbench.reports.gold.labels import gold_labels, gold_ratings
 from eqbench.reports.models import Release
 from eqbench.reports.releases.card import data_card
-from eqbench.studies.blinding import shown_text
-from eqbench.studies.dimension import Score
+from eqbench.studies.rubrics.dimension import Score
+from eqbench.studies.transcripts.blinding import shown_text
 
 Record = dict[str, Any]
 

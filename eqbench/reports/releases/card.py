@@ -7,11 +7,11 @@ from django.db.models import Q
 from django.template.loader import render_to_string
 
 from eqbench.reports.analysis import main_figures
+from eqbench.reports.datasets.from_study import dataset_from
 from eqbench.reports.formats.markdown import escaped
 from eqbench.reports.formats.wording import in_full
-from eqbench.reports.gold import gold_ratings
+from eqbench.reports.gold.labels import gold_ratings
 from eqbench.reports.models import Release
-from eqbench.reports.stored import dataset_from
 from eqbench.studies.models import Rating
 
 _SCORE = {"dimension": "string", "value": "float64", "choice": "string"}

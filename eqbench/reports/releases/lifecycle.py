@@ -11,12 +11,12 @@ from django.utils import timezone
 
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
-from eqbench.reports.aggregation import Method
-from eqbench.reports.gold import gold_ratings
+from eqbench.reports.gold.aggregation import Method
+from eqbench.reports.gold.labels import gold_ratings
 from eqbench.reports.models import Release, ReleasePart
 from eqbench.reports.releases.archive import write_archive
-from eqbench.studies.lifecycle import lock_study
 from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.plan.lifecycle import lock_study
 
 JOB = "release"
 PART_BYTES = 2**20

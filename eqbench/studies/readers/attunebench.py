@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.messages import Message
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import PARTICIPANTS, ItemRecord, Record, ScoreRecord
 from eqbench.studies.text import folded, identifier, quoted
+from eqbench.studies.transcripts.messages import Message
 
 # The dimension, and where its value stands.
 _Answers = Iterator[tuple[str, Node, object]]

@@ -6,11 +6,11 @@ from typing import Any
 
 from eqbench import limits
 from eqbench.errors import Refusal
-from eqbench.studies.messages import HIDDEN_ROLES, OPTION_ROLES, Message
 from eqbench.studies.readers import items
 from eqbench.studies.readers.json_rows import with_folded_names
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import quoted, storable
+from eqbench.studies.transcripts.messages import HIDDEN_ROLES, OPTION_ROLES, Message
 
 _SPELLINGS = {
     "user": ("user", "human", "person", "client"),

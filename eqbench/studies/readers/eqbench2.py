@@ -7,12 +7,12 @@ import json
 from collections.abc import Iterable, Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.answer_keys import ANSWERS, FIRST_PASS, PROMPT, REVISED
-from eqbench.studies.messages import Message
+from eqbench.studies.designs.answer_key import ANSWERS, FIRST_PASS, PROMPT, REVISED
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, Record, ScoreRecord
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import identifier, parse_flag, quoted
+from eqbench.studies.transcripts.messages import Message
 
 _NUMBERS = range(1, 5)
 _REFERENCES = {"reference_answer", "reference_answer_fullscale"}

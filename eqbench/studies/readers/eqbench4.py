@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.dimension import OVERALL
-from eqbench.studies.keys import conversation_key, pair_key
-from eqbench.studies.messages import Message
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, PairRecord, Record, ScoreRecord, Side
+from eqbench.studies.rubrics.dimension import OVERALL
 from eqbench.studies.text import quoted
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.keys import conversation_key, pair_key
 
 # Its files do not say which of the rotating judges read a pair.
 UNNAMED_JUDGE = "eqbench4-judges"

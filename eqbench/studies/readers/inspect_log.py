@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eqbench.errors import Refusal
-from eqbench.studies.keys import conversation_key
-from eqbench.studies.messages import Message
 from eqbench.studies.readers.json_rows import json_rows
 from eqbench.studies.readers.lines import pieces_of
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.packed import ZipFile, open_zip
 from eqbench.studies.readers.records import ItemRecord, LeftOut, Record, ScoreRecord
 from eqbench.studies.text import identifier, language_tag
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.keys import conversation_key
 
 # A run that was interrupted has only the second.
 _HEADERS = ("header.json", "_journal/start.json")

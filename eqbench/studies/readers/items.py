@@ -3,10 +3,10 @@
 import json
 
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.keys import conversation_key
-from eqbench.studies.messages import Message
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import language_tag, storable
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.keys import conversation_key
 
 DESCRIPTIONS = ("model", "scenario", "language", "category", "reply_words", "dimensions")
 _OWN_FIELDS = {

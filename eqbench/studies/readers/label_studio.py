@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.messages import Message
 from eqbench.studies.readers import chat, items, sheets
 from eqbench.studies.readers.json_rows import with_folded_names
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import LeftOut, Place, Record, Row, ScoreRecord
+from eqbench.studies.transcripts.messages import Message
 
 _SPEAKERS, _TEXTS = ("role", "author", "speaker", "from"), ("content", "text", "value")
 _FACTS = ("model", "scenario", "scenario_id", "language", "category", "simulated")

@@ -8,13 +8,13 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from eqbench.errors import Refusal
-from eqbench.studies.answer_keys import ANSWERS, CHOICE
+from eqbench.studies.designs.answer_key import ANSWERS, CHOICE
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.messages import Message
 from eqbench.studies.readers.lines import open_text
 from eqbench.studies.readers.records import ItemRecord, Place, Row
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import identifier, language_tag, quoted, storable
+from eqbench.studies.transcripts.messages import Message
 
 LABELS_SUFFIX = "-labels.lst"
 LETTERS = ascii_uppercase[:8]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eqbench.errors import Refusal
-from eqbench.studies.messages import Message
 from eqbench.studies.text import identifier, parse_flag
+from eqbench.studies.transcripts.messages import Message
 
 # The group of those who have a conversation of their own in a first-person study.
 PARTICIPANTS = "participant"

@@ -4,10 +4,10 @@ import re
 import unicodedata
 
 from eqbench.errors import Refusal
-from eqbench.studies import tags
-from eqbench.studies.dimension import NOT_APPLICABLE, Dimension, Score
-from eqbench.studies.keys import MAX_TURN
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.text import quoted
+from eqbench.studies.units.keys import MAX_TURN
 
 _MISSING = {"", "na", "nan", "null", "none", "#n/a", "-", "\N{EN DASH}", "\N{EM DASH}", "."}
 _NOT_APPLICABLE = {NOT_APPLICABLE, "not applicable"}

@@ -6,7 +6,7 @@ from django.db import OperationalError, connection
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.errors import Refusal
-from eqbench.studies import sql
+from eqbench.studies.database import sql
 
 
 class Command(EqbenchCommand):

@@ -5,15 +5,15 @@ from typing import Any
 from django.db import transaction
 
 from annotation.chat.setup import ChatPlan, chat_setup_of, set_up_chat
-from annotation.consent import publish_consent
+from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.model_options import add_model_arguments, models_from
 from eqbench.console.run_wording import chat_lines
 from eqbench.errors import Refusal
 from eqbench.shapes import checked, read_text
-from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import storable
 
 _LIMITS = {"min_turns": "before a participant may end the talk", "max_turns": "after which the talk ends"}

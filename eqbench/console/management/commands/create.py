@@ -3,8 +3,8 @@ from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.report_options import add_analysis_arguments, analysis_from
-from eqbench.studies.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
-from eqbench.studies.rubric_files import built_in_rubrics, read_rubric
+from eqbench.studies.plan.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
+from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 
 KEYS_SHOWN = 25
 _NEXT = {"rating": "or eqbench generate", "first_person": "or eqbench chat", "answer_key": "then eqbench predict"}

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.links import invite_rater
+from annotation.crowd.links import invite_rater
 from eqbench.console.access import add_account
 from eqbench.console.demo import demo_study, pair_demo_study
 from eqbench.console.management.base import EqbenchCommand

@@ -8,10 +8,10 @@ from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file, writing
 from eqbench.errors import Refusal
-from eqbench.reports.aggregation import METHODS
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
-from eqbench.studies.lifecycle import find_study
+from eqbench.reports.gold.aggregation import METHODS
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(EqbenchCommand):

@@ -7,7 +7,7 @@ from eqbench.console.waiting import estimate_or_run
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 from judging.generation import planning
 from judging.scenarios.files import BUILT_IN, read_scenarios
 

@@ -5,15 +5,15 @@ from typing import Any
 from django.db import transaction
 from django.urls import reverse
 
-from annotation.links import invite_rater
+from annotation.crowd.links import invite_rater
 from eqbench import environment
 from eqbench.console.access import add_account
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.server import base_url
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
-from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import identifier
 
 MAX_COUNT = 10_000

@@ -9,8 +9,8 @@ from eqbench.console.waiting import estimate_or_run
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked, read_text
-from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import find_study
 from judging.judges.planning import JudgePlan, estimate_judging, find_judge, shortfall, start_judging
 from judging.models import Run
 

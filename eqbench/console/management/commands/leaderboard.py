@@ -10,7 +10,7 @@ from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.leaderboard.formats import as_html, document
 from eqbench.reports.leaderboard.study import leaderboard
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(EqbenchCommand):

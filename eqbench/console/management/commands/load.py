@@ -8,9 +8,9 @@ from eqbench.console.load_wording import changes, remarks
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
-from eqbench.studies.answer_keys import sample_tests
-from eqbench.studies.lifecycle import find_study
-from eqbench.studies.loading import PartlyLoaded, load_files
+from eqbench.studies.designs.answer_key import sample_tests
+from eqbench.studies.loading.load import PartlyLoaded, load_files
+from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import identifier
 
 

@@ -7,9 +7,9 @@ from eqbench.console.report_options import terminal
 from eqbench.errors import Refusal
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_blocks
-from eqbench.reports.planning import Assumptions, Terms, from_assumptions, tables
+from eqbench.reports.planner.sample_size import Assumptions, Terms, from_assumptions, tables
 from eqbench.shapes import checked
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 
 _ASSUMPTIONS_HELP = {
     "alpha": "people's agreement (default: 0.6)",

@@ -3,7 +3,7 @@ from typing import Any
 
 from eqbench.console.management.commands import judge
 from eqbench.errors import Refusal
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(judge.Command):

@@ -10,8 +10,8 @@ from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.profile.composite import only, profiles
 from eqbench.reports.profile.config import read_config
 from eqbench.reports.profile.formats import as_html, document
-from eqbench.studies.lifecycle import find_study
 from eqbench.studies.models import Study
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(EqbenchCommand):

@@ -4,7 +4,7 @@ from typing import IO, Any, cast
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.report_options import add_output_arguments, deliver
 from eqbench.reports.study_report import computed_report, study_report
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(EqbenchCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.run_wording import summary, trouble_lines
 from eqbench.errors import Refusal
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 from judging.runs.lifecycle import cancel_run, refreshed
 
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.reports.formats.wording import counted
-from eqbench.studies.lifecycle import find_study
-from eqbench.studies.splitting import set_aside
+from eqbench.studies.items.tuning_split import set_aside
+from eqbench.studies.plan.lifecycle import find_study
 
 
 class Command(EqbenchCommand):

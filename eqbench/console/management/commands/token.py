@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.tokens import described, make_token
 from eqbench.errors import Refusal
-from eqbench.studies.lifecycle import find_study
+from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import quoted
 
 

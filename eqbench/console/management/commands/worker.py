@@ -6,7 +6,7 @@ from django.conf import settings
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.jobs.dispatching import dispatch_forever, start_dispatching
 from eqbench.jobs.running import stopping_gently
-from eqbench.studies.analysis import require_within
+from eqbench.studies.plan.analysis import require_within
 
 
 class Command(EqbenchCommand):

@@ -1,0 +1,146 @@
+"""The rater's API. Responses are built field by field, so nothing reaches a rater by default."""
+
+from dataclasses import asdict
+from typing import Any, cast
+from uuid import UUID
+
+from rest_framework import serializers, status
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.authentication import IsRater, RaterToken
+from annotation.api.schema import ASSIGNMENT, LEASE, PROGRESS, RATING, described
+from annotation.models import Assignment
+from annotation.pages.forms import presented
+from annotation.pages.phrases import language_of, phrases
+from annotation.quality import attention
+from annotation.quality.exercises import feedback
+from annotation.queue import answers, assignments, queries
+from eqbench import limits
+from eqbench.studies.models import Rater, Rating
+from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.web.api import Shape
+from eqbench.web.views import TokenView
+
+MAX_COMMENT_LENGTH = 5000
+RETRY_SECONDS = 15
+
+
+class Commented(Shape):
+    comment = serializers.CharField(allow_blank=True, default="", max_length=MAX_COMMENT_LENGTH)
+
+
+class Scored(Commented):
+    scores = serializers.DictField()
+    replace = serializers.BooleanField(default=True)
+
+
+class Changed(Commented):
+    scores = serializers.DictField(default=dict)
+    comment = serializers.CharField(allow_blank=True, required=False, max_length=MAX_COMMENT_LENGTH)
+
+
+class Skipped(Commented):
+    reason = serializers.ChoiceField([reason.value for reason in answers.SKIP_REASONS], default="skipped")
+
+
+class RaterView(TokenView):
+    authentication_classes = [RaterToken]
+    permission_classes = [IsRater]
+    requests_a_minute = limits.RATER_REQUESTS_A_MINUTE
+
+    @property
+    def rater(self) -> Rater:
+        return cast(Rater, self.request.auth)
+
+    @property
+    def language(self) -> str:
+        return language_of(self.request._request)
+
+    def body(self, shape: type[Commented]) -> Any:
+        serializer = shape(data=self.request.data)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, answers.AlreadyAnswered):
+            return Response({"detail": phrases(self.language)[exc.phrase]}, status.HTTP_409_CONFLICT)
+        if isinstance(exc, Assignment.DoesNotExist):
+            exc = NotFound("You have no such assignment.")
+        return super().handle_exception(exc)
+
+
+class NextAssignment(RaterView):
+    @described("The item in hand or the next one. With none, 204 and a Queue-State header.", None, ASSIGNMENT, 201, 204)
+    def post(self, request: Request, study: str | None = None) -> Response:
+        """The page leaves `study` out: its name may well name the models."""
+        if study not in (None, self.rater.study.name):
+            raise NotFound("This token is for another study.")
+        claim = assignments.next_assignment(self.rater)
+        if isinstance(claim, assignments.Empty):
+            retry = (
+                {"Retry-After": str(RETRY_SECONDS)}
+                if claim in (assignments.Empty.HELD_BY_OTHERS, assignments.Empty.PAUSED)
+                else {}
+            )
+            return Response(status=status.HTTP_204_NO_CONTENT, headers={"Queue-State": claim.value, **retry})
+        return Response(
+            presented(claim.assignment, claim.text, self.language)
+            | {"progress": asdict(assignments.progress(self.rater))},
+            status.HTTP_201_CREATED if claim.is_new else status.HTTP_200_OK,
+        )
+
+
+class OneAssignment(RaterView):
+    @described("With the rater's own rating, if there is one.", None, ASSIGNMENT)
+    def get(self, request: Request, assignment_id: UUID) -> Response:
+        assignment = queries.own_assignment(self.rater, assignment_id)
+        rating = queries.current_answer(assignment) if assignment.closed_at else None
+        answer = _rating_json(rating, self.rater) if rating else None
+        if answer and assignment.attention_answer:
+            answer["scores"] |= {attention.KEY: assignment.attention_answer}
+        text = shown_text(self.rater.study, assignment.item_id)
+        return Response(presented(assignment, text, self.language) | {"rating": answer})
+
+
+class Lease(RaterView):
+    @described("Renews the lease.", None, LEASE)
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response({"expires_at": answers.note_activity(self.rater, assignment_id).expires_at})
+
+
+class Draft(RaterView):
+    @described("What is left out stays, and null takes a score back.", Changed, LEASE)
+    def patch(self, request: Request, assignment_id: UUID) -> Response:
+        assignment = answers.save_draft(self.rater, assignment_id, **self.body(Changed))
+        return Response({"expires_at": assignment.expires_at, "closed": assignment.closed_at is not None})
+
+
+class Submission(RaterView):
+    @described("Hands in a rating, or corrects the last one. Safe to repeat.", Scored, RATING)
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        rating = answers.submit(self.rater, assignment_id, **self.body(Scored))
+        return Response(_rating_json(rating, self.rater) | feedback(rating))
+
+
+class Skip(RaterView):
+    @described("Skips or flags the item.", Skipped, RATING)
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        return Response(_rating_json(answers.skip(self.rater, assignment_id, **self.body(Skipped)), self.rater))
+
+
+class OwnProgress(RaterView):
+    @described("How many are rated and left.", None, PROGRESS)
+    def get(self, request: Request) -> Response:
+        return Response(asdict(assignments.progress(self.rater)))
+
+
+def _rating_json(rating: Rating, rater: Rater) -> dict[str, Any]:
+    """The way round that the rater saw it."""
+    return {
+        "state": rating.state,
+        "scores": rater.study.rubric.mirrored(rating.scores) if rating.sides_swapped else dict(rating.scores),
+        "comment": rating.comment,
+        "surplus": rating.purpose == Rating.Purpose.SURPLUS,
+    }

@@ -1,0 +1,39 @@
+"""The text that raters agree to, and their right to take it back."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.models import ConsentText, CrowdSetup, Participant
+from eqbench.errors import Refusal
+from eqbench.studies.models import Rater
+from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.ratings.raters import erase
+
+
+@transaction.atomic
+def publish_consent(setup: CrowdSetup, text_en: str, text_es: str) -> ConsentText:
+    """A changed text is the next version."""
+    if not (text_en or text_es):
+        raise Refusal("Write the consent text in at least one language.")
+    lock_study(setup.study)
+    latest = setup.study.consent_texts.order_by("version").last()
+    if not latest or (latest.text_en, latest.text_es) != (text_en, text_es):
+        version = latest.version + 1 if latest else 1
+        latest = setup.study.consent_texts.create(version=version, text_en=text_en, text_es=text_es)
+    setup.consent = latest
+    setup.save(update_fields=["consent"])
+    return latest
+
+
+@transaction.atomic
+def withdraw(rater: Rater, *, with_ratings: bool) -> None:
+    """Nothing is left that ties the rater to the person. That someone agreed, and then withdrew, stays on record."""
+    earlier = Participant.objects.filter(rater=rater).first() or Participant()
+    erase(rater, with_ratings=with_ratings, other_ids=[earlier.platform_id])
+    rater.links.all().delete()
+    (rater.assignments.all() if with_ratings else rater.assignments.open()).delete()
+    erased = {"platform_id": "", "session_id": "", "outcome": Participant.Outcome.WITHDRAWN, "ended_at": timezone.now()}
+    # What they are owed still counts as a cost.
+    if (earlier.outcome, earlier.payment) == (Participant.Outcome.FINISHED, Participant.Payment.USUAL):
+        erased["payment"] = Participant.Payment.APPROVE
+    Participant.objects.update_or_create(rater=rater, defaults={"study": rater.study, **erased})

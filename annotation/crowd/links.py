@@ -1,0 +1,59 @@
+"""Raters' private links."""
+
+import secrets
+from typing import cast
+
+from django.conf import settings
+from django.db import transaction
+from django.http import HttpRequest
+from django.utils import timezone
+
+from annotation.models import CrowdSetup, Link
+from eqbench.studies.database import sql
+from eqbench.studies.hashing import hash_of
+from eqbench.studies.models import Rater, Study, new_pseudonym
+
+_BY_TOKEN = """
+    annotation_link link JOIN studies_rater ON studies_rater.id = link.rater_id
+    JOIN studies_study ON studies_study.id = studies_rater.study_id
+    LEFT JOIN annotation_crowdsetup ON annotation_crowdsetup.study_id = studies_study.id
+    WHERE link.token_hash = %(hash)s AND link.revoked_at IS NULL
+"""
+
+
+@transaction.atomic
+def invite_rater(study: Study, *, group: str = "") -> tuple[Rater, str]:
+    """A new rater and their token, which cannot be recovered later."""
+    # A random name cannot be mistaken for one in an imported file.
+    name = new_pseudonym()
+    rater = Rater.objects.create(study=study, name=name, pseudonym=name, kind=Rater.Kind.HUMAN, group=group)
+    return rater, add_link(rater)
+
+
+def add_link(rater: Rater) -> str:
+    # Letters and digits only, so that no chat program cuts the link short.
+    token = secrets.token_hex(20)
+    Link.objects.create(rater=rater, token_hash=hash_of(token))
+    return token
+
+
+@transaction.atomic
+def revoke_links(rater: Rater) -> None:
+    """Their ratings stay, and what they hold goes to others."""
+    rater.links.filter(revoked_at=None).update(revoked_at=timezone.now())
+    rater.assignments.open().update(expires_at=timezone.now())
+
+
+def rater_for(token: str) -> Rater | None:
+    """With their study and its setup."""
+    for rater, study, setup in sql.instances((Rater, Study, CrowdSetup), _BY_TOKEN, hash=hash_of(token)):
+        rater.study = study
+        # Also where there is none, which would otherwise be asked for again.
+        study._state.fields_cache["crowd_setup"] = setup
+        return cast(Rater, rater)
+    return None
+
+
+def link_to(request: HttpRequest, path: str) -> str:
+    """For passing on to someone else."""
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)

@@ -1,0 +1,145 @@
+"""A rater's way through a crowd study: consent, the warning, practice, the qualification, the work and the end.
+
+Whoever changes it holds the rater's lock.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from django.utils import timezone
+
+from annotation.crowd.languages import setup_of
+from annotation.models import Assignment, ConsentAnswer, CrowdSetup, Exercise, Participant
+from annotation.quality import attention
+from annotation.quality.exercises import count_right, exercises_for
+from annotation.queue import queries
+from eqbench.studies.database import sql
+from eqbench.studies.items.sampling import random_number
+from eqbench.studies.models import Rater, Rating
+
+TRIES = (1, 2)
+# Skips of distressing items count toward the quota, up to this share of it.
+DISTRESSING_SHARE = 0.2
+
+
+@dataclass
+class Course:
+    rater: Rater
+    setup: CrowdSetup
+    participant: Participant
+
+    @property
+    def page(self) -> Literal["ended", "consent", "warning"] | None:
+        """What they must see before any more work."""
+        if self.participant.outcome:
+            return "ended"
+        if self.participant.consent_id != self.setup.consent_id:
+            return "consent"
+        return "warning" if self.rater.languages is None else None
+
+    @cached_property
+    def rated(self) -> int:
+        return queries.count_rated(self.rater)
+
+    @cached_property
+    def quota_left(self) -> int | None:
+        if (quota := self.participant.quota) is None:
+            return None
+        upset = self.rater.ratings.current().filter(state=Rating.State.DISTRESSING).count()
+        return max(0, quota - self.rated - min(upset, int(quota * DISTRESSING_SHARE)))
+
+    def end(self, outcome: Participant.Outcome) -> None:
+        if not self.participant.outcome:
+            self.participant.outcome, self.participant.ended_at = outcome, timezone.now()
+            self.participant.save(update_fields=["outcome", "ended_at"])
+            self.rater.assignments.open().update(expires_at=timezone.now())
+
+    def answer_consent(self, version: str, language: str, *, agreed: bool) -> None:
+        """An answer to an older version than the present one is passed over."""
+        if self.page != "consent" or not (text := self.setup.consent) or str(text.version) != version:
+            return
+        ConsentAnswer.objects.create(rater=self.rater, text=text, language=language, agreed=agreed)
+        if agreed:
+            self.participant.consent = text
+            self.participant.save(update_fields=["consent"])
+        else:
+            self.rater.assignments.open().delete()
+            # Someone who has worked under an earlier version is not to blame for the change.
+            self.end(Participant.Outcome.FINISHED if self.rated else Participant.Outcome.NO_CONSENT)
+
+    def reconsider(self) -> None:
+        own = Participant.objects.filter(pk=self.participant.pk, outcome=Participant.Outcome.NO_CONSENT)
+        own.update(outcome="", ended_at=None)
+
+    def let_continue(self) -> None:
+        """An admin's second thoughts on someone who has ended. It waives the qualification."""
+        ended = (Participant.Outcome.FINISHED, Participant.Outcome.SCREENED_OUT)
+        Participant.objects.filter(pk=self.participant.pk, outcome__in=ended).update(
+            outcome="", ended_at=None, qualified=True
+        )
+        if not self.rater.languages:
+            Rater.objects.filter(pk=self.rater.pk).update(languages=None)
+
+    def next_training(self) -> Assignment | None:
+        """None once they have qualified, or have failed twice and so ended."""
+        if self.participant.qualified:
+            return None
+        had = set(self.rater.assignments.values_list("item", "attempt"))
+        for exercise in exercises_for(self.rater, Exercise.Use.PRACTICE):
+            if (exercise.item_id, 0) not in had:
+                return self._assignment(exercise)
+        test = exercises_for(self.rater, Exercise.Use.QUALIFICATION)
+        size = len(test)
+        for attempt in TRIES:
+            ratings = {one.item_id: one for one in self.rater.ratings.current().filter(repeat=attempt)}
+            if untried := next((one for one in test if (one.item_id, attempt) not in had), None):
+                return self._assignment(untried, attempt)
+            # What they skipped is left out, and is not shown again.
+            asked = [one for one in test if one.item_id in ratings and ratings[one.item_id].scores]
+            if 2 * len(asked) < size:
+                break
+            right = sum(count_right(self.rater.study, one.answers, ratings[one.item_id].scores) for one in asked)
+            if 100 * right >= self.setup.pass_mark * sum(len(one.answers) for one in asked):
+                self.participant.qualified = True
+                self.participant.save(update_fields=["qualified"])
+                return None
+            test = asked
+        self.end(Participant.Outcome.SCREENED_OUT)
+        return None
+
+    def with_checks(self, assignment: Assignment) -> Assignment:
+        """A hidden item in its place, or the same one with an attention check, where one is due."""
+        own = self.rater.assignments
+        if self._is_due("hidden", self.setup.hidden_every, own.filter(use=Exercise.Use.HIDDEN).count()):
+            had = set(own.values_list("item", flat=True))
+            if unseen := [one for one in exercises_for(self.rater, Exercise.Use.HIDDEN) if one.item_id not in had]:
+                assignment = self._assignment(min(unseen, key=lambda one: self._lot(f"item {one.pk}")))
+        answered = own.exclude(attention_answer=None).count()
+        if self._is_due("attention", self.setup.attention_every, answered):
+            assignment.attention_check = attention.CHECKS[(self._lot("first check") + answered) % len(attention.CHECKS)]
+        return assignment
+
+    def _is_due(self, what: str, every: int, had: int) -> bool:
+        """Once in each run of `every` items, at a place that cannot be foreseen."""
+        if not every:
+            return False
+        run, place = divmod(self.rated, every)
+        return had <= run and place >= self._lot(f"{what} {run}") % every
+
+    def _lot(self, purpose: str) -> int:
+        return random_number(self.rater.study.seed, purpose, self.rater.pseudonym)
+
+    def _assignment(self, exercise: Exercise, attempt: int = 0) -> Assignment:
+        return Assignment(
+            item=exercise.item, rater=self.rater, use=exercise.use, attempt=attempt, expires_at=timezone.now()
+        )
+
+
+def course_of(rater: Rater) -> Course | None:
+    if not (setup := setup_of(rater.study)):
+        return None
+    for (participant,) in sql.instances((Participant,), "annotation_participant WHERE rater_id = %(id)s", id=rater.pk):
+        return Course(rater, setup, participant)
+    participant, _ = Participant.objects.get_or_create(rater=rater, defaults={"study": rater.study})
+    return Course(rater, setup, participant)

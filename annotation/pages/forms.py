@@ -1,0 +1,102 @@
+"""An item's messages and questions, as the rater's page draws them."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from annotation.models import Assignment
+from annotation.pages.phrases import phrases
+from annotation.quality import attention
+from annotation.quality.exercises import training_stage
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension
+from eqbench.studies.rubrics.rubric import Form
+from eqbench.studies.text import language_code
+from eqbench.studies.transcripts import markup
+from eqbench.studies.transcripts.blinding import ShownText
+from eqbench.studies.transcripts.messages import Message
+
+# A longer scale is typed as a number.
+MAX_BUTTONS = 11
+# Labels as short as "Yes" and "No" share a line.
+SHORT_LABEL = 5
+RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
+
+
+def presented(assignment: Assignment, text: ShownText, language: str) -> dict[str, object]:
+    """Built field by field, so nothing reaches a rater by default. A hidden item looks like any other."""
+    # A practice item's explanation may speak of the options in their order.
+    form = text.form(assignment.rater.study.rubric, "" if assignment.use == "practice" else assignment.rater.pseudonym)
+    if assignment.attention_check:
+        # Not first or last, where it would be seen without reading.
+        before, after = form.dimensions[: (middle := (len(form.dimensions) + 1) // 2)], form.dimensions[middle:]
+        check = attention.question(assignment.attention_check, language).model_copy(update={"group": before[-1].group})
+        form = replace(form, dimensions=(*before, check, *after))
+    fields = {"key", "question", "scale", "choices", "tags", "intensity", "labels", "anchors", "not_applicable"}
+    first, *second = shown_sides(text.sides(swapped=assignment.sides_swapped), form)
+    return {
+        "id": assignment.pk,
+        "messages": first,
+        **({"messages_b": second[0]} if second else {}),
+        "turn": text.turn,
+        "language": text.language,
+        "direction": "rtl" if language_code(text.language) in RIGHT_TO_LEFT else "auto",
+        "simulated": text.simulated,
+        "dimensions": [
+            dimension.model_dump(include=fields) | {"name": dimension.label} for dimension in form.dimensions
+        ],
+        "form_html": form_html(form, language),
+        "stage": training_stage(assignment),
+        "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
+        "expires_at": assignment.expires_at,
+    }
+
+
+def shown_sides(sides: list[list[Message]], form: Form) -> list[list[dict[str, object]]]:
+    return [shown_messages(messages, form) for messages in sides]
+
+
+def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object]]:
+    speakers = form.speakers
+    return [{**one, "speaker": speakers[one["role"]], "html": markup.render(one["content"])} for one in messages]
+
+
+@lru_cache(maxsize=256)
+def form_html(form: Form, language: str = "en") -> SafeString:
+    """`language` is the interface's."""
+    context = {
+        "questions": [
+            _question(dimension, form.is_on_pairs and dimension.key != attention.KEY) for dimension in form.dimensions
+        ],
+        "language": form.translation,
+        "sides": [("A", ""), ("B", "-")],
+        "say": phrases(language),
+        "not_applicable": NOT_APPLICABLE,
+    }
+    return render_to_string("annotation/questions.html", context)
+
+
+def _question(dimension: Dimension, is_on_a_pair: bool) -> dict[str, object]:
+    options: list[dict[str, Any]] = [
+        {"value": option, "label": _label(dimension, option), "anchor": dimension.anchors.get(str(option), "")}
+        for option in dimension.options
+    ]
+    if dimension.tags:
+        points = range(scale.min, scale.max + 1) if (scale := dimension.intensity) else []
+        return {"dimension": dimension, "tags": options, "intensities": points}
+    if is_on_a_pair and dimension.scale:
+        margins = [option for option in options if int(option["value"]) > 0]
+        return {"dimension": dimension, "margins": margins, "anchors": [one for one in margins if one["anchor"]]}
+    return {
+        "dimension": dimension,
+        "buttons": options if dimension.choices or len(options) <= MAX_BUTTONS else [],
+        "anchors": [option for option in options if option["anchor"]] if dimension.scale else [],
+        "is_short": bool(dimension.labels) and all(len(one["label"] + one["anchor"]) <= SHORT_LABEL for one in options),
+    }
+
+
+def _label(dimension: Dimension, option: int | str) -> str:
+    label = dimension.labels.get(str(option), str(option))
+    return markup.render(label) if dimension.picks_option else label

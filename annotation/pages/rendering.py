@@ -1,0 +1,91 @@
+"""Draws the rater's pages, for a rater and for an admin's preview alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from annotation.api.views import MAX_COMMENT_LENGTH
+from annotation.crowd.languages import languages_of, setup_of
+from annotation.models import ConsentText
+from annotation.pages.phrases import LANGUAGES, language_of, phrases
+from eqbench.studies.models import Study
+from eqbench.studies.transcripts import markup
+
+
+def page(request: HttpRequest, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    language = language_of(request)
+    others = [(code, phrases(code)["language_name"]) for code in LANGUAGES if code != language]
+    common = {"language": language, "say": phrases(language), "other_languages": others}
+    return render(request, f"annotation/{template}.html", common | context, status=status)
+
+
+def notice(request: HttpRequest, title: str, text: str, status: int = 200, **context: Any) -> HttpResponse:
+    """`title` and `text` name phrases."""
+    say = phrases(language_of(request))
+    return page(request, "ended", {"title": say[title], "text": say[text], **context}, status)
+
+
+def consent_language(text: ConsentText, wished: str) -> str:
+    return next(code for code in (wished, *LANGUAGES) if getattr(text, f"text_{code}"))
+
+
+@dataclass(frozen=True)
+class Pages:
+    request: HttpRequest
+    study: Study
+    withdraw_url: str = ""
+    is_for_a_chat: bool = False
+
+    @property
+    def care(self) -> dict[str, Any]:
+        language, setup = language_of(self.request), setup_of(self.study)
+        usual = {"warning": "chat_warning" if self.is_for_a_chat else "warning", "support": "support"}
+        texts = {
+            name: getattr(setup, f"{name}_{language}", "") or phrases(language)[one] for name, one in usual.items()
+        }
+        return {name: markup.render(text) for name, text in texts.items()} | {"withdraw_url": self.withdraw_url}
+
+    def consent(self, text: ConsentText, *, has_changed: bool = False) -> HttpResponse:
+        language = consent_language(text, language_of(self.request))
+        context = {
+            "version": text.version,
+            "html": markup.render(getattr(text, f"text_{language}")),
+            "written_in": language,
+        }
+        return page(self.request, "consent", context | {"has_changed": has_changed})
+
+    def warning(self, *, needs_a_language: bool = False) -> HttpResponse:
+        context = {"languages": languages_of(self.study).items(), "needs_a_language": needs_a_language}
+        return page(self.request, "warning", self.care | context)
+
+    def chat(self, config: dict[str, Any]) -> HttpResponse:
+        language = language_of(self.request)
+        in_short = getattr(setup_of(self.study), f"support_{language}", "") or phrases(language)["support_in_short"]
+        context = {
+            "support_in_short": markup.render(in_short),
+            "max_length": MAX_COMMENT_LENGTH,
+            "config": config | {"language": language, "phrases": phrases(language, "script")},
+        }
+        return page(self.request, "chat", self.care | context)
+
+    def rating(self, config: dict[str, Any], **context: Any) -> HttpResponse:
+        language, setup = language_of(self.request), setup_of(self.study)
+        wording = self.study.rubric.form(language).wording
+        script = {
+            "language": language,
+            "phrases": phrases(language, "script"),
+            "isTest": self.study.rubric.is_a_test,
+            "leaseSeconds": self.study.lease.total_seconds(),
+        }
+        context |= {
+            "rubric": wording,
+            "instructions": markup.render(wording.instructions),
+            "is_on_pairs": (rubric := self.study.rubric).is_on_pairs,
+            "has_margins": rubric.is_on_pairs and any(one.scale for one in rubric.dimensions),
+            "has_checks": setup and setup.attention_every,
+            "max_comment_length": MAX_COMMENT_LENGTH,
+            "config": config | script,
+        }
+        return page(self.request, "rate", self.care | context)

@@ -1,0 +1,147 @@
+"""The rater's pages. The link itself is the sign-in, so there is no session to run out and no cookie to forge."""
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
+
+from annotation.chat.models import Chat
+from annotation.chat.setup import chat_setup_of
+from annotation.chat.steps import chat_of, start_chat
+from annotation.crowd import consent, entry
+from annotation.crowd.languages import languages_of
+from annotation.crowd.links import link_to, rater_for
+from annotation.crowd.workflow import Course, course_of
+from annotation.models import CrowdSetup, Participant
+from annotation.pages.phrases import language_of
+from annotation.pages.rendering import Pages, consent_language, notice, page
+from annotation.queue import assignments
+from eqbench.studies.models import Rater, Study
+from eqbench.studies.ratings.raters import lock_rater
+
+_FORMS = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def _unknown_link(request: HttpRequest) -> HttpResponse:
+    return notice(request, "bad_link_title", "bad_link", 404)
+
+
+@require_safe
+@never_cache
+def enter(request: HttpRequest, key: str) -> HttpResponse:
+    setups = CrowdSetup.objects.exclude(platform=CrowdSetup.Platform.NONE).select_related("study")
+    if not key.isalnum() or not (setup := setups.filter(entry_key=key).first()):
+        return _unknown_link(request)
+    try:
+        token = entry.enter(setup, request.GET.dict(), link_to(request, request.path))
+    except entry.NoEntry as why:
+        return notice(request, "no_entry_title", str(why), {"no_id": 400, "cannot_check": 503}.get(str(why), 403))
+    # Which also takes the platform's ids out of the address bar.
+    return redirect("rate", token)
+
+
+@csrf_exempt
+@_FORMS
+@never_cache
+def rate(request: HttpRequest, token: str) -> HttpResponse:
+    if not (rater := rater_for(token)):
+        return _unknown_link(request)
+    pages = Pages(
+        request,
+        rater.study,
+        f"{reverse('withdraw', args=[token])}?lang={language_of(request)}",
+        rater.has_own_conversation,
+    )
+    if request.method == "POST":
+        if request.POST.get("step") == "languages" and not _languages_given(request, rater):
+            return pages.warning(needs_a_language=True)
+        _take_step(request, rater)
+        return redirect(request.get_full_path())
+    course, started = course_of(rater), rater.assignments.exists()
+    if course and course.page == "ended":
+        outcome = course.participant.outcome
+        completion = entry.completion(course.setup, course.participant, outcome)
+        can_reconsider = outcome == Participant.Outcome.NO_CONSENT
+        text = "conversation_withdrawn" if (chat := chat_of(rater)) and chat.stage == Chat.Stage.WITHDRAWN else outcome
+        return notice(
+            request, f"{outcome}_title", text, completion=completion, can_reconsider=can_reconsider, **pages.care
+        )
+    if course and course.page == "consent" and course.setup.consent:
+        return pages.consent(course.setup.consent, has_changed=bool(course.participant.consent_id))
+    if rater.languages is None and (course or (not started and len(languages_of(rater.study)) > 1)):
+        return pages.warning()
+    config = {"token": token, "rater": rater.pseudonym, "started": started}
+    if rater.has_own_conversation:
+        return _chat_page(pages, rater, course, config)
+    return pages.rating(
+        config, was_warned=rater.languages is not None, is_paid=course and course.participant.platform_id
+    )
+
+
+def _chat_page(pages: Pages, rater: Rater, course: Course | None, config: dict[str, object]) -> HttpResponse:
+    request, languages = pages.request, rater.languages or [""]
+    chat = chat_of(rater) or start_chat(rater, code if (code := language_of(request)) in languages else languages[0])
+    if chat and not chat.has_ended:
+        return pages.chat(config)
+    is_over = rater.study.status == Study.Status.CLOSED or ((setup := chat_setup_of(rater.study)) and setup.is_spent)
+    if course and (chat or (is_over and course.participant.platform_id)):
+        with transaction.atomic():
+            lock_rater(rater)
+            course.end(Participant.Outcome.FINISHED)
+        return redirect(request.get_full_path())
+    return notice(request, "no_entry_title", "no_chat", **pages.care)
+
+
+def _languages_given(request: HttpRequest, rater: Rater) -> list[str]:
+    return [code for code in languages_of(rater.study) if code in request.POST.getlist("language")]
+
+
+def _take_step(request: HttpRequest, rater: Rater) -> None:
+    step = request.POST.get("step")
+    if step == "finish":
+        assignments.stop_waiting(rater)
+        return
+    with transaction.atomic():
+        lock_rater(rater)
+        course = course_of(rater)
+        if (
+            step in ("languages", "no_language")
+            and rater.languages is None
+            and (not course or course.page == "warning")
+        ):
+            rater.languages = _languages_given(request, rater) if step == "languages" else []
+            rater.save(update_fields=["languages"])
+            if course and not rater.languages:
+                course.end(Participant.Outcome.SCREENED_OUT)
+        elif course and course.setup.consent and step in ("agree", "decline"):
+            language = consent_language(course.setup.consent, language_of(request))
+            course.answer_consent(request.POST.get("version", ""), language, agreed=step == "agree")
+        elif course and step == "reconsider":
+            course.reconsider()
+
+
+@csrf_exempt
+@_FORMS
+@never_cache
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    if not (rater := rater_for(token)):
+        return _unknown_link(request)
+    if request.POST.get("scores") not in ("keep", "erase"):
+        way_back = f"{reverse('rate', args=[token])}?lang={language_of(request)}"
+        return page(request, "withdraw", {"way_back": way_back, "has_chatted": rater.has_own_conversation})
+    completion = None
+    if course := course_of(rater):
+        unfinished = (
+            Participant.Outcome.SCREENED_OUT
+            if rater.ratings.exists() or chat_of(rater)
+            else Participant.Outcome.NO_CONSENT
+        )
+        outcome = course.participant.outcome or unfinished
+        completion = entry.completion(course.setup, course.participant, outcome)
+    consent.withdraw(rater, with_ratings=request.POST["scores"] == "erase")
+    return notice(
+        request, "withdrawn_title", "withdrawn", completion=completion, reference=rater.pseudonym, other_languages=[]
+    )

@@ -1,0 +1,1 @@
+"""Checks on raters' work: known answers, attention checks and adjudication."""

@@ -1,0 +1,46 @@
+"""What the queue has seen of each rater: known answers, attention checks and time."""
+
+from collections import defaultdict
+
+from django.db.models import Exists, OuterRef
+
+from annotation.models import Assignment
+from annotation.quality import attention
+from annotation.quality.exercises import count_right
+from eqbench.agreement.screening import Conduct
+from eqbench.studies.models import Item, Rating, Study
+
+
+def conduct_in(study: Study) -> dict[str, Conduct]:
+    """By pseudonym. Practice, the qualification and distressing items play no part."""
+    conduct: dict[str, Conduct] = defaultdict(Conduct)
+    hidden = Rating.objects.scored().filter(
+        rater__study=study, purpose=Rating.Purpose.CHECK, item__standing=Item.Standing.EXERCISE
+    )
+    for name, known, given in hidden.values_list("rater__pseudonym", "item__exercise__answers", "scores"):
+        conduct[name].known_right += count_right(study, known, given)
+        conduct[name].known_asked += len(known)
+    skips = Rating.objects.current().filter(rater__study=study, state__in=[Rating.State.SKIPPED, Rating.State.BROKEN])
+    for name in skips.exclude(purpose=Rating.Purpose.PRACTICE).values_list("rater__pseudonym", flat=True):
+        conduct[name].skipped += 1
+    scored = Rating.objects.scored().filter(item=OuterRef("item"), rater=OuterRef("rater"))
+    done = Assignment.objects.filter(
+        Exists(scored.exclude(purpose=Rating.Purpose.PRACTICE)),
+        rater__study=study,
+        seen_at__isnull=False,
+        closed_at__isnull=False,
+    )
+    fields = (
+        "rater__pseudonym",
+        "active_seconds",
+        "words",
+        "item__dimension_keys",
+        "attention_check",
+        "attention_answer",
+    )
+    for name, seconds, words, keys, check, answer in done.values_list(*fields).iterator():
+        conduct[name].timed.append((seconds, words, len(keys or study.rubric.dimensions)))
+        if answer is not None:
+            conduct[name].attention_asked += 1
+            conduct[name].attention_failed += not attention.is_passed(check, answer)
+    return dict(conduct)

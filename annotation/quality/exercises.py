@@ -1,0 +1,134 @@
+"""Items with known answers: for practice, for the qualification, or hidden among the rest."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from annotation.crowd.languages import reads
+from annotation.models import Assignment, CrowdSetup, Exercise
+from eqbench.errors import Refusal
+from eqbench.studies import readers
+from eqbench.studies.items.status import set_standing
+from eqbench.studies.loading.load import Loaded, load_records
+from eqbench.studies.models import Item, Rater, Rating, Study
+from eqbench.studies.readers.records import ItemRecord, LeftOut, ScoreRecord
+from eqbench.studies.readers.values import parse_score
+from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
+from eqbench.studies.text import quoted
+from eqbench.studies.transcripts import markup
+from eqbench.studies.transcripts.blinding import shown_text
+
+
+@transaction.atomic
+def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], explanation: str = "") -> None:
+    """It leaves the queue and the statistics, with any ratings that it has."""
+    study, known = item.study, {}
+    for name, value in answers.items():
+        dimension = study.rubric.dimension(study.rubric.keys_for([name])[0])
+        if item.dimension_keys and dimension.key not in item.dimension_keys:
+            raise Refusal(f"raters are not asked about {dimension.key} on this item.")
+        if (score := parse_score(value, dimension, fractional=False)) is not None:
+            known[dimension.key] = score
+    if not known:
+        raise Refusal("an exercise needs the known answer to at least one question.")
+    if not item.has_text:
+        raise Refusal("an exercise needs a transcript.")
+    if use == Exercise.Use.PRACTICE and not explanation.strip():
+        raise Refusal("a practice item needs an explanation of its answers.")
+    set_standing(study, [item.pk], Item.Standing.EXERCISE)
+    CrowdSetup.objects.get_or_create(study=study)
+    fields = {"study": study, "use": use, "answers": known, "explanation": explanation}
+    Exercise.objects.update_or_create(item=item, defaults=fields)
+
+
+@transaction.atomic
+def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Loaded:
+    """Transcripts, or pairs, that also have `answers`, and for practice an `explanation`."""
+    records = [record for path in paths for record in readers.read(path)]
+    keys = []
+    for record in records:
+        if isinstance(record, ScoreRecord):
+            raise record.place.refusal("this is a rating, and an exercise is a transcript or a pair with answers.")
+        if isinstance(record, LeftOut) or (study.rubric.is_on_pairs and isinstance(record, ItemRecord)):
+            continue
+        keys.append((record, record.details.pop("answers", ""), record.details.pop("explanation", "")))
+    loaded = load_records(study, records)
+    for record, answers, explanation in keys:
+        try:
+            make_exercise(_item_for(study, record.key, known := _as_table(answers)), use, known, explanation)
+        except Refusal as refusal:
+            raise record.place.refusal(str(refusal)) from refusal
+    return loaded
+
+
+def _item_for(study: Study, key: str, answers: Mapping[str, object]) -> Item:
+    """In a study of turns, the answers are on the last reply or on the whole. The other items are withdrawn."""
+    if not study.rubric.has_turns:
+        return study.items.get(key=key)
+    items, answered = list(study.items.filter(transcript__key=key).order_by("position")), study.rubric.keys_for(answers)
+    if not (fitting := [one for one in items if set(answered) <= set(one.dimension_keys)]):
+        raise Refusal("the answers must all be about the last reply, or all about the whole conversation.")
+    set_standing(study, [one.pk for one in items if one != fitting[-1]], Item.Standing.WITHDRAWN)
+    return fitting[-1]
+
+
+def _as_table(text: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(text).items())
+    except (ValueError, AttributeError) as error:
+        raise Refusal(f'answers must be an object such as {{"warmth": 5}}, not {quoted(text)}.') from error
+
+
+def exercises_for(rater: Rater, use: str) -> list[Exercise]:
+    exercises = rater.study.exercises.filter(use=use, item__standing=Item.Standing.EXERCISE).order_by("pk")
+    return [one for one in exercises.select_related("item__transcript") if reads(rater, one.item.transcript.language)]
+
+
+def is_right(dimension: Dimension, given: Score | None, known: Score) -> bool:
+    if isinstance(given, int | float) and not isinstance(known, str):
+        return abs(given - known) <= dimension.leeway
+    if dimension.tags and given and NOT_APPLICABLE not in (given, known):
+        return tags.read(given).keys() == tags.read(known).keys()
+    return given == known
+
+
+def count_right(study: Study, known: Mapping[str, Score], given: Mapping[str, Score]) -> int:
+    return sum(is_right(study.rubric.dimension(key), given.get(key), score) for key, score in known.items())
+
+
+def training_stage(assignment: Assignment) -> dict[str, object] | None:
+    if not assignment.is_training:
+        return None
+    ids = [exercise.item_id for exercise in exercises_for(assignment.rater, assignment.use)]
+    number = ids.index(assignment.item_id) + 1 if assignment.item_id in ids else 1
+    return {"use": assignment.use, "number": number, "of": max(1, len(ids)), "attempt": assignment.attempt}
+
+
+def feedback(rating: Rating) -> dict[str, Any]:
+    """Only for a practice item: the answers to the others stay secret."""
+    if rating.purpose != Rating.Purpose.PRACTICE or rating.repeat:
+        return {}
+    exercise = Exercise.objects.filter(item=rating.item_id, use=Exercise.Use.PRACTICE).first()
+    return {"feedback": explained(exercise, rating.scores)} if exercise else {}
+
+
+def explained(exercise: Exercise, given: Mapping[str, Score]) -> dict[str, object]:
+    text = shown_text(exercise.study, exercise.item_id)
+    asked = [one for one in text.form(exercise.study.rubric).dimensions if one.key in exercise.answers]
+    marks = [
+        {
+            "key": one.key,
+            "name": one.label,
+            "expected": exercise.answers[one.key],
+            "labels": one.labels,
+            "leeway": one.leeway,
+            "given": given.get(one.key),
+            "right": is_right(one, given.get(one.key), exercise.answers[one.key]),
+        }
+        for one in asked
+    ]
+    return {"marks": marks, "html": markup.render(exercise.explanation)}

@@ -1,0 +1,152 @@
+"""Who rates what next, and for how long it is theirs.
+
+Each step locks the rater and then one item, in that order, so steps cannot deadlock.
+"""
+
+import random
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.crowd.workflow import Course, course_of
+from annotation.models import Assignment, Exercise, Participant
+from annotation.queue import queries
+from annotation.queue.window import WINDOW
+from eqbench.studies.database import sql
+from eqbench.studies.models import Rater, Study
+from eqbench.studies.plan.opening import open_for_rating
+from eqbench.studies.ratings.raters import lock_rater
+from eqbench.studies.ratings.storage import lock_items
+from eqbench.studies.transcripts.blinding import ShownText, shown_text
+
+# Counting what is left stops here, so that it takes no longer in a large study.
+MAX_COUNTED = 300
+
+
+class Empty(StrEnum):
+    HELD_BY_OTHERS = "wait"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    # Consent, the warning or the completion code.
+    SEE_THE_PAGE = "page"
+
+
+@dataclass(frozen=True)
+class Claim:
+    assignment: Assignment
+    text: ShownText
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`left` is None past MAX_COUNTED. Other raters may take some of them."""
+
+    rated: int
+    left: int | None
+    correctable: UUID | None
+
+
+def next_assignment(rater: Rater) -> Claim | Empty:
+    if rater.study.status == Study.Status.OPEN:
+        open_for_rating(rater.study)
+    while True:
+        with transaction.atomic():
+            if outcome := _try_to_claim(rater):
+                return outcome
+
+
+def _try_to_claim(rater: Rater) -> Claim | Empty | None:
+    """None if someone else took the chosen item's last place first."""
+    lock_rater(rater)
+    now, course = timezone.now(), course_of(rater)
+    if rater.has_own_conversation or (course and course.page):
+        return Empty.SEE_THE_PAGE
+    if rater.excluded_for or (course and course.quota_left == 0):
+        return _nothing_more(course)
+    unfinished = {one.item_id: one for one in queries.open_assignments(rater)}
+    for assignment in unfinished.values():
+        is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
+        if is_theirs or queries.has_room(assignment.item_id, now):
+            # With a draft it is theirs to finish, even if it can only be surplus by now.
+            return _hand_out(assignment) if extend(assignment) or assignment.has_draft else None
+    if rater.study.status != Study.Status.OPEN:
+        return _nothing_more(course) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
+    if course and (training := course.next_training()):
+        return _hand_out(training) if extend(training) else None
+    if course and course.page:
+        return Empty.SEE_THE_PAGE
+    if window := queries.first_with_room(rater, now, WINDOW):
+        item = _next_turn(rater, now, window) if rater.study.rubric.has_turns else random.choice(window)
+        assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
+        assignment = course.with_checks(assignment) if course else assignment
+        return _hand_out(assignment) if extend(assignment) else None
+    return Empty.HELD_BY_OTHERS if queries.count_wanting(rater, 1) else _nothing_more(course)
+
+
+def _next_turn(rater: Rater, now: datetime, window: list[int]) -> int:
+    """A rater goes through a conversation in order, and so reads each message once."""
+    latest = rater.assignments.filter(use="").exclude(closed_at=None).order_by("-closed_at")[:1]
+    drawn = random.choice(window)
+    starts = [*latest.values_list("item", flat=True), drawn]
+    return next(filter(None, (queries.first_in_conversation(rater, now, one) for one in starts)), drawn)
+
+
+def _nothing_more(course: Course | None) -> Empty:
+    """Someone from a platform gets their code, whatever the cause. An invited rater may find more work later."""
+    if course and course.participant.platform_id:
+        course.end(Participant.Outcome.FINISHED)
+    return Empty.SEE_THE_PAGE if course and course.page else Empty.FINISHED
+
+
+def stop_waiting(rater: Rater) -> None:
+    """Those who are paid for their time need not wait for other raters, or for a pause to end."""
+    if next_assignment(rater) in (Empty.HELD_BY_OTHERS, Empty.PAUSED):
+        with transaction.atomic():
+            lock_rater(rater)
+            _nothing_more(course_of(rater))
+
+
+def _hand_out(assignment: Assignment) -> Claim:
+    text, is_new = shown_text(assignment.rater.study, assignment.item_id), assignment._state.adding
+    # A practice item's explanation speaks of A and B as they are stored.
+    if is_new and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
+        assignment.sides_swapped = random.random() < 0.5
+    assignment.text_hash = text.digest
+    assignment.words = sum(len(message["content"].split()) for side in text.sides() for message in side)
+    assignment.note_contact(timezone.now())
+    sql.save(assignment)
+    return Claim(assignment, text, is_new)
+
+
+def take_back(item_ids: list[int]) -> None:
+    """Ends the leases on items that have left the queue. Whoever has begun to answer may still finish."""
+    Assignment.objects.open().filter(item__in=item_ids).update(expires_at=timezone.now(), use="")
+
+
+def extend(assignment: Assignment) -> bool:
+    """Start a full lease, unless it has run out and the item's places have all been taken.
+
+    The caller holds the rater's lock, and saves the assignment.
+    """
+    lock_items([assignment.item_id])
+    # Read after the lock: whoever held it may have counted this lease as expired.
+    now = timezone.now()
+    if not assignment.use and assignment.expires_at <= now and not queries.has_room(assignment.item_id, now):
+        return False
+    assignment.expires_at = now + assignment.rater.study.lease
+    return True
+
+
+def progress(rater: Rater) -> Progress:
+    quota_left = course.quota_left if (course := course_of(rater)) else None
+    left = queries.count_wanting(rater, MAX_COUNTED + 1 if quota_left is None else min(quota_left, MAX_COUNTED + 1))
+    return Progress(
+        rated=course.rated if course else queries.count_rated(rater),
+        left=left if left <= MAX_COUNTED else None,
+        correctable=queries.last_rated(rater),
+    )

@@ -1,0 +1,129 @@
+"""What the queue asks the database. Each query reads a bounded number of rows, however large the study."""
+
+import json
+from datetime import datetime
+from uuid import UUID
+
+from annotation.crowd.languages import reads
+from annotation.models import Assignment
+from eqbench.studies.database import sql
+from eqbench.studies.models import Rater, Rating
+
+# The OFFSET keeps PostgreSQL to one look-up for each item, where it would compare each with all of the rater's answers.
+_WANTING = """
+    SELECT item.id FROM studies_item item
+    WHERE item.study_id = %(study)s AND item.has_text AND item.missing > 0 AND NOT EXISTS (
+        SELECT 1 FROM studies_rating answer
+        WHERE answer.item_id = item.id AND answer.rater_id = %(rater)s AND answer.superseded_at IS NULL
+        LIMIT 1 OFFSET 0
+    )
+"""
+_IN_A_LANGUAGE = """ AND EXISTS (
+    SELECT 1 FROM studies_transcript talk WHERE talk.id = item.transcript_id AND ({})
+)"""
+# Nobody rates a turn once they have read what came after it, or reads on in what they found distressing.
+_NOT_READ_PAST = """ AND NOT EXISTS (
+    SELECT 1 FROM studies_item other JOIN studies_rating answer ON answer.item_id = other.id
+    WHERE other.transcript_id = item.transcript_id AND answer.rater_id = %(rater)s
+        AND (other.position > item.position OR answer.state = 'distressing')
+)"""
+_IN_THE_CONVERSATION = "item.transcript_id = (SELECT transcript_id FROM studies_item WHERE id = %(beside)s)"
+_HAS_ROOM = """
+    item.missing > (
+        SELECT COUNT(*) FROM annotation_assignment lease
+        WHERE lease.item_id = item.id AND lease.closed_at IS NULL AND lease.expires_at > %(now)s
+    )
+"""
+# A load may have opened a new draw since the rater's request sealed the last one.
+_DRAW_IS_SEALED = "NOT EXISTS (SELECT 1 FROM studies_draw draw WHERE draw.id = item.draw_id AND draw.sealed_at IS NULL)"
+_SCORED = """
+    rating.rater_id = %(rater)s AND rating.state = 'scored' AND rating.superseded_at IS NULL
+    AND rating.purpose <> 'practice'
+"""
+
+
+def _wanting(rater: Rater) -> tuple[str, dict[str, int | str]]:
+    parameters: dict[str, int | str] = {"study": rater.study_id, "rater": rater.pk}
+    wanting = _WANTING + _NOT_READ_PAST * rater.study.rubric.has_turns
+    if rater.languages is None:
+        return wanting, parameters
+    patterns = {f"language{at}": f"{code}-%" for at, code in enumerate(rater.languages)}
+    tests = [f"REPLACE(LOWER(talk.language), '_', '-') || '-' LIKE %({name})s" for name in patterns]
+    tests.append("talk.language = ''" if reads(rater, "") else "1 = 0")
+    return wanting + _IN_A_LANGUAGE.format(" OR ".join(tests)), parameters | patterns
+
+
+def _assignments(rater: Rater, which: str, **parameters: str) -> list[Assignment]:
+    source = f"annotation_assignment WHERE rater_id = %(rater)s AND {which}"
+    found = [one for (one,) in sql.instances((Assignment,), source, rater=rater.pk, **parameters)]
+    for assignment in found:
+        assignment.rater = rater
+    return found
+
+
+def open_assignments(rater: Rater) -> list[Assignment]:
+    return _assignments(rater, "closed_at IS NULL ORDER BY expires_at DESC")
+
+
+def own_assignment(rater: Rater, assignment_id: UUID) -> Assignment:
+    for assignment in _assignments(rater, "id = %(id)s", id=assignment_id.hex):
+        return assignment
+    raise Assignment.DoesNotExist
+
+
+def current_answer(assignment: Assignment) -> Rating | None:
+    source = """
+        studies_rating WHERE item_id = %(item)s AND rater_id = %(rater)s AND repeat = %(repeat)s
+            AND superseded_at IS NULL
+    """
+    own = {"item": assignment.item_id, "rater": assignment.rater_id, "repeat": assignment.attempt}
+    return next((rating for (rating,) in sql.instances((Rating,), source, **own)), None)
+
+
+def asked_about(item: int) -> list[str]:
+    [(keys,)] = sql.rows("SELECT dimension_keys FROM studies_item WHERE id = %(item)s", item=item)
+    return list(json.loads(keys))
+
+
+def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
+    sql.prefer_an_index_to_sorting()
+    wanting, parameters = _wanting(rater)
+    query = f"{wanting} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
+    return [item for (item,) in sql.rows(query, **parameters, now=now)]
+
+
+def first_in_conversation(rater: Rater, now: datetime, beside: int) -> int | None:
+    """The earliest item with room in the conversation that the item `beside` is from."""
+    wanting, parameters = _wanting(rater)
+    query = f"{wanting} AND {_IN_THE_CONVERSATION} AND {_HAS_ROOM} ORDER BY item.position LIMIT 1"
+    return next((item for (item,) in sql.rows(query, **parameters, now=now, beside=beside)), None)
+
+
+def has_room(item: int, now: datetime) -> bool:
+    return bool(sql.rows(f"SELECT 1 FROM studies_item item WHERE id = %(item)s AND {_HAS_ROOM}", item=item, now=now))
+
+
+def purpose_of_next_rating(item: int) -> Rating.Purpose:
+    [(missing, extra)] = sql.rows("SELECT missing, extra_missing FROM studies_item WHERE id = %(item)s", item=item)
+    return Rating.Purpose.REGULAR if missing > extra else Rating.Purpose.EXTRA if extra else Rating.Purpose.SURPLUS
+
+
+def count_wanting(rater: Rater, limit: int) -> int:
+    """Items that want ratings and have no answer from this rater, held by others or not."""
+    wanting, parameters = _wanting(rater)
+    query = f"SELECT COUNT(*) FROM ({wanting} ORDER BY item.position LIMIT {limit:d}) wanting"
+    return int(sql.rows(query, **parameters)[0][0])
+
+
+def count_rated(rater: Rater) -> int:
+    return int(sql.rows(f"SELECT COUNT(*) FROM studies_rating rating WHERE {_SCORED}", rater=rater.pk)[0][0])
+
+
+def last_rated(rater: Rater) -> UUID | None:
+    query = f"""
+        SELECT id FROM annotation_assignment assignment
+        WHERE rater_id = %(rater)s AND closed_at IS NOT NULL
+            AND EXISTS (SELECT 1 FROM studies_rating rating WHERE rating.item_id = assignment.item_id AND {_SCORED})
+        ORDER BY closed_at DESC LIMIT 1
+    """
+    return next((UUID(str(assignment)) for (assignment,) in sql.rows(query, rater=rater.pk)), None)

@@ -1,0 +1,1 @@
+"""Ratings as arrays, which every report is computed from."""

@@ -1,0 +1,177 @@
+"""Ratings as arrays, from a study or from a file. A report is computed from these alone."""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eqbench.agreement import Scores
+from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.resampling import MIN_SCENARIOS
+from eqbench.agreement.scores import UNKNOWN
+from eqbench.reports.datasets.coding import intensity_keys
+from eqbench.studies.rubrics.dimension import Dimension
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.keys import conversation_and_turn
+
+
+class ItemInfo(NamedTuple):
+    key: str
+    model: str = ""
+    scenario: str = ""
+    language: str = ""
+    category: str = ""
+    reply_words: float | None = None
+    simulated: bool = False
+    # On a pair, `model` is side A's, and `reply_words` how many more it has than side B.
+    model_b: str = ""
+    # In a study of turns, the id of the conversation that the item is from.
+    conversation: str = ""
+
+
+class RaterInfo(NamedTuple):
+    name: str
+    kind: str
+    group: str = ""
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One dimension's answers. `value` is NaN for a failed call and for "not applicable"."""
+
+    item: Ints
+    rater: Ints
+    repeat: Ints
+    value: Floats
+    failed: Mask
+
+    def where(self, chosen: Mask | Ints) -> "Column":
+        return Column(
+            self.item[chosen], self.rater[chosen], self.repeat[chosen], self.value[chosen], self.failed[chosen]
+        )
+
+    @property
+    def not_applicable(self) -> Mask:
+        return np.isnan(self.value) & ~self.failed
+
+    def in_order(self) -> "Column":
+        return self.where(np.lexsort((self.repeat, self.rater, self.item)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of an item beyond its scores. `comments` are by rater name."""
+
+    messages: list[Message] = field(default_factory=list)
+    comments: dict[str, str] = field(default_factory=dict)
+    messages_b: list[Message] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Items and raters are sorted by name, and referred to by their place. Columns are `in_order`.
+
+    `left_out` counts, by cause, what the source held that is not here. `evidence` takes items' keys.
+    """
+
+    dimensions: tuple[Dimension, ...]
+    items: list[ItemInfo]
+    raters: list[RaterInfo]
+    columns: dict[str, Column]
+    left_out: dict[str, int]
+    evidence: Callable[[Collection[str]], dict[str, Evidence]]
+    # Then a column's `repeat` is twice the repeat, plus one where the sides were swapped.
+    is_on_pairs: bool = False
+
+    @cached_property
+    def is_human(self) -> Mask:
+        return np.array([rater.kind == "human" for rater in self.raters], dtype=bool)
+
+    @cached_property
+    def judges(self) -> dict[str, int]:
+        return {rater.name: place for place, rater in enumerate(self.raters) if rater.kind == "judge"}
+
+    @cached_property
+    def reply_words(self) -> Floats:
+        return np.array([item.reply_words for item in self.items], dtype=np.float64)
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[Ints, list[str]]]:
+        """For each way to group items: each item's number, or -1, and the names that the numbers stand for."""
+        models, names = _numbered([item.model for item in self.items] + [item.model_b for item in self.items])
+        sides = {"model": (models[: len(self.items)], names), "model_b": (models[len(self.items) :], names)}
+        facets = ("scenario", "language", "category")
+        return sides | {facet: _numbered([getattr(item, facet) for item in self.items]) for facet in facets}
+
+    @cached_property
+    def has_turns(self) -> bool:
+        return any(item.conversation for item in self.items)
+
+    @cached_property
+    def clusters(self) -> tuple[Ints, str]:
+        """What intervals resample, if there are enough, and its name. A conversation's turns always stay together."""
+        scenario = self.labels["scenario"][0]
+        if not self.has_turns:
+            return scenario, "scenarios"
+        conversation = _numbered([item.conversation for item in self.items])[0]
+        rated = np.concatenate([one.item[self.is_human[one.rater]] for one in self.columns.values()])
+        if len(set(scenario[rated].tolist()) - {UNKNOWN}) < MIN_SCENARIOS:
+            return conversation, "conversations"
+        return np.where(scenario == UNKNOWN, scenario.max() + 1 + conversation, scenario), "scenarios"
+
+    def resampled(self, unit: str) -> str:
+        """The statistics call any cluster a scenario."""
+        return self.clusters[1] if unit == "scenarios" else unit
+
+    def scores(self, column: Column, *, nominal: bool, are_sets: bool = False) -> Scores:
+        scenario, model = self.clusters[0], self.labels["model"][0]
+        scores = Scores.from_rows(
+            column.item,
+            column.rater,
+            column.value,
+            n_items=len(self.items),
+            scenario=scenario,
+            model=model,
+            nominal=nominal,
+        )
+        return replace(scores, is_clustered=self.has_turns, are_sets=are_sets)
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(item.simulated for item in self.items) or any(rater.simulated for rater in self.raters)
+
+    def digest(self) -> str:
+        """The same for the same ratings, whatever their order or the kind of file."""
+        names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
+        names += [[item.model_b for item in self.items]] if self.is_on_pairs else []
+        digest = hashlib.sha256(json.dumps(names).encode())
+        for dimension in sorted(self.dimensions, key=lambda one: one.key):
+            column = self.columns[dimension.key]
+            if not len(column.item):
+                continue
+            value = np.nan_to_num(column.value, nan=-1e300)
+            if dimension.choices:
+                alphabetical = np.argsort(np.argsort(dimension.choices))
+                value = np.where(value < 0, value, alphabetical[np.maximum(value, 0).astype(np.int64)])
+            for given in (self.columns[key] for key in intensity_keys(dimension).values()):
+                digest.update(np.stack([given.item, given.rater, given.repeat, given.value]).astype("<f8").tobytes())
+            digest.update(json.dumps([dimension.key, sorted(dimension.choices)]).encode())
+            digest.update(
+                np.stack([column.item, column.rater, column.repeat, value, column.failed]).astype("<f8").tobytes()
+            )
+        return digest.hexdigest()
+
+
+def with_conversations(items: Iterable[ItemInfo]) -> list[ItemInfo]:
+    return [item._replace(conversation=conversation_and_turn(item.key)[0]) for item in items]
+
+
+def _numbered(names: list[str]) -> tuple[Ints, list[str]]:
+    distinct = sorted(set(names) - {""})
+    number_of = {name: number for number, name in enumerate(distinct)}
+    return np.array([number_of.get(name, UNKNOWN) for name in names], dtype=np.int64), distinct

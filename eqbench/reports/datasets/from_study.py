@@ -1,0 +1,128 @@
+"""A study's dataset, read from the database."""
+
+from array import array
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from django.db.models import Count, QuerySet
+from django.db.models.functions import Coalesce
+
+from eqbench.agreement.arrays import Floats, Ints
+from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
+from eqbench.reports.datasets.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, with_conversations
+from eqbench.studies.models import Item, Rater, Rating, Study
+from eqbench.studies.ratings.explanations import SWAPPED, as_text
+from eqbench.studies.ratings.raters import shown_name
+from eqbench.studies.transcripts.messages import up_to
+
+_LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing": "flagged as distressing"}
+
+
+def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = False, named: bool = False) -> Dataset:
+    """For the report: of the items set aside for tuning, or of all the others."""
+    ratings = Rating.objects.for_reliability().counted(with_excluded=with_excluded).filter(item__for_tuning=for_tuning)
+    if study.rubric.has_right_answers:
+        # Its models are tested, and are not judges.
+        ratings = ratings.filter(rater__kind=Rater.Kind.HUMAN)
+    items = study.items.regular().filter(for_tuning=for_tuning)
+    return replace(dataset_from(study, ratings, items, named=named), left_out=_left_out(study))
+
+
+def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Item], *, named: bool = False) -> Dataset:
+    """People go by their pseudonyms, unless it is `named`."""
+    dimensions = {dimension.key: dimension for dimension in study.rubric.stored_dimensions}
+    is_on_pairs, asked = study.rubric.is_on_pairs, [dimension.key for dimension in study.rubric.dimensions]
+    # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
+    of_tags = (key for dimension in dimensions.values() for key in intensity_keys(dimension).values())
+    answers = {key: array("d") for key in (*dimensions, *of_tags)}
+    rows = ratings.filter(rater__study=study, state__in=["scored", "failed"]).values_list(
+        "item", "rater", "repeat", "sides_swapped", "scores"
+    )
+    subsets = dict(study.items.exclude(dimension_keys=[]).values_list("pk", "dimension_keys"))
+    for item, rater, repeat, swapped, scores in rows.iterator():
+        for key in scores or subsets.get(item) or asked:
+            value = as_number(scores[key], dimensions[key]) if scores else np.nan
+            answers[key].extend((item, rater, 2 * repeat + swapped if is_on_pairs else repeat, value, not scores))
+            if dimensions[key].intensity:
+                for column, intensity in intensities(scores.get(key), dimensions[key]).items():
+                    answers[column].extend((item, rater, repeat, intensity, False))
+    tables = {key: np.array(numbers).reshape(-1, 5) for key, numbers in answers.items()}
+
+    # Read after the ratings, so that whatever those refer to is there.
+    facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
+    words = Coalesce("turn_words", "transcript__reply_words")
+    more = ("transcript__details", words, "transcript__simulated")
+    side_b = ("transcript_b__model", "transcript_b__reply_words", "transcript_b__simulated") if is_on_pairs else ()
+    items = sorted(of_items.values_list("key", *facts, *more, *side_b, "pk"))
+    answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
+    everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
+    raters = sorted(row for row in everyone if row[-1] in answered)
+
+    def places(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
+        all_ids = np.array([row[-1] for row in rows], dtype=np.float64)
+        order = np.argsort(all_ids)
+        return order[np.searchsorted(all_ids, ids, sorter=order)]
+
+    # An item may have been withdrawn between the two queries.
+    tables = {key: table[np.isin(table[:, 0], [row[-1] for row in items])] for key, table in tables.items()}
+    columns = {
+        key: Column(places(item, items), places(rater, raters), repeat.astype(np.int64), value, failed > 0).in_order()
+        for key, (item, rater, repeat, value, failed) in ((key, table.T) for key, table in tables.items())
+    }
+    return Dataset(
+        dimensions=study.rubric.dimensions,
+        items=with_conversations(map(_item_info, items)) if study.rubric.has_turns else list(map(_item_info, items)),
+        raters=[RaterInfo(*row[:-1]) for row in raters],
+        columns=columns,
+        left_out={},
+        evidence=partial(_evidence, study, named),
+        is_on_pairs=is_on_pairs,
+    )
+
+
+def _item_info(row: Sequence[Any]) -> ItemInfo:
+    key, model, scenario, language, details, words, simulated, *side_b, _ = row
+    info = ItemInfo(key, model, scenario, language, details.get("category", ""), words, simulated)
+    if not side_b:
+        return info
+    model_b, words_b, simulated_b = side_b
+    more_words = None if words is None or words_b is None else words - words_b
+    return info._replace(model_b=model_b or "", reply_words=more_words, simulated=bool(simulated or simulated_b))
+
+
+def _left_out(study: Study) -> dict[str, int]:
+    ratings = Rating.objects.filter(rater__study=study)
+    states = dict(ratings.current().values_list("state").annotate(Count("pk")))
+    reliable = ratings.scored().for_reliability()
+    on_regular_items = reliable.counted(with_excluded=True).count()
+    return {
+        **{f"Times that an item was {words}": states.get(state, 0) for state, words in _LEFT_OUT.items()},
+        "Ratings superseded by a later one": ratings.exclude(superseded_at=None).count(),
+        "Ratings made for another purpose than reliability": ratings.scored().count()
+        - ratings.scored().for_reliability().count(),
+        "Ratings of withdrawn items, or of ones that became exercises": reliable.count() - on_regular_items,
+        "Ratings by excluded raters": on_regular_items - reliable.counted().count(),
+    }
+
+
+def _evidence(study: Study, named: bool, keys: Collection[str]) -> dict[str, Evidence]:
+    texts = study.items.filter(key__in=keys).values_list(
+        "key", "turn", "transcript__text__messages", "transcript_b__text__messages"
+    )
+    evidence = {key: Evidence(up_to(one or [], turn), {}, up_to(other or [], turn)) for key, turn, one, other in texts}
+    ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
+    rows = ratings.counted().values_list(
+        "item__key", shown_name("rater__", named=named), "comment", "explanations", "sides_swapped", "rubric_hash"
+    )
+    for key, rater, comment, explanations, swapped, made_here in rows:
+        comment = f"{SWAPPED} {comment}" if comment and swapped and made_here else comment
+        comments = evidence[key].comments
+        reasons = [
+            f"{one.key}: {as_text(explanations[one.key])}" for one in study.rubric.dimensions if one.key in explanations
+        ]
+        if lines := list(filter(None, [comments.get(rater), comment, *reasons])):
+            comments[rater] = "\n".join(lines)
+    return evidence

@@ -1,0 +1,1 @@
+"""Gold labels, and the items on which people disagree."""

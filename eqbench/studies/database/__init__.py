@@ -1,0 +1,1 @@
+"""Plain SQL, locks and transactions that work on both SQLite and PostgreSQL."""

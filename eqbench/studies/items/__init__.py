@@ -1,0 +1,1 @@
+"""Which items people rate: the random sample, the tuning split, withdrawal and replacement."""

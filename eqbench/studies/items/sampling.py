@@ -1,0 +1,89 @@
+"""The random draw of items for people to rate, and the random order of the queue.
+
+Both come from hashes of the study's seed and the items' ids, so the order of loading changes neither.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+
+from django.db.models import Q
+from django.utils import timezone
+
+from eqbench.agreement.resampling import MIN_SCENARIOS
+from eqbench.studies.models import Draw, Item, Study
+from eqbench.studies.ratings.storage import chunks, recount
+
+
+def random_number(seed: int, purpose: str, name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed}:{purpose}:{name}".encode()).digest()[:8]) >> 1
+
+
+def queue_position(study: Study, item_key: str) -> int:
+    return random_number(study.seed, "queue", item_key)
+
+
+def choose(
+    scenario_of: Mapping[str, str], size: int, seed: int, *, spread: bool = False
+) -> tuple[list[str], Draw.Method]:
+    """`size` of the items, or all where there are no more."""
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for key in sorted(scenario_of, key=lambda key: random_number(seed, "item", key)):
+        groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
+    in_order = [key for group in sorted(groups, key=lambda group: random_number(seed, *group)) for key in groups[group]]
+    if sum(kind == "scenario" for kind, _ in groups) >= MIN_SCENARIOS and not spread:
+        # Every model's conversation in a scenario is rated, so models are compared like for like.
+        return in_order[:size], Draw.Method.WHOLE_SCENARIOS
+    # A few whole scenarios would stand for the rest badly. Even steps from a random start give each
+    # item the same chance, and each scenario its share.
+    total, size = len(in_order), min(size, len(in_order))
+    start = random_number(seed, "start", "") % total
+    return [in_order[(start + step * total) // size] for step in range(size)], Draw.Method.ACROSS_SCENARIOS
+
+
+def drawn_by(study: Study) -> str:
+    """The field of an item that a draw goes by. A conversation's turns are drawn together."""
+    return "transcript__key" if study.rubric.has_turns else "key"
+
+
+def draw_sample(study: Study) -> None:
+    """Draw from the present batch: the items with text that are in no sealed draw.
+
+    Until it is sealed, the draw is made again after each load, so files may come in any order.
+    """
+    if study.human_sample is None:
+        return
+    draw = study.draws.select_for_update(no_key=True).filter(sealed_at=None).first()
+    in_no_sealed_draw = Q(draw=None) | Q(draw=draw)
+    batch = study.items.regular().filter(in_no_sealed_draw, has_text=True)
+    rows = list(batch.values_list(drawn_by(study), "transcript__scenario", "pk"))
+    if not rows:
+        return
+    # A scenario holds so many pairs that whole ones would leave most scenarios out.
+    scenario_of = {key: scenario for key, scenario, _ in rows}
+    keys, method = choose(scenario_of, study.human_sample, study.seed, spread=study.rubric.is_on_pairs)
+    chosen, everything = set(keys), [pk for *_, pk in rows]
+    draw = draw or Draw(study=study)
+    draw.method, draw.population, draw.size, draw.drawn_at = method, len(scenario_of), len(chosen), timezone.now()
+    draw.save()
+    for ids in chunks(everything):
+        Item.objects.filter(pk__in=ids).update(draw=draw, wanted=0)
+    for ids in chunks([pk for key, _, pk in rows if key in chosen]):
+        Item.objects.filter(pk__in=ids).update(wanted=study.ratings_per_item)
+    recount(everything)
+
+
+def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw | None, set[str]]:
+    """For a batch that will arrive item by item: its sealed draw, and the keys of the items that people rate."""
+    if study.human_sample is None or not scenario_of:
+        return None, set(scenario_of)
+    chosen, method = choose(scenario_of, study.human_sample, study.seed)
+    now = timezone.now()
+    draw = study.draws.create(method=method, population=len(scenario_of), size=len(chosen), drawn_at=now, sealed_at=now)
+    return draw, set(chosen)
+
+
+def seal_draw(study: Study) -> None:
+    """Fix the draw for good. Items loaded after this form the next batch."""
+    if study.human_sample is not None:
+        study.draws.filter(sealed_at=None).update(sealed_at=timezone.now())

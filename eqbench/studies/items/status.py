@@ -1,0 +1,85 @@
+"""Decisions about an item: withdrawing it, replacing it, and asking for more ratings of it."""
+
+from dataclasses import replace
+from itertools import count
+
+from django.db import transaction
+from django.db.models import F
+
+from eqbench.errors import Refusal
+from eqbench.studies.items.sampling import draw_sample, random_number, seal_draw
+from eqbench.studies.loading.load import load_records
+from eqbench.studies.models import Item, Study
+from eqbench.studies.plan.lifecycle import lock_study, note_ruling
+from eqbench.studies.ratings.storage import chunks, lock_items, recount
+from eqbench.studies.readers.records import ItemRecord
+
+
+@transaction.atomic
+def set_standing(study: Study, item_ids: list[int], standing: Item.Standing) -> None:
+    """Its ratings stay in the database, and count again if it is made regular again."""
+    note_ruling(study)
+    lock_items(item_ids)
+    for ids in chunks(item_ids):
+        study.items.filter(pk__in=ids).update(standing=standing)
+    draw_sample(study)
+    recount(item_ids)
+
+
+def _pass_on_place(old: Item, new: Item) -> None:
+    Item.objects.filter(pk=new.pk).update(wanted=old.wanted, draw=old.draw_id)
+    set_standing(old.study, [old.pk], Item.Standing.WITHDRAWN)
+    # Or restoring it would make the sample larger than the draw.
+    Item.objects.filter(pk=old.pk, draw__isnull=False).update(wanted=0)
+    recount([new.pk])
+
+
+@transaction.atomic
+def replace_by_lot(item: Item) -> Item:
+    """By an item of the same batch that was not drawn, and of the same model, or two, if there is one."""
+    study = item.study
+    if study.rubric.has_turns:
+        raise Refusal("Turns are drawn with their whole conversation, so no other can take this one's place.")
+    lock_study(study)
+    seal_draw(study)
+    spare = study.items.regular().filter(draw=item.draw_id, wanted=0, has_text=True, for_tuning=item.for_tuning)
+    if not item.wanted or not (
+        rows := list(spare.values_list("transcript__model", "transcript_b__model", "key", "pk"))
+    ):
+        raise Refusal("There is no undrawn item to take its place. Withdraw it, or upload a mended transcript.")
+    models = {item.transcript.model, item.transcript_b.model if item.transcript_b else None}
+    *_, chosen = min(rows, key=lambda row: (set(row[:2]) != models, random_number(study.seed, "spare", row[2])))
+    _pass_on_place(item, replacement := Item.objects.get(pk=chosen))
+    return replacement
+
+
+@transaction.atomic
+def replace_by_text(item: Item, mended: ItemRecord) -> Item:
+    """As a new item, because the ratings so far are of the old text."""
+    if item.transcript_b_id or item.study.rubric.has_turns or item.study.rubric.is_a_test:
+        raise Refusal(
+            "A pair, a turn or a test's question cannot be mended. Withdraw it, and "
+            "load the mended transcript with a new id."
+        )
+    if item.standing != Item.Standing.REGULAR:
+        raise Refusal("Only an item that is in the study can be replaced. Restore it first.")
+    study, old = item.study, item.transcript
+    lock_study(study)
+    seal_draw(study)
+    keys = (f"{item.key[:240]}~{number}" for number in count(2))
+    key = next(key for key in keys if not study.items.filter(key=key).exists())
+    facts = {name: getattr(old, name) for name in ("model", "scenario", "language", "simulated", "details")}
+    load_records(study, [replace(mended, key=key, dimensions=tuple(item.dimension_keys), **facts)])
+    study.items.filter(key=key).update(for_tuning=item.for_tuning)
+    _pass_on_place(item, replacement := study.items.get(key=key))
+    study.draws.filter(sealed_at=None, items=None).delete()
+    return replacement
+
+
+@transaction.atomic
+def ask_for_extra_ratings(study: Study, item_ids: list[int], number: int) -> None:
+    """This many more than it has. They count toward gold labels only, since disagreement chose the items."""
+    lock_items(item_ids)
+    for ids in chunks(item_ids):
+        study.items.filter(pk__in=ids).update(extra_wanted=F("extra_wanted") - F("extra_missing") + number)
+    recount(item_ids)

@@ -1,0 +1,1 @@
+"""Checking records against a study, and storing them."""

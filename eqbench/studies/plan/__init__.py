@@ -1,0 +1,1 @@
+"""Creating and opening a study, and the settings that are fixed in its plan."""

@@ -1,0 +1,85 @@
+"""Creating and finding studies."""
+
+import re
+import secrets
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import F
+
+from eqbench.errors import Refusal
+from eqbench.studies.database import sql
+from eqbench.studies.models import Study
+from eqbench.studies.plan.analysis import Analysis, require_within
+from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.studies.text import quoted
+
+DEFAULT_RATINGS_PER_ITEM = 3
+DEFAULT_LEASE_MINUTES = 20
+
+
+def require_a_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise Refusal(f"A study's name is up to 64 letters, digits, - and _; {quoted(name)} is not.")
+
+
+def create_study(
+    name: str,
+    rubric: Rubric,
+    *,
+    ratings_per_item: int = DEFAULT_RATINGS_PER_ITEM,
+    human_sample: int | None = None,
+    lease_minutes: float = DEFAULT_LEASE_MINUTES,
+    show_hidden: bool = False,
+    analysis: Analysis | None = None,
+    seed: int | None = None,
+) -> Study:
+    analysis = analysis or Analysis()
+    require_a_name(name)
+    for what, value, lowest, highest in (
+        ("The number of ratings per item", ratings_per_item, 1, 1000),
+        ("The human sample", human_sample, 1, 10**9),
+        ("The lease in minutes", lease_minutes, 0.01, 10_080),
+        ("The seed", seed, 0, 2**63 - 1),
+    ):
+        require_within(what, value, lowest, highest)
+    try:
+        with transaction.atomic():
+            return Study.objects.create(
+                name=name,
+                rubric_data=rubric.model_dump(mode="json"),
+                threshold_data=asdict(analysis.thresholds),
+                crowd=analysis.crowd,
+                epsilon=analysis.epsilon,
+                ratings_per_item=ratings_per_item,
+                human_sample=human_sample,
+                lease=timedelta(minutes=lease_minutes),
+                show_hidden=show_hidden,
+                seed=secrets.randbits(31) if seed is None else seed,
+            )
+    except IntegrityError as error:
+        raise Refusal(f"A study named {name} exists already. Its rubric is fixed; pick another name.") from error
+
+
+def lock_study(study: Study) -> None:
+    """Held by whatever adds items or judges, so that such changes come one at a time. Taken before any other lock."""
+    sql.lock(Study._meta.db_table, [study.pk])
+
+
+def note_change(study: Study) -> None:
+    """Marks the kept report as out of date. A new rating does that by itself."""
+    Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
+
+
+def note_ruling(study: Study) -> None:
+    """Some ratings count from now on, or no longer do. It locks the study."""
+    Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1, rulings=F("rulings") + 1)
+
+
+def find_study(name: str) -> Study:
+    studies = {study.name: study for study in Study.objects.whole().order_by("name")}
+    if name not in studies:
+        hint = f"There are: {', '.join(studies)}." if studies else 'Start one with "eqbench create".'
+        raise Refusal(f"There is no study named {quoted(name)}. {hint}")
+    return studies[name]

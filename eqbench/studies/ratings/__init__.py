@@ -1,0 +1,1 @@
+"""Storing ratings, and excluding or erasing the people who gave them."""

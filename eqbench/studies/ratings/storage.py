@@ -1,0 +1,65 @@
+"""Storing ratings, and keeping track of how many each item still wants."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from eqbench.studies.database import sql
+from eqbench.studies.models import Item, Rating
+
+# Under the oldest SQLite's limit on the parameters of a query.
+CHUNK = 900
+T = TypeVar("T")
+
+_STILL_WANTED = """(
+    SELECT CASE WHEN studies_item.standing = 'regular' AND COUNT(*) < studies_item.{wanted}
+        THEN studies_item.{wanted} - COUNT(*) ELSE 0 END
+    FROM studies_rating rating JOIN studies_rater rater ON rater.id = rating.rater_id
+    WHERE rating.item_id = studies_item.id AND rating.superseded_at IS NULL AND rating.state = 'scored'
+        AND rating.purpose IN ({purposes}) AND rater.kind = 'human' AND rater.excluded_for = ''
+)"""
+# A surplus rating takes the place of one that is excluded later.
+_REGULAR = _STILL_WANTED.format(wanted="wanted", purposes="'regular', 'surplus'")
+_EXTRA = "CASE WHEN extra_wanted = 0 THEN 0 ELSE {} END".format(
+    _STILL_WANTED.format(wanted="extra_wanted", purposes="'extra'")
+)
+_RECOUNT = f"""
+    UPDATE studies_item SET missing = {_REGULAR} + {_EXTRA}, extra_missing = {_EXTRA},
+        has_text = NOT EXISTS (
+            SELECT 1 FROM studies_transcript
+            WHERE id IN (studies_item.transcript_id, studies_item.transcript_b_id) AND text_id IS NULL
+        )
+    WHERE id IN ({{}})
+"""
+
+
+def chunks(ids: list[T]) -> list[list[T]]:
+    return [ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK)]
+
+
+def ids_by_key(rows: QuerySet[Any], keys: Iterable[str]) -> dict[str, int]:
+    return {key: pk for some in chunks(list(keys)) for key, pk in rows.filter(key__in=some).values_list("key", "pk")}
+
+
+def lock_items(ids: list[int]) -> None:
+    """Whatever adds a rating or a lease holds this, so that what it counted stays true."""
+    sql.lock(Item._meta.db_table, ids)
+
+
+def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) -> None:
+    """The caller holds the lock on their items."""
+    for ids in chunks([rating.pk for rating in superseding]):
+        Rating.objects.filter(pk__in=ids).update(superseded_at=timezone.now())
+    if len(new) == 1:
+        sql.save(new[0])
+    else:
+        Rating.objects.bulk_create(new, batch_size=CHUNK)
+    recount(list({rating.item_id for rating in new}))
+
+
+def recount(item_ids: list[int]) -> None:
+    """Work out what these items lack. Judges and excluded people do not count toward the wanted number."""
+    if item_ids:
+        sql.rows(_RECOUNT.format(sql.id_list(item_ids)))

@@ -1,0 +1,1 @@
+"""Rubrics: their dimensions, the check on every score, and their TOML files."""

@@ -1,0 +1,192 @@
+"""One question of a rubric, and the one check that every score passes."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from eqbench.errors import Refusal
+from eqbench.shapes import Phrase, Shape, Text, matching
+from eqbench.studies.rubrics import tags as tag_text
+from eqbench.studies.text import folded, quoted
+
+Score = int | float | str
+Unit = Literal["transcript", "turn", "pair"]
+# What a question is for in a first-person study.
+Part = Literal["mood_before", "mood_after", "shift", "did", "wanted", "preference", "closing", "branch"]
+NOT_APPLICABLE = "n/a"
+MAX_SCALE_POINTS = 1001
+MAX_MARGIN = 9
+MAX_INTENSITY = 10
+_SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
+Language = Annotated[str, matching(r"[a-z]{2,3}", "must be a language's code without a region, such as es")]
+Key = Annotated[
+    str,
+    Field(max_length=64),
+    matching(r"[A-Za-z][A-Za-z0-9_-]*", "must start with a letter and hold only letters, digits, _ and -"),
+]
+
+
+def refuse_repeats(what: str, names: Iterable[str]) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"the {what} {quoted(name)} occurs twice")
+        seen.add(name)
+
+
+class Scale(Shape):
+    min: StrictInt
+    max: StrictInt
+
+    @model_validator(mode="after")
+    def _has_a_usable_range(self) -> Self:
+        if not 0 < self.max - self.min < MAX_SCALE_POINTS:
+            raise ValueError(f"max must be over min, by {MAX_SCALE_POINTS - 1} at most")
+        return self
+
+
+class DimensionWording(Shape):
+    question: Phrase
+    name: Text = ""
+    group: Text = ""
+    anchors: dict[str, Phrase] = {}
+    labels: dict[str, Phrase] = {}
+    checks: tuple[Phrase, ...] = ()
+
+
+class Dimension(DimensionWording):
+    key: Key
+    scale: Scale | None = None
+    choices: tuple[Phrase, ...] = ()
+    tags: Annotated[tuple[Phrase, ...], Field(max_length=tag_text.MAX_TAGS)] = ()
+    intensity: Scale | None = None
+    unit: Literal["transcript", "turn"] | None = None
+    part: Part | None = None
+    # The choices stand for the item's own options, in their order.
+    picks_option: StrictBool = False
+    # The question is about this option of the item, counted from 1.
+    about_option: Annotated[StrictInt, Field(ge=0)] = 0
+    direction: Literal["higher_is_better", "higher_is_worse", "neither"] = "higher_is_better"
+    not_applicable: StrictBool = False
+    translations: dict[Language, DimensionWording] = {}
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        if sum(map(bool, (self.scale, self.choices, self.tags))) != 1:
+            raise ValueError("give either a scale or choices or tags")
+        if self.picks_option and not self.choices:
+            raise ValueError("picks_option needs choices, one for each option")
+        if stray := self.labels.keys() - {*self.choices, *self.tags}:
+            raise ValueError(f"the label {quoted(min(stray))} is for none of the choices or tags")
+        if len(self.choices) == 1:
+            raise ValueError("give at least two choices")
+        refuse_repeats("choice", (choice.casefold() for choice in self.choices))
+        if NOT_APPLICABLE in (choice.casefold() for choice in self.choices):
+            raise ValueError(f"in place of a choice {NOT_APPLICABLE!r}, set not_applicable = true")
+        if stray := self.anchors.keys() - {str(option) for option in self.options}:
+            raise ValueError(f"the anchor {quoted(min(stray))} is not {self.allowed}")
+        if self.checks and not self.scale:
+            raise ValueError("checks add up to a score, so they need a scale")
+        for language, wording in self.translations.items():
+            if wording.anchors.keys() != self.anchors.keys() or len(wording.checks) != len(self.checks):
+                raise ValueError(f"the translation {language} must have the same anchors, and as many checks")
+        return self
+
+    @model_validator(mode="after")
+    def _has_usable_tags(self) -> Self:
+        refuse_repeats("tag", map(folded, self.tags))
+        for tag in self.tags:
+            if tag_text.entries(tag) != [(tag, None)] or tag.casefold() in (NOT_APPLICABLE, "failed", "error"):
+                raise ValueError(f"the tag {quoted(tag)} is a reserved word, or holds one of : , ; |")
+        if self.intensity and not (self.tags and 0 <= self.intensity.min < self.intensity.max <= MAX_INTENSITY):
+            raise ValueError(f"an intensity needs tags, and a range within 0 to {MAX_INTENSITY}")
+        return self
+
+    def in_language(self, language: str) -> Self:
+        wording = self.translations.get(language)
+        return self.model_copy(update={name: text for name, text in wording if text}) if wording else self
+
+    @property
+    def label(self) -> str:
+        return self.name or self.key[0].upper() + self.key[1:].replace("_", " ")
+
+    @property
+    def options(self) -> list[int | str]:
+        return list(range(self.scale.min, self.scale.max + 1) if self.scale else self.choices or self.tags)
+
+    @property
+    def allowed(self) -> str:
+        if self.scale:
+            return f"on the scale from {self.scale.min} to {self.scale.max}"
+        if self.tags:
+            each = (
+                f", each with an intensity from {self.intensity.min} to {self.intensity.max}" if self.intensity else ""
+            )
+            return f"among the tags ({', '.join(self.tags)}){each}"
+        return f"one of the choices ({', '.join(self.choices)})"
+
+    @property
+    def leeway(self) -> float:
+        """How far apart two scores can be and still say the same: a quarter of the scale, and at least a point."""
+        return max(1, (self.scale.max - self.scale.min) / 4) if self.scale else 0
+
+    @property
+    def can_compare(self) -> bool:
+        if self.scale:
+            return self.scale.min == -self.scale.max and self.scale.max <= MAX_MARGIN
+        return {"a", "b"} <= {choice.casefold() for choice in self.choices} <= _SHARES.keys()
+
+    def mirrored(self, score: Score) -> Score:
+        """On a pair: the same answer with the sides swapped."""
+        if not isinstance(score, str):
+            return -score or 0
+        other = {"a": "b", "b": "a"}.get(score.casefold())
+        return next((choice for choice in self.choices if choice.casefold() == other), score)
+
+    def share_for_a(self, score: Score) -> float | None:
+        """On a pair: from 0 to 1, with a half for a tie."""
+        if isinstance(score, str):
+            return _SHARES.get(score.casefold())
+        assert self.scale
+        return 0.5 + score / (2 * self.scale.max)
+
+    def check(self, value: object, *, fractional: bool = False) -> Score:
+        """The score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
+        if value == NOT_APPLICABLE:
+            if not self.not_applicable:
+                raise Refusal(f"{self.key} does not allow “not applicable”.")
+            return NOT_APPLICABLE
+        if self.tags:
+            return self._checked_tags(value)
+        if self.scale is None:
+            if isinstance(value, str) and value in self.choices:
+                return value
+        elif isinstance(value, bool) or not isinstance(value, int | float):
+            raise Refusal(f"{self.key}: the score {quoted(value)} is not a number {self.allowed}.")
+        elif self.scale.min <= value <= self.scale.max:
+            if value == int(value):
+                return int(value)
+            if fractional:
+                return value
+            raise Refusal(f"{self.key}: a person's score is a whole number, and {value} is not.")
+        raise Refusal(f"{self.key}: the score {quoted(value)} is not {self.allowed}.")
+
+    def _checked_tags(self, value: object) -> str:
+        spelling, given = {folded(tag): tag for tag in self.tags}, tag_text.Tags()
+        points = {str(one): one for one in range(self.intensity.min, self.intensity.max + 1)} if self.intensity else {}
+        for name, intensity in tag_text.entries(value):
+            if not (tag := spelling.get(folded(name)) if isinstance(name, str) else None):
+                raise Refusal(f"{self.key}: {quoted(name)} is not {self.allowed}.")
+            if intensity is not None and str(intensity) not in points:
+                rule = f"run from {min(points.values())} to {max(points.values())}" if points else "are not asked for"
+                raise Refusal(f"{self.key}: {tag} has the intensity {quoted(intensity)}, and intensities {rule}.")
+            if given.setdefault(tag, points.get(str(intensity))) != points.get(str(intensity)):
+                raise Refusal(f"{self.key}: {tag} has two intensities.")
+        return tag_text.written({tag: given[tag] for tag in self.tags if tag in given})
+
+
+# For a benchmark's files that give only one verdict on a whole pair. No rubric's key can start like this.
+OVERALL = Dimension(key="overall", question="Which is better?", scale=Scale(min=-5, max=5)).model_copy(
+    update={"key": "_overall"}
+)

@@ -1,0 +1,1 @@
+"""A conversation's text: its messages, blinding, Markdown and search."""

@@ -1,0 +1,161 @@
+"""The text that raters are shown: a transcript without the names that would give its model away."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from eqbench.studies.database import sql
+from eqbench.studies.hashing import content_hash
+from eqbench.studies.models import Rating, Study
+from eqbench.studies.rubrics.rubric import Form, Rubric
+from eqbench.studies.transcripts.messages import HIDDEN_ROLES, OPTION_ROLES, PERSONS_ROLES, Message, up_to
+
+MASK = "[name hidden]"
+
+# Several are also people's names or everyday words, so `_assistant_names` decides where they count.
+_ASSISTANTS = (
+    "Alpaca|Bard|Claude|Copilot|Gemini|Gemma|Granite|Grok|Hermes|Kimi|Koala|Llama|LLaMA|Meta AI|Mistral|Nova|Phi|Vicuna"
+)
+_MAKERS = (
+    r"Alibaba(?: Cloud)?|Amazon|Anthropic|Cohere|DeepSeek|Google(?: DeepMind)?|IBM|LMSYS|Meta(?: AI)?|Microsoft"
+    r"|Mistral(?: AI)?|Moonshot(?: AI)?|NVIDIA|OpenAI|xAI|Zhipu(?: AI)?"
+)
+_VERSION = (
+    r"(?:[ -]?\d+(?:\.\d+)?[a-z]?\b)?"
+    r"(?:[ -](?:Opus|Sonnet|Haiku|Pro|Flash|Turbo|[Mm]ini)\b(?:[ -]\d+(?:\.\d+)?)?)?"
+)
+_UNMISTAKABLE = ("chatgpt", "gpt", "deepseek", "qwen", "mixtral", "openai", "anthropic", "deepmind", "lmsys")
+_UNMISTAKABLE_NAME = (
+    rf"\b(?:Google )?(?i:{'|'.join(_UNMISTAKABLE)})(?<!anthropic){_VERSION}(?![a-z])|Large Model Systems Organization"
+)
+_INTRODUCTION = (
+    r"\b(?i:I am|I['’]m|my name is|call me|you are|soy|me llamo|(?:AI|assistant|model),? (?:called|named)) [*_]*"
+)
+_MADE_BY = re.compile(
+    r"(\b(?:(?:made|created|built|developed|trained|designed) by(?: researchers (?:from|at))?"
+    rf"|(?:AI|assistant|model) (?:from|by)|(?:cread|desarrollad|entrenad)[oa] por) [*_]*)(?:{_MAKERS})(?!\w)"
+)
+_BOTH_SIDES = """
+    SELECT item.dimension_keys, item.turn,
+        text_a.messages, a.model, a.language, a.simulated, text_b.messages, b.model, b.language, b.simulated
+    FROM studies_item item
+    JOIN studies_transcript a ON a.id = item.transcript_id LEFT JOIN studies_text text_a ON text_a.digest = a.text_id
+    LEFT JOIN studies_transcript b ON b.id = item.transcript_b_id
+    LEFT JOIN studies_text text_b ON text_b.digest = b.text_id
+    WHERE item.id = %(item)s
+"""
+
+
+@dataclass(frozen=True)
+class ShownText:
+    messages: list[Message]
+    language: str
+    simulated: bool
+    dimension_keys: list[str]
+    # A pair's second conversation.
+    messages_b: list[Message] | None = None
+    # A test question's answers; or a turn's reply, and the alternative to it.
+    options: tuple[str, ...] = ()
+    # Where the question is about the last reply alone.
+    turn: int | None = None
+
+    @property
+    def digest(self) -> str:
+        beside = self.options or self.messages_b
+        return content_hash(self.messages if beside is None else [self.messages, beside])
+
+    def form(self, rubric: Rubric, lot: str = "") -> Form:
+        """The questions on this text. A `lot` shuffles its options."""
+        form = rubric.form(self.language, self.dimension_keys)
+        return form.with_options(self.options, lot and f"{lot} {self.digest}") if self.options else form
+
+    def sides(self, *, swapped: bool = False) -> list[list[Message]]:
+        """The conversations in the order in which they are shown."""
+        return [self.messages] if self.messages_b is None else [self.messages, self.messages_b][:: -1 if swapped else 1]
+
+
+def shown_text(study: Study, item_id: int) -> ShownText:
+    """The one source of what people and judges read."""
+    [(asked, turn, *sides)] = sql.rows(_BOTH_SIDES, item=item_id)
+    keys, values = json.loads(asked), sides if study.rubric.is_on_pairs else sides[:4]
+    texts, models, languages, simulated = (values[at::4] for at in range(4))
+    conversations, options = [], list[str]()
+    for messages in texts:
+        shown = [
+            one
+            for one in up_to(json.loads(messages or "[]"), turn)
+            if study.show_hidden or one["role"] not in HIDDEN_ROLES
+        ]
+        for model in models:
+            shown = blind(shown, model or "")
+        conversations.append([one for one in shown if one["role"] not in OPTION_ROLES])
+        options = [one["content"] for one in shown if one["role"] == "option"]
+        if study.rubric.is_first_person and turn and shown and shown[-1]["role"] == "alternative":
+            options = [one["content"] for one in shown[-2:]]
+    if study.rubric.is_first_person and not turn:
+        conversations[0][:0] = _mood_before(study, item_id, languages[0])
+    if study.rubric.is_on_pairs:
+        return ShownText(conversations[0], languages[0], any(simulated), keys, conversations[1])
+    return ShownText(conversations[0], languages[0], any(simulated), keys, options=tuple(options), turn=turn)
+
+
+def _mood_before(study: Study, item_id: int, language: str) -> list[Message]:
+    """The one thing that others are told of a participant's answers: they predict the change from it."""
+    own = Rating.objects.scored().filter(item=item_id, purpose=Rating.Purpose.OWN).values_list("scores", flat=True)
+    scores = own.first() or {}
+    moods = [one for one in study.rubric.form(language).dimensions if one.part == "mood_before" and one.key in scores]
+    if not moods or not (scale := moods[0].scale):
+        return []
+    listed = ", ".join(f"{one.label} {scores[one.key]}" for one in moods)
+    return [
+        Message(role="system", content=f"{moods[0].group or moods[0].question} ({scale.min}–{scale.max}): {listed}")
+    ]
+
+
+def blind(messages: list[Message], model: str) -> list[Message]:
+    everything = "\n".join(message["content"] for message in messages).lower()
+    names = _model_patterns(model, everything)
+    if any(name in everything for name in _UNMISTAKABLE):
+        names.append(_UNMISTAKABLE_NAME)
+    names += _assistant_names(messages, model, everything)
+    pattern = re.compile("|".join(names)) if names else None
+
+    def masked(message: Message) -> Message:
+        content = message["content"]
+        if message["role"] not in PERSONS_ROLES:
+            content = _MADE_BY.sub(lambda found: found[1] + MASK, content)
+        return Message(role=message["role"], content=pattern.sub(MASK, content) if pattern else content)
+
+    return [masked(message) for message in messages]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name)
+
+
+def _model_patterns(model: str, everything: str) -> list[str]:
+    """The model's id in any case and with any separators, unless it is a plain word such as "base"."""
+    patterns = []
+    for name in dict.fromkeys([model, model.rpartition("/")[2]]):
+        words = _words(name)
+        is_plain = name.isdigit() or (name.isalpha() and (name[1:].islower() or len(name) < 3))
+        if words and not is_plain and all(word.lower() in everything for word in words):
+            # With spaces, "the model" or "plan b" would match everyday phrases.
+            separator = r"[\s_./:-]?" if any(map(str.isdigit, name)) or " " in name else r"[_./:-]?"
+            patterns.append(rf"(?<![^\W_])(?i:{separator.join(map(re.escape, words))})(?![^\W_])")
+    return patterns
+
+
+def _assistant_names(messages: list[Message], model: str, everything: str) -> list[str]:
+    """Names that the assistant introduces itself by, and its own family's unless the person has used that too."""
+    known, own_words = _ASSISTANTS.split("|"), re.findall(r"[a-z]{3,}", model.rpartition("/")[2].lower())
+    candidates = [name for name in [*known, *map(str.capitalize, own_words[:1])] if name.lower() in everything]
+    if not candidates:
+        return []
+    by_person, by_assistant = (
+        "\n".join(one["content"] for one in messages if (one["role"] in PERSONS_ROLES) is side)
+        for side in (True, False)
+    )
+    names = set(re.findall(rf"{_INTRODUCTION}({'|'.join(candidates)})(?![a-z]|['’]s)", by_assistant))
+    names |= {name for name in known if name.lower() in own_words and name not in by_person}
+    return [rf"\b{name}{_VERSION}(?![a-z])" for name in sorted(names)]

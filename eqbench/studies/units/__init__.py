@@ -1,0 +1,1 @@
+"""What a study rates: a transcript, a turn or a pair."""
