@@ -9,7 +9,7 @@ import numpy as np
 
 from eqbench.agreement import Scores
 from eqbench.agreement.rater_models import fit_scale
-from eqbench.agreement.screening import Conduct, screen
+from eqbench.agreement.screening import RaterActivity, screen
 
 RATERS, ITEMS_EACH, RATINGS_PER_ITEM, CHECKS = 50, 30, 3, 3
 CARELESS_KINDS = ("random", "straight-lining", "middle", "half-hearted", "one impression")
@@ -19,7 +19,7 @@ CARELESS_KINDS = ("random", "straight-lining", "middle", "half-hearted", "one im
 class Crowd:
     truth: np.ndarray
     dimensions: list[Scores]
-    conduct: list[Conduct]
+    conduct: list[RaterActivity]
     kinds: list[str]
 
 
@@ -55,7 +55,7 @@ def simulate(rng: np.random.Generator, *, noise: float, n_dimensions: int = 6) -
         pace = rng.lognormal(np.log(1500 if kind != "honest" and rater % 2 else 250), 0.35)
         timed = [(60 * 600 / (pace * rng.lognormal(0, 0.4)) + n_dimensions, 600, n_dimensions) for _ in own]
         failed = rng.binomial(CHECKS, 0.03 if kind == "honest" else 0.5)
-        conduct.append(Conduct(int(right.sum()), right.size, failed, CHECKS, timed=timed))
+        conduct.append(RaterActivity(int(right.sum()), right.size, failed, CHECKS, timed=timed))
     items, raters, *values = np.concatenate(rows).T
     return Crowd(
         truth[:n_items], [Scores.from_rows(items, raters, one, n_items=n_items) for one in values], conduct, kinds
@@ -67,7 +67,7 @@ def measure(runs: int, **setting: float) -> dict[str, float]:
     for _ in range(runs):
         crowd = simulate(rng, **setting)
         careless = np.array(crowd.kinds) != "honest"
-        for name, conduct in (("", crowd.conduct), (" on scores alone", [Conduct()] * RATERS)):
+        for name, conduct in (("", crowd.conduct), (" on scores alone", [RaterActivity()] * RATERS)):
             flagged = np.array([bool(one.flags) for one in screen(crowd.dimensions, conduct)])
             totals.update(
                 {f"careless caught{name}": flagged[careless].mean(), f"honest flagged{name}": flagged[~careless].mean()}

@@ -51,11 +51,11 @@ class _Graph:
         }
         self.games, self._meetings, self._uses = Counter[str](), Counter[frozenset[str]](), Counter[tuple[str, str]]()
         self.island = {model: model for model in self.models}
-        sides = ("transcript__model", "transcript_b__model", "transcript__scenario", "standing")
-        for a, b, scenario, standing in study.items.values_list(*sides):
+        sides = ("transcript__model", "transcript_b__model", "transcript__scenario", "status")
+        for a, b, scenario, status in study.items.values_list(*sides):
             if (pair := frozenset((a, b))) in self._open:
                 self._open[pair].discard(scenario)
-                if standing == "regular":
+                if status == "regular":
                     self._note(a, b, scenario)
 
     def _lot(self, *names: str) -> int:

@@ -12,7 +12,7 @@ from annotation.api.views import Changed, Commented, RaterView
 from annotation.chat import replies, sharing, steps
 from annotation.chat.models import Chat
 from annotation.chat.questions import form_for, messages_of, unnamed
-from annotation.crowd.workflow import course_of
+from annotation.crowd.workflow import workflow_of
 from annotation.pages.forms import form_html
 from annotation.pages.phrases import phrases
 from eqbench.studies.transcripts import markup
@@ -29,8 +29,8 @@ class ChatView(RaterView):
         """None where the participant's link has another page to show."""
         if not self.rater.has_own_conversation:
             raise NotFound("You have no conversation of your own.")
-        course, chat = course_of(self.rater), steps.chat_of(self.rater)
-        return None if not course or course.page else chat
+        workflow, chat = workflow_of(self.rater), steps.chat_of(self.rater)
+        return None if not workflow or workflow.page else chat
 
     def shown(self, chat: Chat | None) -> Response:
         if chat:

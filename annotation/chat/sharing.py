@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.chat.models import Chat
-from annotation.crowd.workflow import course_of
+from annotation.crowd.workflow import workflow_of
 from annotation.models import Assignment, Participant
 from eqbench.errors import Refusal
 from eqbench.studies.database import sql
@@ -98,8 +98,8 @@ def close(chat: Chat, stage: Chat.Stage) -> None:
     chat.answers, chat.last_request = {}, ""
     chat.move_to(stage)
     transaction.on_commit(sql.empty_the_write_ahead_log, robust=True)
-    if course := course_of(chat.rater):
-        course.end(Participant.Outcome.FINISHED)
+    if workflow := workflow_of(chat.rater):
+        workflow.end(Participant.Outcome.FINISHED)
 
 
 def forget_chat(*, rater: Rater, conversation_items: list[int], **_: object) -> None:

@@ -31,7 +31,7 @@ def reads(rater: Rater, language: str) -> bool:
 
 def untrained_languages(study: Study) -> list[str]:
     """The names of those whose readers would miss the practice or the qualification that others get."""
-    exercises = study.exercises.exclude(use=Exercise.Use.HIDDEN).filter(item__standing=Item.Standing.EXERCISE)
+    exercises = study.exercises.exclude(use=Exercise.Use.HIDDEN).filter(item__status=Item.Status.EXERCISE)
     have = {
         (use, _code(study, language)) for use, language in exercises.values_list("use", "item__transcript__language")
     }

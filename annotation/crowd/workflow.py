@@ -24,7 +24,7 @@ DISTRESSING_SHARE = 0.2
 
 
 @dataclass
-class Course:
+class Workflow:
     rater: Rater
     setup: CrowdSetup
     participant: Participant
@@ -136,10 +136,10 @@ class Course:
         )
 
 
-def course_of(rater: Rater) -> Course | None:
+def workflow_of(rater: Rater) -> Workflow | None:
     if not (setup := setup_of(rater.study)):
         return None
     for (participant,) in sql.instances((Participant,), "annotation_participant WHERE rater_id = %(id)s", id=rater.pk):
-        return Course(rater, setup, participant)
+        return Workflow(rater, setup, participant)
     participant, _ = Participant.objects.get_or_create(rater=rater, defaults={"study": rater.study})
-    return Course(rater, setup, participant)
+    return Workflow(rater, setup, participant)

@@ -14,7 +14,7 @@ from annotation.chat.steps import chat_of, start_chat
 from annotation.crowd import consent, entry
 from annotation.crowd.languages import languages_of
 from annotation.crowd.links import link_to, rater_for
-from annotation.crowd.workflow import Course, course_of
+from annotation.crowd.workflow import Workflow, workflow_of
 from annotation.models import CrowdSetup, Participant
 from annotation.pages.phrases import language_of
 from annotation.pages.rendering import Pages, consent_language, notice, page
@@ -60,37 +60,37 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
             return pages.warning(needs_a_language=True)
         _take_step(request, rater)
         return redirect(request.get_full_path())
-    course, started = course_of(rater), rater.assignments.exists()
-    if course and course.page == "ended":
-        outcome = course.participant.outcome
-        completion = entry.completion(course.setup, course.participant, outcome)
+    workflow, started = workflow_of(rater), rater.assignments.exists()
+    if workflow and workflow.page == "ended":
+        outcome = workflow.participant.outcome
+        completion = entry.completion(workflow.setup, workflow.participant, outcome)
         can_reconsider = outcome == Participant.Outcome.NO_CONSENT
         text = "conversation_withdrawn" if (chat := chat_of(rater)) and chat.stage == Chat.Stage.WITHDRAWN else outcome
         return notice(
             request, f"{outcome}_title", text, completion=completion, can_reconsider=can_reconsider, **pages.care
         )
-    if course and course.page == "consent" and course.setup.consent:
-        return pages.consent(course.setup.consent, has_changed=bool(course.participant.consent_id))
-    if rater.languages is None and (course or (not started and len(languages_of(rater.study)) > 1)):
+    if workflow and workflow.page == "consent" and workflow.setup.consent:
+        return pages.consent(workflow.setup.consent, has_changed=bool(workflow.participant.consent_id))
+    if rater.languages is None and (workflow or (not started and len(languages_of(rater.study)) > 1)):
         return pages.warning()
     config = {"token": token, "rater": rater.pseudonym, "started": started}
     if rater.has_own_conversation:
-        return _chat_page(pages, rater, course, config)
+        return _chat_page(pages, rater, workflow, config)
     return pages.rating(
-        config, was_warned=rater.languages is not None, is_paid=course and course.participant.platform_id
+        config, was_warned=rater.languages is not None, is_paid=workflow and workflow.participant.platform_id
     )
 
 
-def _chat_page(pages: Pages, rater: Rater, course: Course | None, config: dict[str, object]) -> HttpResponse:
+def _chat_page(pages: Pages, rater: Rater, workflow: Workflow | None, config: dict[str, object]) -> HttpResponse:
     request, languages = pages.request, rater.languages or [""]
     chat = chat_of(rater) or start_chat(rater, code if (code := language_of(request)) in languages else languages[0])
     if chat and not chat.has_ended:
         return pages.chat(config)
     is_over = rater.study.status == Study.Status.CLOSED or ((setup := chat_setup_of(rater.study)) and setup.is_spent)
-    if course and (chat or (is_over and course.participant.platform_id)):
+    if workflow and (chat or (is_over and workflow.participant.platform_id)):
         with transaction.atomic():
             lock_rater(rater)
-            course.end(Participant.Outcome.FINISHED)
+            workflow.end(Participant.Outcome.FINISHED)
         return redirect(request.get_full_path())
     return notice(request, "no_entry_title", "no_chat", **pages.care)
 
@@ -106,21 +106,21 @@ def _take_step(request: HttpRequest, rater: Rater) -> None:
         return
     with transaction.atomic():
         lock_rater(rater)
-        course = course_of(rater)
+        workflow = workflow_of(rater)
         if (
             step in ("languages", "no_language")
             and rater.languages is None
-            and (not course or course.page == "warning")
+            and (not workflow or workflow.page == "warning")
         ):
             rater.languages = _languages_given(request, rater) if step == "languages" else []
             rater.save(update_fields=["languages"])
-            if course and not rater.languages:
-                course.end(Participant.Outcome.SCREENED_OUT)
-        elif course and course.setup.consent and step in ("agree", "decline"):
-            language = consent_language(course.setup.consent, language_of(request))
-            course.answer_consent(request.POST.get("version", ""), language, agreed=step == "agree")
-        elif course and step == "reconsider":
-            course.reconsider()
+            if workflow and not rater.languages:
+                workflow.end(Participant.Outcome.SCREENED_OUT)
+        elif workflow and workflow.setup.consent and step in ("agree", "decline"):
+            language = consent_language(workflow.setup.consent, language_of(request))
+            workflow.answer_consent(request.POST.get("version", ""), language, agreed=step == "agree")
+        elif workflow and step == "reconsider":
+            workflow.reconsider()
 
 
 @csrf_exempt
@@ -133,14 +133,14 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         way_back = f"{reverse('rate', args=[token])}?lang={language_of(request)}"
         return page(request, "withdraw", {"way_back": way_back, "has_chatted": rater.has_own_conversation})
     completion = None
-    if course := course_of(rater):
+    if workflow := workflow_of(rater):
         unfinished = (
             Participant.Outcome.SCREENED_OUT
             if rater.ratings.exists() or chat_of(rater)
             else Participant.Outcome.NO_CONSENT
         )
-        outcome = course.participant.outcome or unfinished
-        completion = entry.completion(course.setup, course.participant, outcome)
+        outcome = workflow.participant.outcome or unfinished
+        completion = entry.completion(workflow.setup, workflow.participant, outcome)
     consent.withdraw(rater, with_ratings=request.POST["scores"] == "erase")
     return notice(
         request, "withdrawn_title", "withdrawn", completion=completion, reference=rater.pseudonym, other_languages=[]

@@ -7,15 +7,15 @@ from django.db.models import Exists, OuterRef
 from annotation.models import Assignment
 from annotation.quality import attention
 from annotation.quality.exercises import count_right
-from eqbench.agreement.screening import Conduct
+from eqbench.agreement.screening import RaterActivity
 from eqbench.studies.models import Item, Rating, Study
 
 
-def conduct_in(study: Study) -> dict[str, Conduct]:
+def activity_by_rater(study: Study) -> dict[str, RaterActivity]:
     """By pseudonym. Practice, the qualification and distressing items play no part."""
-    conduct: dict[str, Conduct] = defaultdict(Conduct)
+    conduct: dict[str, RaterActivity] = defaultdict(RaterActivity)
     hidden = Rating.objects.scored().filter(
-        rater__study=study, purpose=Rating.Purpose.CHECK, item__standing=Item.Standing.EXERCISE
+        rater__study=study, purpose=Rating.Purpose.CHECK, item__status=Item.Status.EXERCISE
     )
     for name, known, given in hidden.values_list("rater__pseudonym", "item__exercise__answers", "scores"):
         conduct[name].known_right += count_right(study, known, given)

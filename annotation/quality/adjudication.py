@@ -23,7 +23,7 @@ def refer(study: Study, keys_by_item: Mapping[int, list[str]]) -> None:
 
 
 def referrals_of(study: Study) -> QuerySet[Referral]:
-    return Referral.objects.filter(item__study=study, item__standing=Item.Standing.REGULAR).order_by("pk")
+    return Referral.objects.filter(item__study=study, item__status=Item.Status.REGULAR).order_by("pk")
 
 
 def peoples_ratings(item: Item) -> QuerySet[Rating]:

@@ -11,7 +11,7 @@ from annotation.crowd.languages import reads
 from annotation.models import Assignment, CrowdSetup, Exercise
 from eqbench.errors import Refusal
 from eqbench.studies import readers
-from eqbench.studies.items.status import set_standing
+from eqbench.studies.items.status import set_item_status
 from eqbench.studies.loading.load import Loaded, load_records
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.readers.records import ItemRecord, LeftOut, ScoreRecord
@@ -39,7 +39,7 @@ def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], 
         raise Refusal("an exercise needs a transcript.")
     if use == Exercise.Use.PRACTICE and not explanation.strip():
         raise Refusal("a practice item needs an explanation of its answers.")
-    set_standing(study, [item.pk], Item.Standing.EXERCISE)
+    set_item_status(study, [item.pk], Item.Status.EXERCISE)
     CrowdSetup.objects.get_or_create(study=study)
     fields = {"study": study, "use": use, "answers": known, "explanation": explanation}
     Exercise.objects.update_or_create(item=item, defaults=fields)
@@ -72,7 +72,7 @@ def _item_for(study: Study, key: str, answers: Mapping[str, object]) -> Item:
     items, answered = list(study.items.filter(transcript__key=key).order_by("position")), study.rubric.keys_for(answers)
     if not (fitting := [one for one in items if set(answered) <= set(one.dimension_keys)]):
         raise Refusal("the answers must all be about the last reply, or all about the whole conversation.")
-    set_standing(study, [one.pk for one in items if one != fitting[-1]], Item.Standing.WITHDRAWN)
+    set_item_status(study, [one.pk for one in items if one != fitting[-1]], Item.Status.WITHDRAWN)
     return fitting[-1]
 
 
@@ -84,7 +84,7 @@ def _as_table(text: str) -> dict[str, object]:
 
 
 def exercises_for(rater: Rater, use: str) -> list[Exercise]:
-    exercises = rater.study.exercises.filter(use=use, item__standing=Item.Standing.EXERCISE).order_by("pk")
+    exercises = rater.study.exercises.filter(use=use, item__status=Item.Status.EXERCISE).order_by("pk")
     return [one for one in exercises.select_related("item__transcript") if reads(rater, one.item.transcript.language)]
 
 

@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.crowd.workflow import Course, course_of
+from annotation.crowd.workflow import Workflow, workflow_of
 from annotation.models import Assignment, Exercise, Participant
 from annotation.queue import queries
 from annotation.queue.window import WINDOW
@@ -63,11 +63,11 @@ def next_assignment(rater: Rater) -> Claim | Empty:
 def _try_to_claim(rater: Rater) -> Claim | Empty | None:
     """None if someone else took the chosen item's last place first."""
     lock_rater(rater)
-    now, course = timezone.now(), course_of(rater)
-    if rater.has_own_conversation or (course and course.page):
+    now, workflow = timezone.now(), workflow_of(rater)
+    if rater.has_own_conversation or (workflow and workflow.page):
         return Empty.SEE_THE_PAGE
-    if rater.excluded_for or (course and course.quota_left == 0):
-        return _nothing_more(course)
+    if rater.excluded_for or (workflow and workflow.quota_left == 0):
+        return _nothing_more(workflow)
     unfinished = {one.item_id: one for one in queries.open_assignments(rater)}
     for assignment in unfinished.values():
         is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
@@ -75,17 +75,17 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
             # With a draft it is theirs to finish, even if it can only be surplus by now.
             return _hand_out(assignment) if extend(assignment) or assignment.has_draft else None
     if rater.study.status != Study.Status.OPEN:
-        return _nothing_more(course) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
-    if course and (training := course.next_training()):
+        return _nothing_more(workflow) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
+    if workflow and (training := workflow.next_training()):
         return _hand_out(training) if extend(training) else None
-    if course and course.page:
+    if workflow and workflow.page:
         return Empty.SEE_THE_PAGE
     if window := queries.first_with_room(rater, now, WINDOW):
         item = _next_turn(rater, now, window) if rater.study.rubric.has_turns else random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
-        assignment = course.with_checks(assignment) if course else assignment
+        assignment = workflow.with_checks(assignment) if workflow else assignment
         return _hand_out(assignment) if extend(assignment) else None
-    return Empty.HELD_BY_OTHERS if queries.count_wanting(rater, 1) else _nothing_more(course)
+    return Empty.HELD_BY_OTHERS if queries.count_wanting(rater, 1) else _nothing_more(workflow)
 
 
 def _next_turn(rater: Rater, now: datetime, window: list[int]) -> int:
@@ -96,11 +96,11 @@ def _next_turn(rater: Rater, now: datetime, window: list[int]) -> int:
     return next(filter(None, (queries.first_in_conversation(rater, now, one) for one in starts)), drawn)
 
 
-def _nothing_more(course: Course | None) -> Empty:
+def _nothing_more(workflow: Workflow | None) -> Empty:
     """Someone from a platform gets their code, whatever the cause. An invited rater may find more work later."""
-    if course and course.participant.platform_id:
-        course.end(Participant.Outcome.FINISHED)
-    return Empty.SEE_THE_PAGE if course and course.page else Empty.FINISHED
+    if workflow and workflow.participant.platform_id:
+        workflow.end(Participant.Outcome.FINISHED)
+    return Empty.SEE_THE_PAGE if workflow and workflow.page else Empty.FINISHED
 
 
 def stop_waiting(rater: Rater) -> None:
@@ -108,7 +108,7 @@ def stop_waiting(rater: Rater) -> None:
     if next_assignment(rater) in (Empty.HELD_BY_OTHERS, Empty.PAUSED):
         with transaction.atomic():
             lock_rater(rater)
-            _nothing_more(course_of(rater))
+            _nothing_more(workflow_of(rater))
 
 
 def _hand_out(assignment: Assignment) -> Claim:
@@ -143,10 +143,10 @@ def extend(assignment: Assignment) -> bool:
 
 
 def progress(rater: Rater) -> Progress:
-    quota_left = course.quota_left if (course := course_of(rater)) else None
+    quota_left = workflow.quota_left if (workflow := workflow_of(rater)) else None
     left = queries.count_wanting(rater, MAX_COUNTED + 1 if quota_left is None else min(quota_left, MAX_COUNTED + 1))
     return Progress(
-        rated=course.rated if course else queries.count_rated(rater),
+        rated=workflow.rated if workflow else queries.count_rated(rater),
         left=left if left <= MAX_COUNTED else None,
         correctable=queries.last_rated(rater),
     )

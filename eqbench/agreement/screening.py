@@ -31,7 +31,7 @@ FLAGS = {
 
 
 @dataclass
-class Conduct:
+class RaterActivity:
     """What the queue saw of a rater. `timed` has each item's active seconds, words and questions."""
 
     known_right: int = 0
@@ -52,7 +52,7 @@ class Screening:
 
 
 def screen(
-    dimensions: Sequence[Scores], conduct: Sequence[Conduct], *, as_given: Sequence[Scores] = ()
+    dimensions: Sequence[Scores], conduct: Sequence[RaterActivity], *, as_given: Sequence[Scores] = ()
 ) -> list[Screening]:
     """One entry a rater in `conduct` and in the result. The dimensions number their items and raters alike.
 

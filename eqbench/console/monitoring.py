@@ -9,12 +9,12 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from annotation.models import Assignment
-from annotation.quality.activity import conduct_in
+from annotation.quality.activity import activity_by_rater
 from eqbench.agreement import Scores
-from eqbench.agreement.screening import Conduct, screen
+from eqbench.agreement.screening import RaterActivity, screen
 from eqbench.reports.analysis import Report, main_figures
 from eqbench.reports.analysis.view import figures_of
-from eqbench.reports.cache import Kept
+from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.coding import mirrored
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_from
@@ -32,9 +32,9 @@ def _monitor(study: Study) -> Report:
     everything = people.counted(with_excluded=True).exclude(purpose__in=Rating.RULINGS)
     # Extra ratings are of disputed items, on which even a careful rater disagrees with someone.
     planned, given = (dataset_from(study, ratings, items) for ratings in (everything.for_reliability(), everything))
-    seen = conduct_in(study)
+    seen = activity_by_rater(study)
     names = sorted({*seen, *(rater.name for dataset in (planned, given) for rater in dataset.raters)})
-    conduct = [seen.get(name, Conduct()) for name in names]
+    conduct = [seen.get(name, RaterActivity()) for name in names]
     screened = screen(_scores(planned, names), conduct, as_given=_scores(_as_shown(given), names))
     counted = dataset_from(study, people.for_reliability().counted(), items)
     return {
@@ -67,7 +67,7 @@ def _scores(dataset: Dataset, names: list[str]) -> list[Scores]:
     return [dataset.scores(replace(column, rater=number[column.rater]), nominal=nominal) for column, nominal in columns]
 
 
-MONITOR = Kept("monitor", _monitor)
+MONITOR = CachedResult("monitor", _monitor)
 refresh_monitor = MONITOR.refresh
 
 

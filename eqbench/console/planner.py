@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annotation.quality.activity import conduct_in
+from annotation.quality.activity import activity_by_rater
 from eqbench.reports.analysis import Report
-from eqbench.reports.cache import Available, Kept
+from eqbench.reports.cache import Available, CachedResult
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.planner.pilot import Pilot, pilot_of
 from eqbench.reports.planner.sample_size import Terms, from_a_pilot
@@ -25,14 +25,14 @@ _LEAST_TIMED = 10
 
 
 def _pilot(study: Study) -> Report:
-    seconds = [spent for conduct in conduct_in(study).values() for spent, *_ in conduct.timed]
+    seconds = [spent for conduct in activity_by_rater(study).values() for spent, *_ in conduct.timed]
     terms: dict[str, object] = {"ratings_per_item": min(100, max(2, study.ratings_per_item))}
     if len(seconds) >= _LEAST_TIMED:
         terms["minutes"] = max(0.01, statistics.median(seconds) / 60)
     return {"terms": terms, "pilot": pilot_of(dataset_of(study), study.analysis).as_json()}
 
 
-_KEPT = Kept("pilot", _pilot, times_quicker=5)
+_KEPT = CachedResult("pilot", _pilot, times_quicker=5)
 refresh_pilot = _KEPT.refresh
 
 

@@ -65,13 +65,13 @@ def as_files(files: Iterable[UploadedFile]) -> Iterator[list[Path]]:
         yield paths
 
 
-def load_upload(study: Study, paths: list[Path], use: str, group: str, *, on_trial: bool = False) -> Loaded:
+def load_upload(study: Study, paths: list[Path], use: str, group: str, *, dry_run: bool = False) -> Loaded:
     """With a `use`, the files hold exercises."""
     if not use:
-        return load_files(study, paths, group=identifier(group, "The group"), on_trial=on_trial)
+        return load_files(study, paths, group=identifier(group, "The group"), dry_run=dry_run)
     with transaction.atomic():
         loaded = load_exercises(study, paths, Exercise.Use(use))
-        transaction.set_rollback(on_trial)
+        transaction.set_rollback(dry_run)
     return loaded
 
 

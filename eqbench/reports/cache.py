@@ -48,7 +48,7 @@ def state_of(study: Study) -> State:
 
 
 @dataclass(frozen=True)
-class Kept:
+class CachedResult:
     """For `available`, `kind` must name a job whose handler is `refresh`."""
 
     kind: str

@@ -36,7 +36,7 @@ def _rating_rows(study: Study, options: Options) -> Iterator[Row]:
 
 def _left_out_rows(study: Study, options: Options) -> Iterator[Row]:
     uncounted = Rating.objects.current().exclude(pk__in=Rating.objects.filter(item__study=study).counted())
-    return _scores(study, uncounted, options, "item__standing", "rater__excluded_for")
+    return _scores(study, uncounted, options, "item__status", "rater__excluded_for")
 
 
 def _scores(study: Study, ratings: QuerySet[Rating], options: Options, *added: str) -> Iterator[Row]:
@@ -64,7 +64,7 @@ def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:
     if study.rubric.has_turns:
         transcripts = transcripts.filter(pk__in=study.items.regular().values("transcript"))
     elif not study.rubric.is_on_pairs:
-        transcripts = transcripts.filter(items__standing=Item.Standing.REGULAR)
+        transcripts = transcripts.filter(items__status=Item.Status.REGULAR)
         asked = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys"))
     rows = transcripts.values_list("key", "model", "scenario", "language", "simulated", "details", "text__messages")
     for key, *facts, details, messages in rows.iterator(chunk_size=200):

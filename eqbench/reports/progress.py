@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from django.db.models import Count, F, Q
 
 from eqbench.reports.analysis import Report
-from eqbench.reports.cache import Kept, State
+from eqbench.reports.cache import CachedResult, State
 from eqbench.studies.models import Rater, Rating, Study
 
 
@@ -77,7 +77,7 @@ def progress_of(study: Study) -> Progress:
     )
 
 
-_KEPT = Kept("progress", lambda study: asdict(progress_of(study)), times_quicker=20)
+_KEPT = CachedResult("progress", lambda study: asdict(progress_of(study)), times_quicker=20)
 refresh_progress = _KEPT.refresh
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from eqbench.errors import Refusal
 from eqbench.reports.accuracy import accuracy_of
 from eqbench.reports.analysis import Report, analyse, main_figures
-from eqbench.reports.cache import Kept
+from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.progress import progress_of
 from eqbench.studies.models import Rater, Study
@@ -47,9 +47,9 @@ def _exclusions(study: Study, for_tuning: bool, provisional: bool) -> Report | N
     }
 
 
-PSEUDONYMOUS = Kept("report", computed_report)
-_TUNING = Kept("tuning report", partial(computed_report, for_tuning=True))
+PSEUDONYMOUS = CachedResult("report", computed_report)
+_TUNING = CachedResult("tuning report", partial(computed_report, for_tuning=True))
 available_tuning_report = _TUNING.available
 available_report = PSEUDONYMOUS.available
-study_report = Kept("named report", partial(computed_report, named=True)).current
+study_report = CachedResult("named report", partial(computed_report, named=True)).current
 refresh_report, refresh_tuning_report = PSEUDONYMOUS.refresh, _TUNING.refresh

@@ -134,13 +134,13 @@ class Draw(models.Model):
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def regular(self) -> Self:
-        return self.filter(standing=Item.Standing.REGULAR)
+        return self.filter(status=Item.Status.REGULAR)
 
 
 class Item(models.Model):
     """What is rated: a transcript, its `turn`, or it and `transcript_b`."""
 
-    class Standing(models.TextChoices):
+    class Status(models.TextChoices):
         """Only regular items are queued, judged and counted."""
 
         REGULAR = "regular"
@@ -155,7 +155,7 @@ class Item(models.Model):
     turn_words = models.PositiveIntegerField(null=True)
     # Empty for all of the rubric's dimensions.
     dimension_keys = models.JSONField(default=list)
-    standing = models.CharField(max_length=10, choices=Standing, default=Standing.REGULAR)
+    status = models.CharField(max_length=10, choices=Status, default=Status.REGULAR)
     for_tuning = models.BooleanField(default=False)
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="items")
     # Zero for an item outside the human sample.
@@ -217,7 +217,7 @@ class RatingQuerySet(models.QuerySet["Rating"]):
 
     def counted(self, *, with_excluded: bool = False) -> Self:
         """On regular items, by raters who are not excluded."""
-        ratings = self.filter(item__standing=Item.Standing.REGULAR)
+        ratings = self.filter(item__status=Item.Status.REGULAR)
         ratings = ratings.exclude(purpose__in=[Rating.Purpose.PRACTICE, Rating.Purpose.CHECK])
         return ratings if with_excluded else ratings.filter(rater__excluded_for="")
 

@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 from benchmarks.crowd import measure
 from eqbench.agreement import Scores
 from eqbench.agreement.rater_models import fit_choices, fit_scale
-from eqbench.agreement.screening import Conduct, screen
+from eqbench.agreement.screening import RaterActivity, screen
 
 
 def with_gaps(matrix, rng):
@@ -58,7 +58,7 @@ def test_the_choice_model_finds_the_posteriors_peak():
 def test_agreement_is_the_correlation_with_the_others_mean():
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(30, 1)) + rng.normal(size=(30, 4))
-    [first, *_] = screen([Scores.from_matrix(matrix)], [Conduct()] * 4)
+    [first, *_] = screen([Scores.from_matrix(matrix)], [RaterActivity()] * 4)
     assert first.agreement.value == pytest.approx(stats.pearsonr(matrix[:, 0], matrix[:, 1:].mean(axis=1)).statistic)
     assert (first.accuracy.value, first.accuracy.reason) == (None, "no hidden item yet")
 
@@ -68,7 +68,9 @@ def test_a_rater_who_never_varies_is_flagged_unless_everyone_is_like_that(nomina
     varied = np.tile(np.arange(20.0)[:, None] % 3, 4)
     varied[:, 0] = 1
     for matrix, flags in ((varied, [["straight_lining"], [], [], []]), (np.ones((20, 4)), [[]] * 4)):
-        assert [one.flags for one in screen([Scores.from_matrix(matrix, nominal=nominal)], [Conduct()] * 4)] == flags
+        assert [
+            one.flags for one in screen([Scores.from_matrix(matrix, nominal=nominal)], [RaterActivity()] * 4)
+        ] == flags
 
 
 def test_in_a_simulated_crowd_the_flags_and_the_weights_work():

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from annotation.crowd.consent import publish_consent
 from annotation.crowd.links import revoke_links
-from annotation.crowd.workflow import course_of
+from annotation.crowd.workflow import workflow_of
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup
 from annotation.pages.phrases import LANGUAGES, phrases
 from annotation.quality import attention
-from annotation.quality.activity import conduct_in
+from annotation.quality.activity import activity_by_rater
 from eqbench.reports.gold.labels import gold_labels
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading.load import load_records
@@ -120,7 +120,7 @@ def test_a_distressing_item_costs_nothing_up_to_a_fifth_of_the_quota():
     for reason, left in (("skipped", 5), ("distressing", 4), ("distressing", 4)):
         person.skip(reason)
         assert person.next()["progress"]["left"] == left
-    assert [one.skipped for one in conduct_in(study).values()] == [1]
+    assert [one.skipped for one in activity_by_rater(study).values()] == [1]
 
 
 def test_practice_is_explained_and_the_qualification_has_two_tries():
@@ -159,7 +159,7 @@ def test_skipping_most_of_the_qualification_does_not_pass_it_and_an_admin_can_re
     person.skip("broken")
     person.skip("skipped")
     assert (person.next(), code(study, "screened_out") in person.page()) == ("page", True)
-    course_of(study.raters.get()).let_continue()
+    workflow_of(study.raters.get()).let_continue()
     assert person.next()["stage"] is None
 
 
@@ -170,7 +170,7 @@ def test_hidden_items_look_like_any_other_and_no_exercise_enters_the_figures():
     while not isinstance(assignment := person.next(), str):
         hidden = "hidden" in assignment["messages"][1]["content"]
         shapes.add((*assignment, assignment["stage"], str(person.rate(WRONG if hidden else ANSWER) | {"scores": 0})))
-    [conduct] = conduct_in(study).values()
+    [conduct] = activity_by_rater(study).values()
     assert (len(shapes), conduct.known_right, conduct.known_asked, len(conduct.timed)) == (1, 0, 4, 8)
     report = study_report(study)
     assert (report["counts"]["items"], report["dimensions"]["warmth"]["humans"]["histogram"]) == (8, [0, 0, 0, 6, 0])
@@ -186,7 +186,7 @@ def test_attention_checks_are_asked_stored_apart_and_survive_a_correction():
     assert person.call("patch", f"assignments/{first['id']}/draft/", scores={attention.KEY: 2}).status_code == 200
     for _ in attention.CHECKS:
         person.rate(ANSWER | {attention.KEY: 2})
-    [conduct] = conduct_in(study).values()
+    [conduct] = activity_by_rater(study).values()
     assert (conduct.attention_failed, conduct.attention_asked) == (2, 6)
     assert all(rating.scores == ANSWER for rating in study.raters.get().ratings.all())
     assert person.call("get", f"assignments/{first['id']}/").json()["rating"]["scores"][attention.KEY] == 2
@@ -199,7 +199,7 @@ def test_active_time_leaves_out_a_long_break():
         Assignment.objects.update(seen_at=timezone.now() - silence)
         person.call("put", f"assignments/{held}/lease/")
     person.rate()
-    [(seconds, words, questions)] = conduct_in(study)[study.raters.get().pseudonym].timed
+    [(seconds, words, questions)] = activity_by_rater(study)[study.raters.get().pseudonym].timed
     assert (170 <= seconds < 200, words, questions) == (True, 7, 2)
 
 

@@ -33,7 +33,7 @@ def archived(study, path):
 
 def contents(study, table):
     """Without ids, and without what is unique on an installation."""
-    plain = [name for name, one in table.fields.items() if not (one.is_relation or one.unique or name == "mark_key")]
+    plain = [f.name for f in table.fields.values() if not (f.is_relation or f.unique or f.name == "mark_key")]
     return sorted(map(repr, table.rows_of(study).values_list(*plain))) if plain else table.rows_of(study).count()
 
 

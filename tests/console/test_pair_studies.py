@@ -58,7 +58,7 @@ def test_sides_come_in_random_order_and_everything_downstream_sees_the_stored_on
     again, first = (
         sorted(
             Rating.objects.for_reliability()
-            .filter(item__study=one, item__standing="regular")
+            .filter(item__study=one, item__status="regular")
             .values_list("item__key", "item__transcript_b__model", "sides_swapped")
         )
         for one in (copy, study)

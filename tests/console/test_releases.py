@@ -15,7 +15,7 @@ from django.core import serializers
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.reports.cache import Kept
+from eqbench.reports.cache import CachedResult
 from eqbench.reports.models import KeptReport
 from eqbench.reports.releases import lifecycle
 from eqbench.reports.study_report import study_report
@@ -132,7 +132,7 @@ def test_work_that_was_under_way_during_an_erasure_is_not_kept(admin, monkeypatc
     study = crowd_study(1)
     load_records(study, [score("c0", name, 2) for name in "abc"])
     first, second, _ = study.raters.order_by("name")
-    Kept("slow", lambda study: erase(first, with_ratings=True) or {"old": "ratings"}).current(study)
+    CachedResult("slow", lambda study: erase(first, with_ratings=True) or {"old": "ratings"}).current(study)
     assert KeptReport.objects.count() == 0
     write = lifecycle.write_archive
 

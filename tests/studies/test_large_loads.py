@@ -37,7 +37,7 @@ def test_batches_store_and_count_what_one_transaction_does(monkeypatch):
     whole, batched = (make_study(name=name, human_sample=5) for name in ("whole", "batched"))
     counts = load_records(whole, RECORDS)
     shrink(monkeypatch)
-    assert (load_records(batched, RECORDS, on_trial=True), contents(batched)) == (counts, ([], []))
+    assert (load_records(batched, RECORDS, dry_run=True), contents(batched)) == (counts, ([], []))
     assert (load_records(batched, RECORDS), contents(batched)) == (counts, contents(whole))
 
 
@@ -90,7 +90,7 @@ def test_a_pair_study_is_loaded_in_batches_too(monkeypatch):
     late = conversations(["m1", "m2"], [5])
     counts = [load_records(whole, records) for records in (PAIRS, late)]
     shrink(monkeypatch)
-    assert (load_records(batched, PAIRS, on_trial=True), contents(batched)) == (counts[0], ([], []))
+    assert (load_records(batched, PAIRS, dry_run=True), contents(batched)) == (counts[0], ([], []))
     assert ([load_records(batched, records) for records in (PAIRS, late)], contents(batched)) == (
         counts,
         contents(whole),

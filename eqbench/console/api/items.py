@@ -42,7 +42,7 @@ class ItemSummary(Shape):
     language = serializers.CharField(source="transcript.language")
     simulated = serializers.BooleanField(source="transcript.simulated")
     turn = serializers.IntegerField(allow_null=True)
-    standing = serializers.ChoiceField(Item.Standing.values)
+    standing = serializers.ChoiceField(Item.Status.values, source="status")
     wanted = serializers.IntegerField(help_text="People's ratings.")
     missing = serializers.IntegerField()
 
@@ -88,7 +88,7 @@ def load_files(call: Call) -> dict[str, Any]:
     purpose = call.data.get("use", ""), call.data.get("group", "")
     with as_files(call.data["files"]) as paths:
         if call.data["dry_run"]:
-            loaded = load_upload(call.study, paths, *purpose, on_trial=True)
+            loaded = load_upload(call.study, paths, *purpose, dry_run=True)
             call.tell(f"It would add {changes(loaded) or 'nothing'}.")
         else:
             loaded = upload.load(call, paths, *purpose)

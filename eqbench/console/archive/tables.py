@@ -23,6 +23,8 @@ class Table:
     model: Any
     to_study: str = "study"
     only: models.Q = field(default_factory=models.Q)
+    # The format's names for the fields that the model calls otherwise.
+    archived_as: dict[str, str] = field(default_factory=dict)
 
     @property
     def file(self) -> str:
@@ -30,7 +32,7 @@ class Table:
 
     @property
     def fields(self) -> dict[str, "models.Field[Any, Any]"]:
-        return {one.name: one for one in self.model._meta.concrete_fields}
+        return {self.archived_as.get(field.name, field.name): field for field in self.model._meta.concrete_fields}
 
     def rows_of(self, study: studies.Study) -> models.QuerySet[Any]:
         rows: models.QuerySet[Any] = self.model.objects.filter(self.only, **{self.to_study: study.pk})
@@ -44,7 +46,7 @@ TABLES = (
     Table("study", studies.Study, "pk"),
     Table("transcripts", studies.Transcript),
     Table("draws", studies.Draw),
-    Table("items", studies.Item),
+    Table("items", studies.Item, archived_as={"status": "standing"}),
     Table("raters", studies.Rater),
     Table("ratings", studies.Rating, "rater__study"),
     Table("consent_texts", annotation.ConsentText),

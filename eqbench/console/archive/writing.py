@@ -31,11 +31,13 @@ def write_archive(study: Study, file: IO[bytes]) -> None:
 
 
 def _rows(table: Table, study: Study) -> Iterator[dict[str, Any]]:
-    names = [*table.fields, *(["text__messages"] if table.model is Transcript else [])]
-    for row in table.rows_of(study).order_by("pk").values(*names).iterator(4 if table.model is ReleasePart else 200):
-        if table.model is Transcript:
-            row["text"] = row.pop("text__messages")
-        elif table.model is Study and row["withdrawn_marks"]:
+    lookups = {name: field.name for name, field in table.fields.items()}
+    if table.model is Transcript:
+        lookups["text"] = "text__messages"
+    rows = table.rows_of(study).order_by("pk").values_list(*lookups.values())
+    for values in rows.iterator(4 if table.model is ReleasePart else 200):
+        row = dict(zip(lookups, values, strict=True))
+        if table.model is Study and row["withdrawn_marks"]:
             row["mark_key"] = key_of_marks(study)
         yield row
 

@@ -104,14 +104,14 @@ def mend(visit: Visit, item: Item, file: UploadedFile) -> Item:
 def change_standing(visit: Visit, item: Item, action: str) -> Item:
     """Gives the item, or the one that replaces it."""
     if action == "replace":
-        return _replaced(visit, item, status.replace_by_lot(item))
+        return _replaced(visit, item, status.replace_at_random(item))
     if action == "withdraw":
-        status.set_standing(visit.study, [item.pk], Item.Standing.WITHDRAWN)
+        status.set_item_status(visit.study, [item.pk], Item.Status.WITHDRAWN)
         take_back([item.pk])
         visit.did(f"Withdrew {item.key}.")
     else:
         is_exercise = Exercise.objects.filter(item=item).exists()
-        status.set_standing(visit.study, [item.pk], Item.Standing.EXERCISE if is_exercise else Item.Standing.REGULAR)
+        status.set_item_status(visit.study, [item.pk], Item.Status.EXERCISE if is_exercise else Item.Status.REGULAR)
         visit.did(f"Restored {item.key}.")
     return item
 

@@ -12,7 +12,7 @@ from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.transcripts.search import Mentions
 
 FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
-_REGULAR = Q(standing=Item.Standing.REGULAR)
+_REGULAR = Q(status=Item.Status.REGULAR)
 
 
 class Filter(NamedTuple):
@@ -22,13 +22,13 @@ class Filter(NamedTuple):
 
 FILTERS = {
     "": Filter("All", Q()),
-    "flagged": Filter("Flagged by raters", ~Q(standing=Item.Standing.WITHDRAWN)),
+    "flagged": Filter("Flagged by raters", ~Q(status=Item.Status.WITHDRAWN)),
     "unfinished": Filter("Still wanting ratings", _REGULAR & Q(missing__gt=0)),
     "finished": Filter("Fully rated", _REGULAR & Q(missing=0, wanted__gt=0)),
     "undrawn": Filter("Outside the human sample", _REGULAR & Q(wanted=0)),
     "textless": Filter("Without a transcript", Q(has_text=False)),
-    "exercises": Filter("With known answers", Q(standing=Item.Standing.EXERCISE)),
-    "withdrawn": Filter("Withdrawn", Q(standing=Item.Standing.WITHDRAWN)),
+    "exercises": Filter("With known answers", Q(status=Item.Status.EXERCISE)),
+    "withdrawn": Filter("Withdrawn", Q(status=Item.Status.WITHDRAWN)),
 }
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from annotation.crowd.consent import withdraw
 from annotation.crowd.links import add_link, link_to, revoke_links
-from annotation.crowd.workflow import course_of
+from annotation.crowd.workflow import workflow_of
 from annotation.models import Participant
 from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR
@@ -94,9 +94,9 @@ def exclude(visit: Visit, rater: Rater, ground: Rater.Ground | None) -> None:
 
 @transaction.atomic
 def let_continue(visit: Visit, rater: Rater) -> None:
-    if not (course := course_of(rater)):
+    if not (workflow := workflow_of(rater)):
         raise Refusal("The study has no setup, so nobody has been stopped.")
-    course.let_continue()
+    workflow.let_continue()
     visit.did(f"Let {rater.pseudonym} continue.")
 
 

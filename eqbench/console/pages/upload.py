@@ -91,7 +91,7 @@ def load(visit: Visit, paths: list[Path], use: str, group: str) -> Loaded:
 
 def _preview(study: Study, paths: list[Path], purpose: dict[str, Any]) -> dict[str, Any]:
     """A trial of the real load, so that the preview finds every error that the load would."""
-    loaded = load_upload(study, paths, purpose["use"], purpose["group"], on_trial=True)
+    loaded = load_upload(study, paths, purpose["use"], purpose["group"], dry_run=True)
     opening = (record for path in paths for record in islice(readers.read(path), RECORDS_SEARCHED))
     samples = []
     for one in islice((one for one in opening if isinstance(one, ItemRecord) and one.messages), ITEMS_SHOWN):

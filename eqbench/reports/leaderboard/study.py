@@ -10,7 +10,7 @@ from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.standings import FEW_RATED_ITEMS, Resamples
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
-from eqbench.reports.cache import Kept
+from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.wording import counted, listed
@@ -130,5 +130,5 @@ def _on_few_scenarios(dataset: Dataset, resamples: Resamples) -> Iterator[str]:
         )
 
 
-LEADERBOARD = Kept("leaderboard", leaderboard)
+LEADERBOARD = CachedResult("leaderboard", leaderboard)
 refresh_leaderboard = LEADERBOARD.refresh

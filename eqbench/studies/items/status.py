@@ -16,26 +16,26 @@ from eqbench.studies.readers.records import ItemRecord
 
 
 @transaction.atomic
-def set_standing(study: Study, item_ids: list[int], standing: Item.Standing) -> None:
+def set_item_status(study: Study, item_ids: list[int], status: Item.Status) -> None:
     """Its ratings stay in the database, and count again if it is made regular again."""
     note_ruling(study)
     lock_items(item_ids)
     for ids in chunks(item_ids):
-        study.items.filter(pk__in=ids).update(standing=standing)
+        study.items.filter(pk__in=ids).update(status=status)
     draw_sample(study)
     recount(item_ids)
 
 
 def _pass_on_place(old: Item, new: Item) -> None:
     Item.objects.filter(pk=new.pk).update(wanted=old.wanted, draw=old.draw_id)
-    set_standing(old.study, [old.pk], Item.Standing.WITHDRAWN)
+    set_item_status(old.study, [old.pk], Item.Status.WITHDRAWN)
     # Or restoring it would make the sample larger than the draw.
     Item.objects.filter(pk=old.pk, draw__isnull=False).update(wanted=0)
     recount([new.pk])
 
 
 @transaction.atomic
-def replace_by_lot(item: Item) -> Item:
+def replace_at_random(item: Item) -> Item:
     """By an item of the same batch that was not drawn, and of the same model, or two, if there is one."""
     study = item.study
     if study.rubric.has_turns:
@@ -61,7 +61,7 @@ def replace_by_text(item: Item, mended: ItemRecord) -> Item:
             "A pair, a turn or a test's question cannot be mended. Withdraw it, and "
             "load the mended transcript with a new id."
         )
-    if item.standing != Item.Standing.REGULAR:
+    if item.status != Item.Status.REGULAR:
         raise Refusal("Only an item that is in the study can be replaced. Restore it first.")
     study, old = item.study, item.transcript
     lock_study(study)

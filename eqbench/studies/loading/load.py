@@ -48,18 +48,18 @@ class Loaded:
     left_out: Mapping[str, int] = field(default_factory=dict)
 
 
-def load_files(study: Study, paths: Iterable[Path], *, group: str = "", on_trial: bool = False) -> Loaded:
-    """`group` is for the people whom the files put in none. `on_trial`, it only checks and counts."""
+def load_files(study: Study, paths: Iterable[Path], *, group: str = "", dry_run: bool = False) -> Loaded:
+    """`group` is for the people whom the files put in none. `dry_run`, it only checks and counts."""
 
     def grouped(record: Record) -> Record:
         if group and isinstance(record, ScoreRecord) and record.kind == "human" and not record.group:
             return replace(record, group=group)
         return record
 
-    return load_records(study, (grouped(record) for path in paths for record in readers.read(path)), on_trial=on_trial)
+    return load_records(study, (grouped(record) for path in paths for record in readers.read(path)), dry_run=dry_run)
 
 
-def load_records(study: Study, records: Iterable[Record], *, on_trial: bool = False) -> Loaded:
+def load_records(study: Study, records: Iterable[Record], *, dry_run: bool = False) -> Loaded:
     try:
         with closing(Spool()) as spool:
             staging = Staging(study.rubric, spool)
@@ -67,7 +67,7 @@ def load_records(study: Study, records: Iterable[Record], *, on_trial: bool = Fa
                 staging.add(record)
             if study.rubric.is_on_pairs:
                 staging.join_pairs(study.transcripts.values_list("key", "model", "scenario"))
-            counts = _checked(study, staging, counting=True) if on_trial else _stored(study, staging)
+            counts = _checked(study, staging, counting=True) if dry_run else _stored(study, staging)
     except sqlite3.OperationalError as error:
         raise Refusal(f"The folder for temporary files cannot take the load: {error}. TMPDIR names another.") from error
     return Loaded(

@@ -89,7 +89,7 @@ def _erase_own_conversations(rater: Rater) -> list[int]:
     lock_items(item_ids)
     Transcript.objects.filter(pk__in=transcripts).update(text=None, details={})
     Text.objects.delete_unused(transcripts.values())
-    Item.objects.filter(pk__in=item_ids).update(standing=Item.Standing.WITHDRAWN)
+    Item.objects.filter(pk__in=item_ids).update(status=Item.Status.WITHDRAWN)
     Rating.objects.filter(item__in=item_ids).update(comment="", explanations={})
     recount(item_ids)
     return item_ids

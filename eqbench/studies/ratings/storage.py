@@ -14,7 +14,7 @@ CHUNK = 900
 T = TypeVar("T")
 
 _STILL_WANTED = """(
-    SELECT CASE WHEN studies_item.standing = 'regular' AND COUNT(*) < studies_item.{wanted}
+    SELECT CASE WHEN studies_item.status = 'regular' AND COUNT(*) < studies_item.{wanted}
         THEN studies_item.{wanted} - COUNT(*) ELSE 0 END
     FROM studies_rating rating JOIN studies_rater rater ON rater.id = rating.rater_id
     WHERE rating.item_id = studies_item.id AND rating.superseded_at IS NULL AND rating.state = 'scored'

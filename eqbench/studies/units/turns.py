@@ -30,7 +30,7 @@ def item_for(study: Study, transcript: Transcript, messages: list[Message], turn
         turn=turn,
         turn_words=len(messages[replies[turn - 1]]["content"].split()) if turn and messages else None,
         dimension_keys=keys or study.rubric.keys_on(turn),
-        standing=Item.Standing.REGULAR if keys else Item.Standing.WITHDRAWN,
+        status=Item.Status.REGULAR if keys else Item.Status.WITHDRAWN,
         wanted=wanted,
         position=queue_position(study, transcript.key) // _PLACES * _PLACES + (turn or _PLACES - 1),
     )
@@ -65,10 +65,10 @@ def store_turns(
                 old.turn_words = item.turn_words
                 if not study.rubric.is_first_person:
                     old.dimension_keys = item.dimension_keys
-                    old.standing = item.standing if old.standing == Item.Standing.REGULAR else old.standing
+                    old.status = item.status if old.status == Item.Status.REGULAR else old.status
                 updated.append(old)
     Item.objects.bulk_create(sorted(new, key=lambda item: item.position), batch_size=CHUNK)
-    Item.objects.bulk_update(updated, ["turn_words", "dimension_keys", "standing"], batch_size=100)
+    Item.objects.bulk_update(updated, ["turn_words", "dimension_keys", "status"], batch_size=100)
     return [item.key for item in new], [item.key for item in updated]
 
 
@@ -88,6 +88,4 @@ def ask_what_was_answered(study: Study, item_ids: list[int]) -> None:
                 raise Refusal(f"Two people have the purpose own on {key}, and only one had the conversation.")
             seen.add(pk)
             keys = [key for key in predicted if key in scores]
-            Item.objects.filter(pk=pk).update(
-                **{"dimension_keys": keys} if keys else {"standing": Item.Standing.WITHDRAWN}
-            )
+            Item.objects.filter(pk=pk).update(**{"dimension_keys": keys} if keys else {"status": Item.Status.WITHDRAWN})
