@@ -14,8 +14,8 @@ from django.utils import timezone
 from drf_spectacular.management.commands.spectacular import Command as SchemaCommand
 
 from annotation.api.views import RaterView
+from eqbench.console.accounts.tokens import make_token
 from eqbench.console.models import Token
-from eqbench.console.tokens import make_token
 from eqbench.llm.roster import default_path
 from eqbench.reports.releases.lifecycle import write_release
 from eqbench.studies.loading.load import load_records

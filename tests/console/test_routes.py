@@ -13,8 +13,8 @@ from django.urls import URLResolver, get_resolver
 from annotation.models import Referral
 from annotation.quality.adjudication import refer
 from eqbench.console.access import add_member
+from eqbench.console.accounts.tokens import make_token
 from eqbench.console.models import LogEntry
-from eqbench.console.tokens import make_token
 from eqbench.reports.releases.lifecycle import start_release, write_release
 from eqbench.studies.models import Study
 from tests.crowd import Person, crowd_study

@@ -23,11 +23,11 @@ from rest_framework.response import Response
 
 from eqbench import limits
 from eqbench.console.access import role_in, studies_of
+from eqbench.console.accounts.tokens import token_for
 from eqbench.console.api.shapes import Done
 from eqbench.console.models import Role, Token
 from eqbench.console.pages.base import Visit
 from eqbench.console.pages.results import NoFile
-from eqbench.console.tokens import token_for
 from eqbench.studies.models import Study
 from eqbench.web.api import BearerToken, BoundedJSONParser, Shape
 from eqbench.web.errors import Problem

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from annotation.models import Exercise
 from eqbench.console.api.base import ADMINS, Call, Paging, operation
 from eqbench.console.api.shapes import Done, shape_of
-from eqbench.console.load_wording import changes, file_remarks, remarks
+from eqbench.console.files.uploads import as_files, load_upload
 from eqbench.console.pages import item, items, upload
-from eqbench.console.uploads import as_files, load_upload
+from eqbench.console.summaries.loads import changes, file_remarks, remarks
 from eqbench.studies.models import Item
 from eqbench.web.api import Shape
 

@@ -12,7 +12,7 @@ from eqbench.console.api.base import ADMINS, Call, operation
 from eqbench.console.api.shapes import Done, shape_of
 from eqbench.console.pages import runs
 from eqbench.console.pages.run_forms import BUDGET, ChatForm, GenerateForm, JudgeForm, PairForm, PredictForm, SplitForm
-from eqbench.console.run_wording import estimate_lines, trouble_lines
+from eqbench.console.summaries.runs import estimate_lines, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
 from eqbench.web.api import Shape

@@ -13,10 +13,10 @@ from annotation.models import Exercise
 from annotation.pages.forms import shown_sides
 from annotation.quality.exercises import make_exercise
 from annotation.queue.assignments import take_back
+from eqbench.console.files.uploads import as_files
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.score_fields import score_fields, score_label, scores_in
-from eqbench.console.uploads import as_files
 from eqbench.errors import Refusal
 from eqbench.studies import readers
 from eqbench.studies.items import status

@@ -15,7 +15,7 @@ from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR, time_left
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.console.pages.items import matching
-from eqbench.console.run_wording import chat_lines, money
+from eqbench.console.summaries.runs import chat_lines, money
 from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.cache import state_of

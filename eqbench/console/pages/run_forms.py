@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from annotation.chat.setup import SYSTEM_PROMPT, ChatPlan
-from eqbench.console.uploads import as_files
+from eqbench.console.files.uploads import as_files
 from eqbench.llm.roster import Roster
 from eqbench.shapes import checked
 from eqbench.studies.models import Study

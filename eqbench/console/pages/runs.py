@@ -10,7 +10,7 @@ from annotation.chat.setup import chat_setup_of, set_up_chat
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.console.pages.run_forms import ChatForm, GenerateForm, JudgeForm, PairForm, PredictForm, SplitForm
-from eqbench.console.run_wording import (
+from eqbench.console.summaries.runs import (
     chat_lines,
     estimate_lines,
     outcome,

@@ -13,9 +13,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
+from eqbench.console.files.uploads import as_files
 from eqbench.console.output import write_file
 from eqbench.console.pages.base import submitting
-from eqbench.console.uploads import as_files
 from eqbench.llm.roster import Roster, default_path
 from eqbench.reports.profile import config
 from eqbench.studies.plan.lifecycle import find_study

@@ -13,9 +13,9 @@ from django.views.decorators.http import require_safe
 
 from annotation.models import CrowdSetup
 from eqbench.console.access import may_create_studies, role_in, studies_of
+from eqbench.console.files.uploads import as_files
 from eqbench.console.models import Role
 from eqbench.console.pages.base import TABS, submitting
-from eqbench.console.uploads import as_files
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
 from eqbench.studies.plan.opening import set_status

@@ -11,8 +11,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from eqbench.console.access import studies_of
+from eqbench.console.accounts.tokens import described, make_token
 from eqbench.console.pages.base import submitting
-from eqbench.console.tokens import described, make_token
 
 
 class TokenForm(forms.Form):

@@ -10,10 +10,10 @@ from django.http import HttpResponse
 
 from annotation.models import Exercise
 from annotation.pages.forms import shown_messages
-from eqbench.console.load_wording import changes, file_remarks, study_remarks
+from eqbench.console.files.uploads import load_upload, stash, stashed
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles
-from eqbench.console.uploads import load_upload, stash, stashed
+from eqbench.console.summaries.loads import changes, file_remarks, study_remarks
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies import readers

@@ -8,8 +8,8 @@ from annotation.chat.setup import ChatPlan, chat_setup_of, set_up_chat
 from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.model_options import add_model_arguments, models_from
-from eqbench.console.run_wording import chat_lines
+from eqbench.console.management.model_options import add_model_arguments, models_from
+from eqbench.console.summaries.runs import chat_lines
 from eqbench.errors import Refusal
 from eqbench.shapes import checked, read_text
 from eqbench.studies.models import Study

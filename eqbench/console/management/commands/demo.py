@@ -7,8 +7,8 @@ from annotation.crowd.links import invite_rater
 from eqbench.console.access import add_account
 from eqbench.console.demo import demo_study, pair_demo_study
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.management.server import add_address_arguments, base_url, serve
 from eqbench.console.models import Role
-from eqbench.console.server import add_address_arguments, base_url, serve
 
 ADMIN = "demo-admin"
 

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.model_options import add_model_arguments, add_run_arguments, model_from, models_from
-from eqbench.console.waiting import estimate_or_run
+from eqbench.console.management.model_options import add_model_arguments, add_run_arguments, model_from, models_from
+from eqbench.console.management.running import estimate_or_run
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked

@@ -9,7 +9,7 @@ from annotation.crowd.links import invite_rater
 from eqbench import environment
 from eqbench.console.access import add_account
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.server import base_url
+from eqbench.console.management.server import base_url
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies.models import Study

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.model_options import add_model_arguments, add_run_arguments, models_from
-from eqbench.console.waiting import estimate_or_run
+from eqbench.console.management.model_options import add_model_arguments, add_run_arguments, models_from
+from eqbench.console.management.running import estimate_or_run
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked, read_text

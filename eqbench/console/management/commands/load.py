@@ -4,8 +4,8 @@ from typing import Any
 
 from annotation.chat.setup import chat_setup_of
 from eqbench.console.archive.restoring import restore_archive
-from eqbench.console.load_wording import changes, remarks
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.summaries.loads import changes, remarks
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies.designs.answer_key import sample_tests

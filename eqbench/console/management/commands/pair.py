@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.run_wording import scheduled_lines
+from eqbench.console.summaries.runs import scheduled_lines
 from eqbench.studies.plan.lifecycle import find_study
 from judging.pairing import USUAL_PER_MODEL, schedule_pairs
 

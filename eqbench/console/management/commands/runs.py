@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.run_wording import summary, trouble_lines
+from eqbench.console.summaries.runs import summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.studies.plan.lifecycle import find_study
 from judging.runs.lifecycle import cancel_run, refreshed

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from eqbench.console.access import first_account_token
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.server import add_address_arguments, base_url, serve
+from eqbench.console.management.server import add_address_arguments, base_url, serve
 from eqbench.studies.plan.analysis import require_within
 
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from eqbench.console.accounts.tokens import described, make_token
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.tokens import described, make_token
 from eqbench.errors import Refusal
 from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import quoted

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.run_wording import estimate_lines, outcome, spending, started, summary, trouble_lines
+from eqbench.console.summaries.runs import estimate_lines, outcome, spending, started, summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.jobs.running import claim, execute_in_background
 from eqbench.llm.model import Model, check_budget

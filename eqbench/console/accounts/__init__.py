@@ -1,0 +1,1 @@
+"""Accounts, their roles in studies and their API tokens."""

@@ -1,0 +1,1 @@
+"""Files that users upload, and files that the console writes."""
