@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.gold.labels import GoldLabel, gold_labels
 from eqbench.studies import spreadsheet
+from eqbench.studies.designs.answer_key import ANSWERS, PROMPT
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.explanations import as_text
 from eqbench.studies.ratings.raters import shown_name
@@ -68,7 +69,12 @@ def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:
         asked = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys"))
     rows = transcripts.values_list("key", "model", "scenario", "language", "simulated", "details", "text__messages")
     for key, *facts, details, messages in rows.iterator(chunk_size=200):
-        yield key, *facts, details.get("category", ""), asked.get(key, []), messages
+        subset = asked.get(key) or [name for name in details.get("dimensions", "").split(";") if name]
+        yield key, *facts, details.get("category", ""), subset, messages, *map(details.get, _test_columns(study))
+
+
+def _test_columns(study: Study) -> tuple[str, ...]:
+    return (ANSWERS, PROMPT, "emotions") if study.rubric.is_a_test else ()
 
 
 def _pair_rows(study: Study, options: Options) -> Iterator[Row]:
@@ -93,6 +99,7 @@ def _skip_rows(study: Study, options: Options) -> Iterator[Row]:
 class Export(NamedTuple):
     columns: Sequence[str]
     rows: Callable[[Study, Options], Iterable[Row]]
+    extra_columns: Callable[[Study], Sequence[str]] = lambda study: ()
 
 
 _RATING_COLUMNS = (
@@ -104,7 +111,9 @@ EXPORTS = {
     "ratings": Export(_RATING_COLUMNS, _rating_rows),
     "left-out": Export([*_RATING_COLUMNS, "item_standing", "excluded_for"], _left_out_rows),
     "transcripts": Export(
-        ["id", "model", "scenario", "language", "simulated", "category", "dimensions", "messages"], _transcript_rows
+        ["id", "model", "scenario", "language", "simulated", "category", "dimensions", "messages"],
+        _transcript_rows,
+        _test_columns,
     ),
     "pairs": Export(
         ["item", "transcript_a", "transcript_b", "model_a", "model_b", "scenario", "turn", "dimensions"], _pair_rows
@@ -114,8 +123,8 @@ EXPORTS = {
 
 
 def export_lines(study: Study, export: Export, file_format: str, options: Options) -> Generator[str]:
-    columns, rows = export
-    yield from (_csv_lines if file_format == "csv" else _jsonl_lines)(columns, rows(study, options))
+    columns = [*export.columns, *export.extra_columns(study)]
+    yield from (_csv_lines if file_format == "csv" else _jsonl_lines)(columns, export.rows(study, options))
 
 
 def _jsonl_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:

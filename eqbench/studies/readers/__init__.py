@@ -30,7 +30,7 @@ from eqbench.studies.text import folded
 
 _OTHER_TOOLS = (attunebench, eqbench2, eqbench3, eqbench4, inspect_log, label_studio)
 # The columns that a table's header is known by, where it has no items.
-_OTHER_HEADERS = ("question", *sheets.SPEAKERS, *sheets.PROMPTS)
+_OTHER_HEADERS = ("question", "messages", *sheets.SPEAKERS, *sheets.PROMPTS)
 
 
 def read(path: Path, *, item_column: str = "item") -> Iterator[Record]:

@@ -35,7 +35,7 @@ def messages_of(row: Row) -> list[Message]:
 
 
 def messages_in(row: Row, field: str, role_field: str, content: Callable[[dict[str, Any]], object]) -> list[Message]:
-    entries = row.fields[field]
+    entries = row.listed(field)
     if not isinstance(entries, list):
         raise Refusal(f"{field} must be a list, not {quoted(entries)}.")
     if len(entries) > limits.MESSAGES:

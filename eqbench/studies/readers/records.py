@@ -1,6 +1,8 @@
 """What the readers pass on, each with the place that it came from."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -41,9 +43,16 @@ class Row:
             return name
         raise Refusal(f"the {column} is empty.")
 
+    def listed(self, column: str) -> Any:
+        """Return the field, as a list if it is a table's cell that holds one in JSON."""
+        if isinstance(value := self.fields.get(column), str) and value.startswith("["):
+            with suppress(ValueError, RecursionError):
+                return json.loads(value)
+        return value
+
     def names(self, column: str) -> tuple[str, ...]:
         """A JSON list, or one cell with commas, semicolons or bars between the names."""
-        given = self.fields.get(column)
+        given = self.listed(column)
         parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
         return tuple(filter(None, (identifier(part, f"one of the {column}") for part in parts)))
 
