@@ -149,7 +149,7 @@ def test_a_narrow_pass_does_not_survive_the_correction_for_many_verdicts():
 
 
 def test_the_example_in_the_docs_runs_and_the_docs_name_every_export(capsys):
-    guide = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
     exec(guide.split("```python")[1].split("```")[0], {})
     assert capsys.readouterr().out.endswith("validated\n")
     assert [name for name in agreement.__all__ if f"`{name}" not in guide] == []
