@@ -29,8 +29,8 @@ class ConsentText(models.Model):
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="consent_texts", db_index=False)
     version = models.PositiveIntegerField()
-    text_en = models.TextField(blank=True)
-    text_es = models.TextField(blank=True)
+    # By language code, and only for the languages that it is written in.
+    text = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -89,10 +89,9 @@ class CrowdSetup(models.Model):
 
     consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
     language = models.CharField(max_length=3, default="en")
-    warning_en = models.TextField(blank=True)
-    warning_es = models.TextField(blank=True)
-    support_en = models.TextField(blank=True)
-    support_es = models.TextField(blank=True)
+    # By language code. A language that is left out gets its standard text.
+    warning = models.JSONField(default=dict)
+    support = models.JSONField(default=dict)
 
     pass_mark = models.PositiveSmallIntegerField(default=75, validators=[MaxValueValidator(100)])
     hidden_every = models.PositiveSmallIntegerField(default=10)

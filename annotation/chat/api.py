@@ -14,7 +14,7 @@ from annotation.chat.models import Chat
 from annotation.chat.questions import form_for, messages_of, unnamed
 from annotation.crowd.workflow import workflow_of
 from annotation.pages.forms import form_html
-from annotation.pages.phrases import phrases
+from eqbench.phrases import phrases
 from eqbench.studies.transcripts import markup
 from eqbench.studies.transcripts.messages import Message
 

@@ -1,5 +1,7 @@
 """The text that raters agree to, and their right to take it back."""
 
+from collections.abc import Mapping
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,18 +13,21 @@ from eqbench.studies.ratings.raters import erase
 
 
 @transaction.atomic
-def publish_consent(setup: CrowdSetup, text_en: str, text_es: str) -> ConsentText:
-    """A changed text is the next version."""
-    if not (text_en or text_es):
+def publish_consent_text(setup: CrowdSetup, by_language: Mapping[str, str]) -> ConsentText:
+    """Makes this the text that raters must agree to. A changed text becomes the next version."""
+    if not (text := {code: written for code, written in by_language.items() if written}):
         raise Refusal("Write the consent text in at least one language.")
     lock_study(setup.study)
     latest = setup.study.consent_texts.order_by("version").last()
-    if not latest or (latest.text_en, latest.text_es) != (text_en, text_es):
-        version = latest.version + 1 if latest else 1
-        latest = setup.study.consent_texts.create(version=version, text_en=text_en, text_es=text_es)
+    if not latest or latest.text != text:
+        latest = setup.study.consent_texts.create(version=latest.version + 1 if latest else 1, text=text)
     setup.consent = latest
     setup.save(update_fields=["consent"])
     return latest
+
+
+def publish_consent(setup: CrowdSetup, english: str, spanish: str) -> ConsentText:
+    return publish_consent_text(setup, {"en": english, "es": spanish})
 
 
 @transaction.atomic

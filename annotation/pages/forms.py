@@ -8,9 +8,9 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from annotation.models import Assignment
-from annotation.pages.phrases import phrases
 from annotation.quality import attention
 from annotation.quality.exercises import training_stage
+from eqbench.phrases import phrases
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension
 from eqbench.studies.rubrics.rubric import Form
 from eqbench.studies.text import language_code

@@ -9,14 +9,15 @@ from django.shortcuts import render
 from annotation.api.views import MAX_COMMENT_LENGTH
 from annotation.crowd.languages import languages_of, setup_of
 from annotation.models import ConsentText
-from annotation.pages.phrases import LANGUAGES, language_of, phrases
+from annotation.pages.phrases import language_of
+from eqbench.phrases import interface_languages, phrases
 from eqbench.studies.models import Study
 from eqbench.studies.transcripts import markup
 
 
 def page(request: HttpRequest, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
     language = language_of(request)
-    others = [(code, phrases(code)["language_name"]) for code in LANGUAGES if code != language]
+    others = [(code, phrases(code, "language")["name"]) for code in interface_languages() if code != language]
     common = {"language": language, "say": phrases(language), "other_languages": others}
     return render(request, f"annotation/{template}.html", common | context, status=status)
 
@@ -27,8 +28,8 @@ def notice(request: HttpRequest, title: str, text: str, status: int = 200, **con
     return page(request, "ended", {"title": say[title], "text": say[text], **context}, status)
 
 
-def consent_language(text: ConsentText, wished: str) -> str:
-    return next(code for code in (wished, *LANGUAGES) if getattr(text, f"text_{code}"))
+def consent_language(consent: ConsentText, preferred: str) -> str:
+    return next(code for code in (preferred, *interface_languages(), *sorted(consent.text)) if code in consent.text)
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,22 @@ class Pages:
     withdraw_url: str = ""
     is_for_a_chat: bool = False
 
+    def _care_text(self, name: str, standard: str) -> str:
+        """Renders the study's own text in the rater's language, or else the standard phrase."""
+        language, own = language_of(self.request), getattr(setup_of(self.study), name, {})
+        return markup.render(own.get(language) or phrases(language)[standard])
+
     @property
     def care(self) -> dict[str, Any]:
-        language, setup = language_of(self.request), setup_of(self.study)
-        usual = {"warning": "chat_warning" if self.is_for_a_chat else "warning", "support": "support"}
-        texts = {
-            name: getattr(setup, f"{name}_{language}", "") or phrases(language)[one] for name, one in usual.items()
+        return {
+            "warning": self._care_text("warning", "chat_warning" if self.is_for_a_chat else "warning"),
+            "support": self._care_text("support", "support"),
+            "withdraw_url": self.withdraw_url,
         }
-        return {name: markup.render(text) for name, text in texts.items()} | {"withdraw_url": self.withdraw_url}
 
-    def consent(self, text: ConsentText, *, has_changed: bool = False) -> HttpResponse:
-        language = consent_language(text, language_of(self.request))
-        context = {
-            "version": text.version,
-            "html": markup.render(getattr(text, f"text_{language}")),
-            "written_in": language,
-        }
+    def consent(self, consent: ConsentText, *, has_changed: bool = False) -> HttpResponse:
+        language = consent_language(consent, language_of(self.request))
+        context = {"version": consent.version, "html": markup.render(consent.text[language]), "written_in": language}
         return page(self.request, "consent", context | {"has_changed": has_changed})
 
     def warning(self, *, needs_a_language: bool = False) -> HttpResponse:
@@ -62,9 +63,8 @@ class Pages:
 
     def chat(self, config: dict[str, Any]) -> HttpResponse:
         language = language_of(self.request)
-        in_short = getattr(setup_of(self.study), f"support_{language}", "") or phrases(language)["support_in_short"]
         context = {
-            "support_in_short": markup.render(in_short),
+            "support_in_short": self._care_text("support", "support_in_short"),
             "max_length": MAX_COMMENT_LENGTH,
             "config": config | {"language": language, "phrases": phrases(language, "script")},
         }

@@ -1,6 +1,6 @@
 """Attention checks of the two kinds that Prolific allows, as one more question on an ordinary item."""
 
-from annotation.pages.phrases import phrases
+from eqbench.phrases import phrases
 from eqbench.studies.rubrics.dimension import Dimension, Scale
 
 # No rubric's key can start like this.

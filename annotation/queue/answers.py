@@ -9,10 +9,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.models import Assignment
-from annotation.pages.phrases import phrases
 from annotation.quality import attention
 from annotation.queue import assignments, queries
 from eqbench.errors import Refusal
+from eqbench.phrases import phrases
 from eqbench.studies.database import sql
 from eqbench.studies.models import Rater, Rating
 from eqbench.studies.ratings.raters import lock_rater

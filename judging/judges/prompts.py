@@ -9,7 +9,7 @@ from eqbench.llm.exchange import Prompt, strict_object
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Scale
 from eqbench.studies.rubrics.rubric import Form, Rubric
-from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.transcripts.messages import Message, other_speakers
 
 MAX_QUOTES = 3
 CHECK_RESULTS = ("pass", "fail", NOT_APPLICABLE)
@@ -79,7 +79,9 @@ class Method:
             _FRAME.format(tag=tag),
             {"pair": _PAIR, "turn": _TURN}.get(form.unit),
         )
-        speakers = {role: json.dumps(label, ensure_ascii=False) for role, label in form.speakers.items()}
+        # A judge is known by its prompt, which a new interface language must therefore not change.
+        roles = form.speakers | other_speakers("es" if form.translation == "es" else "en")
+        speakers = {role: json.dumps(label, ensure_ascii=False) for role, label in roles.items()}
         labels = ('conversation="A" ', 'conversation="B" ') if form.is_on_pairs else ("",)
         parts = (
             f"<{tag} {label}speaker={speakers[one['role']]}>\n{one['content']}\n</{tag}>"

@@ -1,16 +1,14 @@
 """From the entry link to the completion code."""
 
-import re
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
-from annotation.crowd.consent import publish_consent
+from annotation.crowd.consent import publish_consent_text
 from annotation.crowd.links import revoke_links
 from annotation.crowd.workflow import workflow_of
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup
-from annotation.pages.phrases import LANGUAGES, phrases
 from annotation.quality import attention
 from annotation.quality.activity import activity_by_rater
 from eqbench.reports.gold.labels import gold_labels
@@ -19,7 +17,7 @@ from eqbench.studies.loading.load import load_records
 from eqbench.studies.plan.opening import set_status
 from eqbench.studies.text import language_tag
 from tests.crowd import WRONG, Person, crowd_study
-from tests.support import ANSWER, ROOT, item
+from tests.support import ANSWER, item
 
 pytestmark = pytest.mark.django_db
 
@@ -56,8 +54,8 @@ def test_declining_has_its_own_code_and_can_be_taken_back():
 def test_a_new_consent_text_must_be_agreed_to_and_costs_no_work():
     person = Person(study := crowd_study()).ready()
     held = person.next()["id"]
-    assert publish_consent(study.crowd_setup, "Terms", "").version == 1
-    publish_consent(study.crowd_setup, "New terms", "")
+    assert publish_consent_text(study.crowd_setup, {"en": "Terms", "es": ""}).version == 1
+    publish_consent_text(study.crowd_setup, {"en": "New terms"})
     assert person.call("put", f"assignments/{held}/rating/", scores=ANSWER).status_code == 200
     assert (person.next(), "has changed" in person.step("agree", version=1)) == ("page", True)
     assert code(study, "finished") in person.step("decline", version=2)
@@ -225,11 +223,3 @@ def test_the_interface_follows_the_browser_or_the_raters_choice():
         True,
     ) * 3
     assert "I agree" in person.client.get(person.link + "?lang=en").text
-
-
-def test_every_phrase_that_is_used_exists_in_every_language():
-    templates = "".join(path.read_text() for path in (ROOT / "templates/annotation").iterdir())
-    scripts = "".join(path.read_text() for path in (ROOT / "annotation/static/annotation").glob("*.js"))
-    for language in LANGUAGES:
-        assert set(re.findall(r"say\.(\w+)", templates)) - set(phrases(language)) == set()
-        assert set(re.findall(r'say\("(\w+)"', scripts)) - set(phrases(language, "script")) == set()

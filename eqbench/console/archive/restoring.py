@@ -1,5 +1,6 @@
 """Restoring an archive as a new study, in short transactions. Nobody sees the study until it is whole."""
 
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ from judging.models import Run
 
 # A release may point at the one before it, and a part of one is a megabyte.
 _ROWS_AT_A_TIME = defaultdict[Any, int](lambda: 300, {Release: 1, ReleasePart: 1})
+_TRANSLATION = re.compile("(?P<field>.+)_(?P<code>[a-z]{2,3})")
 
 
 def restore_archive(path: Path, name: str) -> Study:
@@ -108,7 +110,13 @@ class _Restoring:
             raise row.place.refusal("the row has no id.")
         for name, value in row.fields.items():
             try:
+                translated = _TRANSLATION.fullmatch(name)
+                if translated and translated["field"] in table.translated and isinstance(value, str):
+                    getattr(instance, translated["field"]).update({translated["code"]: value} if value else {})
+                    continue
                 field = fields[name]
+                if name in table.translated:
+                    raise KeyError(name)
                 if value is not None and field.related_model is Text:
                     instance.text = Text(content_hash(value), value)
                 elif value is not None and field.related_model:

@@ -25,6 +25,8 @@ class Table:
     only: models.Q = field(default_factory=models.Q)
     # The format's names for the fields that the model calls otherwise.
     archived_as: dict[str, str] = field(default_factory=dict)
+    # Mappings by language, for which the format has a key for each language, such as text_en.
+    translated: tuple[str, ...] = ()
 
     @property
     def file(self) -> str:
@@ -49,7 +51,7 @@ TABLES = (
     Table("items", studies.Item, archived_as={"status": "standing"}),
     Table("raters", studies.Rater),
     Table("ratings", studies.Rating, "rater__study"),
-    Table("consent_texts", annotation.ConsentText),
+    Table("consent_texts", annotation.ConsentText, translated=("text",)),
     Table("consent_answers", annotation.ConsentAnswer, "rater__study"),
     Table("participants", annotation.Participant),
     Table("exercises", annotation.Exercise),
@@ -68,6 +70,6 @@ TABLES = (
     Table("release_parts", reports.ReleasePart, "release__study"),
     Table("log", LogEntry),
     # These two let raters in, so they are restored only when all else is there.
-    Table("crowd_setup", annotation.CrowdSetup),
+    Table("crowd_setup", annotation.CrowdSetup, translated=("warning", "support")),
     Table("links", annotation.Link, "rater__study"),
 )

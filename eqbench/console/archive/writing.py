@@ -39,6 +39,9 @@ def _rows(table: Table, study: Study) -> Iterator[dict[str, Any]]:
         row = dict(zip(lookups, values, strict=True))
         if table.model is Study and row["withdrawn_marks"]:
             row["mark_key"] = key_of_marks(study)
+        for name in table.translated:
+            # Format 1 always has these two.
+            row |= {f"{name}_{code}": text for code, text in ({"en": "", "es": ""} | row.pop(name)).items()}
         yield row
 
 

@@ -1,5 +1,6 @@
 """Recruitment, pay, consent, care and quality checks."""
 
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -8,7 +9,7 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.urls import reverse
 
-from annotation.crowd.consent import publish_consent
+from annotation.crowd.consent import publish_consent_text
 from annotation.crowd.entry import query_for
 from annotation.crowd.languages import setup_of
 from annotation.crowd.links import link_to
@@ -16,6 +17,7 @@ from annotation.models import CrowdSetup, new_entry_key
 from eqbench.console.models import Role
 from eqbench.console.pages.base import Visit, for_roles, submitting
 from eqbench.errors import Refusal
+from eqbench.phrases import DEFAULT_LANGUAGE, interface_languages, phrases
 
 # By section, each field's label and help.
 SECTIONS = {
@@ -50,18 +52,16 @@ SECTIONS = {
         "minimum_hourly": ("Least hourly pay", "Empty for Prolific's own: 8 USD or 6 GBP."),
     },
     "Consent": {
-        "consent_en": (
-            "Consent text in English",
+        "consent": (
+            "Consent text in {language}",
             "Say who you are, what raters do, the risks, the pay, what is stored and published, how to withdraw, and "
-            "whom to contact. A change is a new version, to which everyone must agree.",
+            "whom to contact. A change is a new version, to which everyone must agree. Where a language's text is "
+            "empty, raters get another's.",
         ),
-        "consent_es": ("Consent text in Spanish", "Where one is empty, raters get the other."),
     },
     "Care": {
-        "warning_en": ("Content warning in English", "Empty for the standard texts, which the preview shows."),
-        "warning_es": ("Content warning in Spanish", ""),
-        "support_en": ("Where to find support, in English", ""),
-        "support_es": ("Where to find support, in Spanish", ""),
+        "warning": ("Content warning in {language}", "Empty for the standard texts, which the preview shows."),
+        "support": ("Where to find support, in {language}", ""),
         "language": ("Language of conversations that name none", "A code such as en or es."),
     },
     "Quality": {
@@ -75,31 +75,52 @@ SECTIONS = {
 }
 _TEXTS = {name: texts for section in SECTIONS.values() for name, texts in section.items()}
 _ONLY_FOR = {"Prolific": CrowdSetup.Platform.PROLIFIC, "Another platform": CrowdSetup.Platform.OTHER}
+# Each of these has a field for every language, such as consent_en.
+_TRANSLATED = ("consent", "warning", "support")
 
 
 class SetupForm(forms.ModelForm):  # type: ignore[type-arg]
-    consent_en = forms.CharField(required=False, widget=forms.Textarea)
-    consent_es = forms.CharField(required=False, widget=forms.Textarea)
     language = forms.RegexField("^[a-z]{2,3}$")
 
     class Meta:
         model = CrowdSetup
-        fields = [name for name in _TEXTS if not name.startswith("consent")]
+        fields = [name for name in _TEXTS if name not in _TRANSLATED]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        if text := self.instance.consent:
-            self.initial.update(consent_en=text.text_en, consent_es=text.text_es)
         for name, field in self.fields.items():
             field.label, field.help_text = _TEXTS[name]
-            if isinstance(field.widget, forms.Textarea):
-                field.widget.attrs |= {"rows": 6 if name.startswith("consent") else 2, "dir": "auto"}
             if name.endswith("_url"):
                 field.validators.append(URLValidator(["http", "https"]))
+        setup = self.instance
+        stored = {"consent": setup.consent.text if setup.consent else {}}
+        stored |= {"warning": setup.warning, "support": setup.support}
+        self.languages = {code: phrases(code, "language")["english_name"] for code in interface_languages()}
+        # A restored study may have texts in a language that this installation lacks.
+        self.languages |= {code: code for texts in stored.values() for code in texts if code not in self.languages}
+        for name, (code, language) in product(_TRANSLATED, self.languages.items()):
+            label, help_text = _TEXTS[name]
+            self.initial[f"{name}_{code}"] = stored[name].get(code, "")
+            self.fields[f"{name}_{code}"] = forms.CharField(
+                required=False,
+                label=label.format(language=language),
+                help_text=help_text if code == DEFAULT_LANGUAGE else "",
+                widget=forms.Textarea({"rows": 6 if name == "consent" else 2, "dir": "auto"}),
+            )
 
     @property
     def sections(self) -> list[tuple[str, str, list[forms.BoundField]]]:
-        return [(title, _ONLY_FOR.get(title, ""), [self[name] for name in names]) for title, names in SECTIONS.items()]
+        return [
+            (title, _ONLY_FOR.get(title, ""), [self[field] for name in names for field in self._fields_for(name)])
+            for title, names in SECTIONS.items()
+        ]
+
+    def _fields_for(self, name: str) -> list[str]:
+        return [f"{name}_{code}" for code in self.languages] if name in _TRANSLATED else [name]
+
+    def by_language(self, name: str) -> dict[str, str]:
+        """Returns the consent, warning or support text in each language that it was given in."""
+        return {code: text for code in self.languages if (text := self.cleaned_data.get(f"{name}_{code}"))}
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -109,7 +130,7 @@ class SetupForm(forms.ModelForm):  # type: ignore[type-arg]
         if all(codes) and len(set(codes)) < len(codes):
             self.add_error("finished_code", "The three codes must differ, or the platform cannot tell who finished.")
         needs_consent = data.get("platform") != CrowdSetup.Platform.NONE or self.instance.consent_id
-        if needs_consent and not (data.get("consent_en") or data.get("consent_es")):
+        if needs_consent and not self.by_language("consent"):
             self.add_error("consent_en", "People need a consent text to agree to.")
         return data
 
@@ -143,11 +164,12 @@ def replace_entry_link(visit: Visit) -> None:
 
 
 def save_setup(visit: Visit, form: SetupForm) -> None:
-    before, data = CrowdSetup.objects.filter(study=visit.study).first(), form.cleaned_data
+    before = CrowdSetup.objects.filter(study=visit.study).first()
+    form.instance.warning, form.instance.support = form.by_language("warning"), form.by_language("support")
     saved = form.save()
-    if data["consent_en"] or data["consent_es"]:
-        publish_consent(saved, data["consent_en"], data["consent_es"])
-    names = (*SetupForm.Meta.fields, "consent")
+    if consent := form.by_language("consent"):
+        publish_consent_text(saved, consent)
+    names = (*SetupForm.Meta.fields, "warning", "support", "consent")
     changed = [_change(saved, name) for name in names if getattr(saved, name) != getattr(before, name, None)]
     visit.did(f"Saved the setup: {'; '.join(changed) or 'no change'}.")
 
@@ -156,5 +178,5 @@ def _change(setup: CrowdSetup, name: str) -> str:
     if name == "consent":
         return f"consent version {setup.consent and setup.consent.version}"
     # A completion address may hold a credit token.
-    is_quoted = not name.endswith(("_url", "_en", "_es", "_code"))
+    is_quoted = not name.endswith(("_url", "_code", "warning", "support"))
     return name.replace("_", " ") + (f" {getattr(setup, name)}" if is_quoted else " changed")

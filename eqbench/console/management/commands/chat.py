@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from annotation.chat.setup import ChatPlan, chat_setup_of, set_up_chat
-from annotation.crowd.consent import publish_consent
+from annotation.crowd.consent import publish_consent_text
 from annotation.models import CrowdSetup
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.model_options import add_model_arguments, models_from
@@ -67,7 +67,6 @@ class Command(EqbenchCommand):
         set_up_chat(study, checked(ChatPlan, (earlier.plan if earlier else {}) | changes, "Options"), budget)
         crowd = CrowdSetup.objects.get(study=study)
         if path := options["consent"]:
-            publish_consent(
-                crowd, storable(read_text(path).strip(), str(path)), crowd.consent.text_es if crowd.consent else ""
-            )
+            english = storable(read_text(path).strip(), str(path))
+            publish_consent_text(crowd, (crowd.consent.text if crowd.consent else {}) | {"en": english})
         self.log(study, "Set up the live chat.")
