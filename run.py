@@ -1,7 +1,7 @@
 """Run eqbench from a clone, with nothing installed but Python.
 
     python3 run.py demo         or any other eqbench command
-    python3 run.py test [...]   the tests; arguments go to pytest
+    python3 run.py test [...]   the tests, in parallel; arguments go to pytest
 
 The first run installs the locked dependencies into .venv.
 """
@@ -37,7 +37,7 @@ def main() -> None:
     if sys.argv[1:2] == ["test"]:
         install(ROOT / "requirements/dev.txt")
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *sys.argv[2:]]
+        command = [str(PYTHON), "-m", "pytest", "--numprocesses=auto", *sys.argv[2:]]
     else:
         install(ROOT / "requirements/runtime.txt")
         command = [str(PYTHON), str(ROOT / "manage.py"), *sys.argv[1:]]

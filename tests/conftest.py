@@ -1,15 +1,25 @@
 import os
+from pathlib import Path
 
 import pytest
 from django.core.cache import cache
 from hypothesis import settings
 
-from tests.installation import Installation, scratch_database
+from tests.installation import Installation, free_port, scratch_database
+from tests.own_servers import redis_on
 from tests.stand_in import StandIn
 from tests.support import unavailable
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """None for one file. Otherwise one more than the cores, since the slow tests often wait."""
+    paths = {Path(argument.partition("::")[0]) for argument in config.args}
+    if len(paths) == 1 and paths.pop().is_file():
+        return 0
+    return min(os.cpu_count() + 1, 8)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -27,7 +37,7 @@ def _no_requests_counted():
 @pytest.fixture(scope="session")
 def migrated_sqlite(tmp_path_factory):
     """A database file to copy. Each run migrates its own, so it is never stale."""
-    installation = Installation(tmp_path_factory.mktemp("migrated"))
+    installation = Installation(tmp_path_factory.mktemp("migrated"), forks=True)
     installation.run("migrate")
     return installation.folder / "home/db.sqlite3"
 
@@ -42,7 +52,7 @@ def postgres_server():
 def migrated_postgres(postgres_server, tmp_path_factory):
     """The URL of a template database."""
     with scratch_database(postgres_server) as url:
-        Installation(tmp_path_factory.mktemp("migrated"), DATABASE_URL=url).run("migrate")
+        Installation(tmp_path_factory.mktemp("migrated"), forks=True, DATABASE_URL=url).run("migrate")
         yield url
 
 
@@ -50,7 +60,7 @@ def migrated_postgres(postgres_server, tmp_path_factory):
 def eqbench(request, tmp_path):
     if request.node.get_closest_marker("first_use"):
         return Installation(tmp_path)
-    return Installation(tmp_path).with_copy_of(request.getfixturevalue("migrated_sqlite"))
+    return Installation(tmp_path, forks=True).with_copy_of(request.getfixturevalue("migrated_sqlite"))
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -58,9 +68,17 @@ def eqbench_on_each_database(request, tmp_path):
     if request.param == "sqlite":
         yield request.getfixturevalue("eqbench")
         return
-    template = None if request.node.get_closest_marker("first_use") else request.getfixturevalue("migrated_postgres")
+    first_use = request.node.get_closest_marker("first_use")
+    template = None if first_use else request.getfixturevalue("migrated_postgres")
     with scratch_database(request.getfixturevalue("postgres_server"), template) as url:
-        yield Installation(tmp_path, DATABASE_URL=url)
+        yield Installation(tmp_path, forks=not first_use, DATABASE_URL=url)
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    """The test's own, or its workers would take the jobs of tests that run beside it."""
+    with redis_on(port := free_port(), tmp_path):
+        yield f"redis://127.0.0.1:{port}/0"
 
 
 @pytest.fixture

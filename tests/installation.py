@@ -2,17 +2,22 @@
 
 import json
 import os
-import shutil
+import random
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
 import psycopg
+
+from tests.forking import run_forked
+
+COMMAND = (sys.executable, "-m", "eqbench")
 
 
 def _heed_ctrl_c():
@@ -21,19 +26,26 @@ def _heed_ctrl_c():
 
 
 class Installation:
-    def __init__(self, folder, command=(sys.executable, "-m", "eqbench"), **environment):
-        self.folder, self.command = folder, [str(part) for part in command]
+    """With `forks`, `run` and `attempt` save a second of imports. Servers always start as new processes."""
+
+    def __init__(self, folder, command=COMMAND, *, forks=False, **environment):
+        self.folder, self.command, self.forks = folder, [str(part) for part in command], forks
         inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
         self.environment = inherited | {"EQBENCH_HOME": str(folder / "home"), "PYTHONUTF8": "1"} | environment
         self.log = folder / "server.log"
 
     def with_copy_of(self, database):
         (self.folder / "home").mkdir(mode=0o700, exist_ok=True)
-        shutil.copyfile(database, self.folder / "home/db.sqlite3")
+        copy = self.folder / "home/db.sqlite3"
+        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
         return self
 
     def attempt(self, *arguments):
-        command = [*self.command, *map(str, arguments)]
+        arguments = [*map(str, arguments)]
+        if self.forks and tuple(self.command) == COMMAND:
+            return run_forked(arguments, env=self.environment, cwd=self.folder)
+        command = [*self.command, *arguments]
         return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, encoding="utf-8")
 
     def run(self, *arguments):
@@ -95,8 +107,11 @@ def scratch_database(server_url, template_url=None):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the system hands out, so that no other test is given it while its server is down."""
+    for port in random.SystemRandom().sample(range(10_000, 32_768), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_until(condition, seconds=90):

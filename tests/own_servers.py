@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.installation import free_port
+from tests.installation import free_port, wait_until
 from tests.support import unavailable
 
 
@@ -21,9 +22,15 @@ def redis_on(port, folder):
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", folder]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
         try:
+            wait_until(lambda: _is_listening(port))
             yield
         finally:
             redis.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def postgres_program(name):

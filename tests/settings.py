@@ -9,6 +9,9 @@ for name in ("DATABASE_URL", "REDIS_URL", "EQBENCH_URL", "EQBENCH_DEBUG", "EQBEN
     os.environ.pop(name, None)
 os.environ["EQBENCH_HOME"] = tempfile.mkdtemp(prefix="eqbench-tests-")
 atexit.register(shutil.rmtree, os.environ["EQBENCH_HOME"], ignore_errors=True)
+# For the commands and servers that tests start: they compile no module twice, and share the cores.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 if os.environ.get("EQBENCH_TEST_ON_POSTGRES"):
     os.environ["DATABASE_URL"] = os.environ["EQBENCH_TEST_POSTGRES_URL"]
 

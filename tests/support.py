@@ -24,10 +24,13 @@ ANSWER = {"warmth": 4, "tone": "Kind"}
 
 
 def public_data(name):
-    folder = Path(os.environ.get("EQBENCH_TEST_DATA", ROOT.parent / "shared/data")) / name
-    if not folder.is_dir():
-        pytest.skip(f"the public data set {name} is not here; point EQBENCH_TEST_DATA at its parent folder")
-    return folder
+    named = os.environ.get("EQBENCH_TEST_DATA")
+    folder = Path(named or ROOT.parent / "shared/data")
+    if not (named or folder.is_dir()):
+        pytest.skip(f"needs the public data set {name}: point EQBENCH_TEST_DATA at its parent folder")
+    if not (folder / name).is_dir():
+        unavailable(f"the public data set {name} is not in {folder}")
+    return folder / name
 
 
 def expected(name):
@@ -35,7 +38,7 @@ def expected(name):
 
 
 def unavailable(reason):
-    """Skips, except where every server and the browser are meant to be there."""
+    """Skips, except where the servers, the browser and the data are meant to be there."""
     if os.environ.get("EQBENCH_TEST_NO_SKIPS"):
         pytest.fail(reason)
     pytest.skip(reason)

@@ -20,7 +20,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def site(browser, tmp_path_factory, migrated_sqlite):
-    installation = Installation(tmp_path_factory.mktemp("site")).with_copy_of(migrated_sqlite)
+    installation = Installation(tmp_path_factory.mktemp("site"), forks=True).with_copy_of(migrated_sqlite)
     with installation.serving():
         yield installation
 

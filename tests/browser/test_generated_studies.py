@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.browser.pages import check_page, look, new_study, rate, sign_in, start
 from tests.installation import write_jsonl
 from tests.stand_in import completion, filled
-from tests.support import conversation, unavailable
+from tests.support import conversation
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -62,12 +62,12 @@ def test_the_prompt_stands_beside_the_form_with_what_the_judge_said(site, new_pa
 
 @pytest.mark.parametrize("celery", [False, True], ids=["alone", "celery"])
 @pytest.mark.parametrize("real", [False, True], ids=["stand-in", "real model"])
-def test_from_nothing_to_a_report(eqbench, new_page, server, real, celery):
+def test_from_nothing_to_a_report(request, eqbench, new_page, server, real, celery):
     url, _, name = os.environ.get("EQBENCH_TEST_MODEL", "").partition(" ") if real else (server.url, "", "stand-in")
     if not url:
         pytest.skip('needs a real model server: set EQBENCH_TEST_MODEL to "URL MODEL"')
     if celery:
-        eqbench.environment["REDIS_URL"] = os.environ.get("EQBENCH_TEST_REDIS_URL") or unavailable("needs Redis")
+        eqbench.environment["REDIS_URL"] = request.getfixturevalue("redis_url")
     (eqbench.folder / "r.toml").write_text(
         '[[dimensions]]\nkey = "warmth"\nquestion = "How warm is the assistant?"\nscale = { min = 1, max = 5 }'
     )

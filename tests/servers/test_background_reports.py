@@ -1,13 +1,10 @@
 """A large report through real processes: the server alone, and with a Celery worker on Redis."""
 
 import json
-import os
 import time
 from contextlib import contextmanager
 
 import httpx
-
-from tests.support import unavailable
 
 
 def large_study(eqbench):
@@ -45,11 +42,9 @@ def test_without_redis_the_server_computes_it(eqbench_on_each_database):
         assert "j is validated on every rated dimension" in browser.get("/studies/s/").text
 
 
-def test_with_redis_a_celery_worker_does(eqbench_on_each_database):
+def test_with_redis_a_celery_worker_does(eqbench_on_each_database, redis_url):
     eqbench = eqbench_on_each_database
-    if not (redis := os.environ.get("EQBENCH_TEST_REDIS_URL")):
-        unavailable("needs a Redis server: set EQBENCH_TEST_REDIS_URL")
-    eqbench.environment["REDIS_URL"] = redis
+    eqbench.environment["REDIS_URL"] = redis_url
     password = large_study(eqbench)
     with eqbench.serving() as address, signed_in(address, password) as browser:
         browser.get("/studies/s/")

@@ -106,7 +106,7 @@ def _is_refused(port):
 
 def test_postgresql_is_restarted_and_then_crashes(tmp_path):
     with own_postgres() as (url, control):
-        prepare(eqbench := Installation(tmp_path, DATABASE_URL=url), 1500)
+        prepare(eqbench := Installation(tmp_path, forks=True, DATABASE_URL=url), 1500)
         with eqbench.serving() as address, rating(eqbench, address) as crowd:
             for mode in ("fast", "immediate"):
                 crowd.goes_on()
@@ -145,7 +145,7 @@ def test_two_servers_and_two_workers_go_on_without_redis_and_jobs_catch_up(eqben
 
 def test_the_disk_fills_up_and_is_cleared(tmp_path):
     with small_disk(tmp_path / "home", 40) as disk:
-        prepare(eqbench := Installation(tmp_path), 1500)
+        prepare(eqbench := Installation(tmp_path, forks=True), 1500)
         with eqbench.serving() as address, rating(eqbench, address) as crowd:
             crowd.goes_on()
             with suppress(OSError):
@@ -166,7 +166,7 @@ def test_postgresqls_disk_fills_up_and_is_cleared(tmp_path):
     ):
         Path(folder).chmod(0o755)
         with own_postgres(disk) as (url, _):
-            prepare(eqbench := Installation(tmp_path, DATABASE_URL=url), 1500)
+            prepare(eqbench := Installation(tmp_path, forks=True, DATABASE_URL=url), 1500)
             with eqbench.serving() as address, rating(eqbench, address) as crowd:
                 crowd.goes_on()
                 with suppress(OSError):
@@ -193,13 +193,13 @@ def test_a_backup_and_an_archive_made_while_people_rate_have_all_that_was_acknow
     for name in ("from-backup/home", "from-archive"):
         (tmp_path / name).mkdir(parents=True)
     with ExitStack() as stack:
-        restored = Installation(tmp_path / "from-backup")
+        restored = Installation(tmp_path / "from-backup", forks=True)
         if url:
             restored.environment["DATABASE_URL"] = new = stack.enter_context(scratch_database(url))
             subprocess.run([postgres_program("pg_restore"), "--no-owner", "-d", new, tmp_path / "backup"], check=True)
         else:
             shutil.copy(tmp_path / "backup", restored.folder / "home/db.sqlite3")
-        moved = Installation(tmp_path / "from-archive")
+        moved = Installation(tmp_path / "from-archive", forks=True)
         moved.run("load", "s", tmp_path / "s.zip")
         assert all(before <= set(stored(one)) <= set(crowd.acknowledged) for one in (restored, moved))
 
