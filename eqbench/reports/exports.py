@@ -10,8 +10,7 @@ from django.db.models import QuerySet
 from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.gold.labels import GoldLabel, gold_labels
 from eqbench.studies import spreadsheet
-from eqbench.studies.designs.answer_key import ANSWERS, PROMPT
-from eqbench.studies.models import Item, Rater, Rating, Study
+from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.ratings.explanations import as_text
 from eqbench.studies.ratings.raters import shown_name
 from eqbench.studies.rubrics.dimension import OVERALL
@@ -62,19 +61,22 @@ def _scores(study: Study, ratings: QuerySet[Rating], options: Options, *added: s
 def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:
     transcripts = study.transcripts.exclude(text=None).order_by("key")
     asked: dict[str, list[str]] = {}
-    if study.rubric.has_turns:
+    # A conversation that is in no pair yet may still be given one.
+    if not study.unit.is_comparison:
         transcripts = transcripts.filter(pk__in=study.items.regular().values("transcript"))
-    elif not study.rubric.is_on_pairs:
-        transcripts = transcripts.filter(items__status=Item.Status.REGULAR)
+    if study.unit.is_whole_transcript:
         asked = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys"))
     rows = transcripts.values_list("key", "model", "scenario", "language", "simulated", "details", "text__messages")
     for key, *facts, details, messages in rows.iterator(chunk_size=200):
         subset = asked.get(key) or [name for name in details.get("dimensions", "").split(";") if name]
-        yield key, *facts, details.get("category", ""), subset, messages, *map(details.get, _test_columns(study))
-
-
-def _test_columns(study: Study) -> tuple[str, ...]:
-    return (ANSWERS, PROMPT, "emotions") if study.rubric.is_a_test else ()
+        yield (
+            key,
+            *facts,
+            details.get("category", ""),
+            subset,
+            messages,
+            *map(details.get, study.design.exported_details),
+        )
 
 
 def _pair_rows(study: Study, options: Options) -> Iterator[Row]:
@@ -113,7 +115,7 @@ EXPORTS = {
     "transcripts": Export(
         ["id", "model", "scenario", "language", "simulated", "category", "dimensions", "messages"],
         _transcript_rows,
-        _test_columns,
+        lambda study: study.design.exported_details,
     ),
     "pairs": Export(
         ["item", "transcript_a", "transcript_b", "model_a", "model_b", "scenario", "turn", "dimensions"], _pair_rows

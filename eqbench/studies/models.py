@@ -11,10 +11,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from eqbench.agreement.verdict import Thresholds
+from eqbench.studies.designs.base import Design
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.readers.records import PARTICIPANTS
 from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.text import MAX_NAME_LENGTH
+from eqbench.studies.units.base import Unit
 
 HASH_LENGTH = 64
 QUEUED = Q(has_text=True, missing__gt=0)
@@ -77,6 +79,14 @@ class Study(models.Model):
         return _RUBRICS[key]
 
     @property
+    def unit(self) -> Unit:
+        return self.rubric.unit_type
+
+    @property
+    def design(self) -> Design:
+        return self.rubric.design_type
+
+    @property
     def analysis(self) -> Analysis:
         return Analysis(Thresholds(**self.threshold_data), self.crowd, self.epsilon)
 
@@ -112,6 +122,11 @@ class Transcript(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_transcript_per_key")]
+
+    @property
+    def subset(self) -> list[str]:
+        """The dimensions that its turns or pairs are asked about, or none for all."""
+        return [key for key in self.details.get("dimensions", "").split(";") if key]
 
 
 class Draw(models.Model):
@@ -205,7 +220,7 @@ class Rater(models.Model):
     @property
     def has_own_conversation(self) -> bool:
         """Such a person chats, and never sees another's conversation."""
-        return self.group.casefold() == PARTICIPANTS and self.study.rubric.is_first_person
+        return self.group.casefold() == PARTICIPANTS and self.study.design.has_participants
 
 
 class RatingQuerySet(models.QuerySet["Rating"]):

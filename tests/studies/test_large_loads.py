@@ -22,9 +22,8 @@ RECORDS = [
 
 
 def shrink(monkeypatch):
-    for module in ("spool", "staging"):
-        monkeypatch.setattr(f"eqbench.studies.loading.{module}.CONVERSATIONS_A_BATCH", 3)
-    monkeypatch.setattr("eqbench.studies.loading.staging._RECORDS_IN_MEMORY", 7)
+    monkeypatch.setattr("eqbench.studies.loading.spool.CONVERSATIONS_PER_BATCH", 3)
+    monkeypatch.setattr("eqbench.studies.loading.spool.RECORDS_IN_MEMORY", 7)
 
 
 def contents(study):

@@ -71,8 +71,7 @@ def _transcripts(release: Release) -> Iterator[Record]:
     """As raters read them."""
     study = release.study
     items = study.items.filter(has_text=True, pk__in=gold_ratings(study, release.as_of).values("item")).order_by("key")
-    fields = {"item": "key", "model": "transcript__model", "scenario": "transcript__scenario"}
-    fields |= {"model_b": "transcript_b__model"} if study.rubric.is_on_pairs else {}
+    fields = study.unit.export_fields
     for pk, *values in items.values_list("pk", *fields.values()):
         text = shown_text(study, pk)
         facts = {"language": text.language, "simulated": text.simulated, "text_hash": text.digest}

@@ -44,11 +44,12 @@ def data_card(release: Release, methods: Counter[str]) -> str:
         for one in study.rubric.dimensions
         for alpha in [figures[one.key]["alpha"]]
     ]
+    item_columns = dict.fromkeys(study.unit.export_fields, "string")
     context = {
         "release": release,
         "study": study,
-        "features": _FEATURES.items(),
-        "conversation_columns": ["messages", "messages_b"][: 1 + study.rubric.is_on_pairs],
+        "features": (_FEATURES | {"transcripts": _FEATURES["transcripts"] | item_columns}).items(),
+        "conversation_columns": ["messages", "messages_b"][: len(study.unit.sides)],
         "dimensions": dimensions,
         "methods": sorted(methods.items()),
         "labels": methods.total(),

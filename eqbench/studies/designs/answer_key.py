@@ -1,45 +1,56 @@
-"""The questions of a test. Each is a transcript whose options are messages, with its key among its details."""
+"""A test with an answer key. Each question is a transcript whose options are messages and whose key is a detail."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eqbench.errors import Refusal
 from eqbench.paths import FIXTURES
-from eqbench.studies.readers.records import ItemRecord
-from eqbench.studies.rubrics.dimension import Score
-from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.studies.designs.base import Design, wrong_test
+from eqbench.studies.rubrics.dimension import Dimension, Score
 from eqbench.studies.text import quoted
+from eqbench.studies.transcripts.messages import Message
 
-# The names of details: the key as JSON, and a prompt that the test's own file prescribes.
-ANSWERS, PROMPT = "answers", "prompt"
+if TYPE_CHECKING:
+    from eqbench.studies.rubrics.rubric import Rubric
+
+# The names of details: the key as JSON, a prompt that the test's own file prescribes, and the emotions that it lists.
+ANSWERS, PROMPT, EMOTIONS = "answers", "prompt", "emotions"
 # The dimensions of the two built-in rubrics for tests.
 CHOICE = "answer"
 FIRST_PASS, REVISED = (tuple(f"{name}_{number}" for number in range(1, 5)) for name in ("emotion", "revised"))
 
 
-def sample_tests() -> dict[str, Path]:
-    return {f"sample:{path.stem}": path for path in sorted((FIXTURES / "samples").iterdir())}
+class AnswerKeyDesign(Design):
+    name = "answer_key"
+    has_judges = False
+    has_key = True
+    models_label = "Tested models"
+    guidance = "You are taking a test on understanding people. Give the best answer."
+    exported_details = (ANSWERS, PROMPT, EMOTIONS)
+
+    def check_dimension(self, rubric: "Rubric", dimension: Dimension) -> None:
+        if not rubric.unit_of(dimension).is_whole_transcript:
+            raise ValueError(f'{dimension.key} needs unit = "transcript"')
+
+    def check_transcript(self, rubric: "Rubric", messages: list[Message], details: Mapping[str, str]) -> None:
+        if messages and not self.options(messages, None):
+            raise Refusal("the study is a test, and this is a conversation with no options to answer with.")
+        if messages and (rubric.dimensions[0].key == FIRST_PASS[0]) != (PROMPT in details):
+            raise wrong_test(details)
+        try:
+            rubric.check(key_in(details), partial=True)
+        except (ValueError, TypeError) as error:
+            raise Refusal(f"{ANSWERS} must be an object, not {quoted(details[ANSWERS])}.") from error
+        except Refusal as refusal:
+            raise Refusal(f"the key does not fit the rubric: {refusal}") from refusal
 
 
 def key_in(details: Mapping[str, str]) -> dict[str, Score]:
-    """Empty where there is none yet."""
+    """Return a question's right answers, which are empty until its key is loaded."""
     return dict(json.loads(details.get(ANSWERS, "{}")))
 
 
-def check_question(record: ItemRecord, rubric: Rubric) -> None:
-    options = sum(message["role"] == "option" for message in record.messages)
-    if not (options or rubric.is_a_test):
-        return
-    if record.messages and not options:
-        raise record.place.refusal("the study is a test, and this is a conversation with no options to answer with.")
-    needed = "eqbench-v2" if PROMPT in record.details else "multiple-choice"
-    is_on_emotions = rubric.dimensions[0].key == FIRST_PASS[0]
-    if options and (not rubric.is_a_test or is_on_emotions != (PROMPT in record.details)):
-        raise record.place.refusal(f"this is a test's question, and needs a study with the rubric {needed}.")
-    try:
-        rubric.check(key_in(record.details), partial=True)
-    except (ValueError, TypeError) as error:
-        raise record.place.refusal(f"{ANSWERS} must be an object, not {quoted(record.details[ANSWERS])}.") from error
-    except Refusal as refusal:
-        raise record.place.refusal(f"the key does not fit the rubric: {refusal}") from refusal
+def sample_tests() -> dict[str, Path]:
+    return {f"sample:{path.stem}": path for path in sorted((FIXTURES / "samples").iterdir())}

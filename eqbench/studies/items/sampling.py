@@ -43,7 +43,7 @@ def choose(
 
 def drawn_by(study: Study) -> str:
     """The field of an item that a draw goes by. A conversation's turns are drawn together."""
-    return "transcript__key" if study.rubric.has_turns else "key"
+    return "transcript__key" if study.unit.is_part_of_conversation else "key"
 
 
 def draw_sample(study: Study) -> None:
@@ -61,7 +61,7 @@ def draw_sample(study: Study) -> None:
         return
     # A scenario holds so many pairs that whole ones would leave most scenarios out.
     scenario_of = {key: scenario for key, scenario, _ in rows}
-    keys, method = choose(scenario_of, study.human_sample, study.seed, spread=study.rubric.is_on_pairs)
+    keys, method = choose(scenario_of, study.human_sample, study.seed, spread=study.unit.is_comparison)
     chosen, everything = set(keys), [pk for *_, pk in rows]
     draw = draw or Draw(study=study)
     draw.method, draw.population, draw.size, draw.drawn_at = method, len(scenario_of), len(chosen), timezone.now()

@@ -38,7 +38,7 @@ def _pass_on_place(old: Item, new: Item) -> None:
 def replace_at_random(item: Item) -> Item:
     """By an item of the same batch that was not drawn, and of the same model, or two, if there is one."""
     study = item.study
-    if study.rubric.has_turns:
+    if study.unit.is_part_of_conversation:
         raise Refusal("Turns are drawn with their whole conversation, so no other can take this one's place.")
     lock_study(study)
     seal_draw(study)
@@ -56,7 +56,7 @@ def replace_at_random(item: Item) -> Item:
 @transaction.atomic
 def replace_by_text(item: Item, mended: ItemRecord) -> Item:
     """As a new item, because the ratings so far are of the old text."""
-    if item.transcript_b_id or item.study.rubric.has_turns or item.study.rubric.is_a_test:
+    if not item.study.unit.is_whole_transcript or item.study.design.has_key:
         raise Refusal(
             "A pair, a turn or a test's question cannot be mended. Withdraw it, and "
             "load the mended transcript with a new id."

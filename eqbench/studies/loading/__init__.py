@@ -1,1 +1,1 @@
-"""Checking records against a study, and storing them."""
+"""Loading goes one way: `checks` turns records into facts, the `spool` holds them, and `storing` writes each batch."""

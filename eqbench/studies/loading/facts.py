@@ -1,46 +1,58 @@
-"""What files say about items, raters and ratings, kept with where they say it."""
+"""What files say about transcripts, pairs, raters and ratings, with the place of each value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from eqbench.errors import Refusal
 from eqbench.studies.readers.records import ItemRecord, Place
 from eqbench.studies.text import quoted
 from eqbench.studies.transcripts.messages import reply_words
 
-# Item, rater, repeat, and whether the sides were swapped.
-RatingKey = tuple[str, str, int, bool]
+# The prefix of the facts that go into a transcript's details.
 DETAIL = "details."
 
 
+class RatingKey(NamedTuple):
+    item: str
+    rater: str
+    repeat: int
+    # A person rates a pair once, so only a judge's order of the sides is part of the key.
+    sides_swapped: bool
+
+
 @dataclass(slots=True)
-class Claims:
-    """What the files say about one item, rater or rating, and where they first say it."""
+class Facts:
+    """The values that files give for one subject. Two different values for one name are refused."""
 
     subject: str
     place: Place
     values: dict[str, tuple[object, Place]] = field(default_factory=dict)
-    # A benchmark's files list a comparison under both of its models.
-    first_stands: bool = False
+    # A benchmark's files list a comparison under both of its models, so a second value is ignored.
+    keep_first: bool = False
 
     def add(self, name: str, value: object, place: Place) -> None:
         earlier, earlier_place = self.values.setdefault(name, (value, place))
-        if earlier != value and not self.first_stands:
+        if earlier != value and not self.keep_first:
             raise self._conflict(name, value, place, earlier, f"in {earlier_place}")
 
     def add_given(self, values: dict[str, object], place: Place) -> None:
+        """Add the values that are not empty."""
         for name, value in values.items():
             if value:
                 self.add(name, value, place)
 
-    def merge(self, later: "Claims") -> None:
+    def get(self, name: str) -> object:
+        return self.values[name][0] if name in self.values else None
+
+    def merge(self, later: "Facts") -> None:
         for name, (value, place) in later.values.items():
             self.add(name, value, place)
 
-    def beyond(self, stored: dict[str, object]) -> dict[str, object]:
-        """What these claims add to what the study holds. Contradicting it is refused."""
+    def additions_to(self, stored: dict[str, object]) -> dict[str, object]:
+        """Return the values that the study lacks, and refuse any that contradict it."""
         for name, (value, place) in self.values.items():
-            if stored.get(name, value) != value and not self.first_stands:
+            if stored.get(name, value) != value and not self.keep_first:
                 raise self._conflict(name, value, place, stored[name], "in the study already")
         return {name: value for name, (value, _) in self.values.items() if name not in stored}
 
@@ -53,37 +65,55 @@ class Claims:
         )
 
 
-@dataclass(slots=True)
-class ClaimedRating:
-    """With no score at all, it is a failed call. `comments` has the dimension that each was first given on."""
+Claims = Facts
 
-    scores: Claims
+
+@dataclass(slots=True)
+class RatingFacts:
+    """One rating. It is a failed call if it has no scores. `comments` maps each comment to its first dimension."""
+
+    scores: Facts
     comments: dict[str, str] = field(default_factory=dict)
-    # A person's side order is no part of the key, as they rate a pair once.
-    seen_swapped: bool = False
+    sides_swapped: bool = False
     is_own: bool = False
 
-    def merge(self, later: "ClaimedRating") -> None:
+    def merge(self, later: "RatingFacts") -> None:
         self.scores.merge(later.scores)
         self.comments |= {text: key for text, key in later.comments.items() if text not in self.comments}
-        self.seen_swapped, self.is_own = self.seen_swapped or later.seen_swapped, self.is_own or later.is_own
+        self.sides_swapped, self.is_own = self.sides_swapped or later.sides_swapped, self.is_own or later.is_own
 
 
 @dataclass(slots=True)
 class Batch:
-    """All that is claimed about some conversations or pairs. `items` are the transcripts."""
+    """All the facts about some conversations or pairs, by key. `subsets` are the dimensions that items are asked."""
 
-    items: dict[str, Claims] = field(default_factory=dict)
-    pairs: dict[str, Claims] = field(default_factory=dict)
-    subsets: dict[str, Claims] = field(default_factory=dict)
-    ratings: dict[RatingKey, ClaimedRating] = field(default_factory=dict)
+    transcripts: dict[str, Facts] = field(default_factory=dict)
+    pairs: dict[str, Facts] = field(default_factory=dict)
+    subsets: dict[str, Facts] = field(default_factory=dict)
+    ratings: dict[RatingKey, RatingFacts] = field(default_factory=dict)
 
     def merge(self, later: "Batch") -> None:
         for name in self.__slots__:
-            own = getattr(self, name)
-            for key, claimed in getattr(later, name).items():
-                if own.setdefault(key, claimed) is not claimed:
-                    own[key].merge(claimed)
+            merged = getattr(self, name)
+            for key, facts in getattr(later, name).items():
+                if merged.setdefault(key, facts) is not facts:
+                    merged[key].merge(facts)
+
+
+def facts_in(by_key: dict[str, Facts], key: str, place: Place, noun: str = "item") -> Facts:
+    """Return the facts under this key, which start at `place` if there are none yet."""
+    if key not in by_key:
+        by_key[key] = Facts(f"{noun} {key}", place)
+    return by_key[key]
+
+
+def refuse_case_variants(by_name: Mapping[str, Facts], spellings: dict[str, str]) -> None:
+    """Refuse R1 beside r1, since a guess either way would corrupt the figures. `spellings` is by folded name."""
+    for name, facts in by_name.items():
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise facts.place.refusal(
+                f"{facts.subject} differs from {other} only in letter case. Spell them alike, or rename one."
+            )
 
 
 def item_facts(record: ItemRecord) -> dict[str, object]:
@@ -98,7 +128,7 @@ def item_facts(record: ItemRecord) -> dict[str, object]:
 
 
 def joined(dimension_of_comment: Mapping[str, str]) -> str:
-    """One rating's comment, from those on its rows."""
+    """Join the comments on a rating's rows into one."""
     if len(dimension_of_comment) == 1:
         return next(iter(dimension_of_comment))
     return "\n".join(f"{dimension}: {comment}" for comment, dimension in dimension_of_comment.items())

@@ -1,4 +1,4 @@
-"""Loading files into a study: in any order, and harmless to repeat. If any of it is bad, none is stored.
+"""Loads files into a study. They may come in any order, and twice. If any record is bad, none is stored.
 
 A large load is checked in full, and then written a batch at a time, so that raters go on working meanwhile.
 """
@@ -18,10 +18,11 @@ from eqbench.studies.database.sql import refresh_statistics
 from eqbench.studies.database.transactions import taking_a_turn
 from eqbench.studies.items.sampling import draw_sample
 from eqbench.studies.items.tuning_split import extend_split
-from eqbench.studies.loading.facts import Batch
+from eqbench.studies.loading.checks import RecordChecker
+from eqbench.studies.loading.facts import Batch, refuse_case_variants
+from eqbench.studies.loading.ratings import store_raters
 from eqbench.studies.loading.spool import Spool
-from eqbench.studies.loading.staging import Staging
-from eqbench.studies.loading.storing import refuse_near_misses, spellings_of, store_batch, store_raters
+from eqbench.studies.loading.storing import store_batch
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import lock_study, note_change
 from eqbench.studies.readers.records import Record, ScoreRecord
@@ -43,13 +44,13 @@ class Loaded:
     known_scores: int = 0
     blank_scores: int = 0
     foreign_scores: int = 0
-    # In a study of pairs or turns, where they are not items.
+    # Transcripts are counted only where they are not items themselves.
     transcripts: int = 0
     left_out: Mapping[str, int] = field(default_factory=dict)
 
 
 def load_files(study: Study, paths: Iterable[Path], *, group: str = "", dry_run: bool = False) -> Loaded:
-    """`group` is for the people whom the files put in none. `dry_run`, it only checks and counts."""
+    """Load the files, with `group` for the people whom they put in none. A dry run only checks and counts."""
 
     def grouped(record: Record) -> Record:
         if group and isinstance(record, ScoreRecord) and record.kind == "human" and not record.group:
@@ -62,79 +63,77 @@ def load_files(study: Study, paths: Iterable[Path], *, group: str = "", dry_run:
 def load_records(study: Study, records: Iterable[Record], *, dry_run: bool = False) -> Loaded:
     try:
         with closing(Spool()) as spool:
-            staging = Staging(study.rubric, spool)
-            for record in records:
-                staging.add(record)
-            if study.rubric.is_on_pairs:
-                staging.join_pairs(study.transcripts.values_list("key", "model", "scenario"))
-            counts = _checked(study, staging, counting=True) if dry_run else _stored(study, staging)
+            checker = RecordChecker(study.rubric, spool)
+            checker.check(records, study.transcripts.values_list("key", "model", "scenario"))
+            counts = _try_batches(study, spool, every_batch=True) if dry_run else _store(study, spool)
     except sqlite3.OperationalError as error:
         raise Refusal(f"The folder for temporary files cannot take the load: {error}. TMPDIR names another.") from error
     return Loaded(
-        **counts, blank_scores=staging.blank_scores, foreign_scores=staging.foreign_scores, left_out=staging.left_out
+        **counts, blank_scores=checker.blank_scores, foreign_scores=checker.foreign_scores, left_out=checker.left_out
     )
 
 
 @contextmanager
-def _changing(study: Study, *, for_real: bool = True) -> Iterator[None]:
+def _locked(study: Study, *, roll_back: bool = False) -> Iterator[None]:
     with taking_a_turn():
         lock_study(study)
         yield
-        transaction.set_rollback(not for_real)
+        transaction.set_rollback(roll_back)
 
 
-def _batches(study: Study, staging: Staging) -> Iterator[tuple[Batch, bool]]:
-    """Also whether the study has any of each one's conversations or pairs."""
-    conversations, pairs = (
-        spellings_of(rows.values_list("key", flat=True).iterator())
-        for rows in (study.transcripts, study.items if study.rubric.is_on_pairs else study.items.none())
+def _batches(study: Study, spool: Spool) -> Iterator[tuple[Batch, bool]]:
+    """Yield each batch, and whether the study already has any of its conversations or pairs."""
+    transcripts, pairs = (
+        {key.casefold(): key for key in rows.values_list("key", flat=True).iterator()}
+        for rows in (study.transcripts, study.items if study.unit.is_comparison else study.items.none())
     )
-    for batch in staging.batches():
+    for batch in spool.batches():
         is_known = False
-        for claimed, spellings in ((batch.items, conversations), (batch.pairs, pairs)):
-            is_known |= any(key.casefold() in spellings for key in claimed)
-            refuse_near_misses(claimed, spellings)
+        for by_key, spellings in ((batch.transcripts, transcripts), (batch.pairs, pairs)):
+            is_known |= any(key.casefold() in spellings for key in by_key)
+            refuse_case_variants(by_key, spellings)
         yield batch, is_known
 
 
-def _checked(study: Study, staging: Staging, *, counting: bool = False) -> Counter[str]:
-    """Stores each batch that could meet a conflict, and takes it back."""
-    with _changing(study, for_real=False):
-        changed_raters = store_raters(study, staging.raters)[1]
+def _try_batches(study: Study, spool: Spool, *, every_batch: bool) -> Counter[str]:
+    """Store each batch that could be refused, and roll it back."""
+    with _locked(study, roll_back=True):
+        changed_raters = store_raters(study, spool.raters)[1]
     counts = Counter[str]()
-    for batch, is_known in _batches(study, staging):
-        if counting or is_known or study.rubric.has_turns:
-            with _changing(study, for_real=False):
-                counts += store_batch(study, staging, batch)
+    for batch, is_known in _batches(study, spool):
+        if every_batch or is_known:
+            with _locked(study, roll_back=True):
+                counts += store_batch(study, spool, batch)
     counts["changed_raters"] = changed_raters
     return counts
 
 
-def _stored(study: Study, staging: Staging) -> Counter[str]:
-    if staging.is_one_batch:
-        with _changing(study):
-            [(batch, _)] = _batches(study, staging)
-            return _finished(study, staging, store_batch(study, staging, batch))
-    _checked(study, staging)
+def _store(study: Study, spool: Spool) -> Counter[str]:
+    if spool.is_one_batch:
+        with _locked(study):
+            [(batch, _)] = _batches(study, spool)
+            return _finish(study, spool, store_batch(study, spool, batch))
+    # Making the parts of a conversation can be refused even if it is new.
+    _try_batches(study, spool, every_batch=study.unit.is_part_of_conversation)
     counts = Counter[str]()
     try:
-        for batch in staging.batches():
-            with _changing(study):
-                counts += store_batch(study, staging, batch)
+        for batch in spool.batches():
+            with _locked(study):
+                counts += store_batch(study, spool, batch)
     except Refusal as refusal:
         raise PartlyLoaded(f"{refusal} The study changed during the load, and a part of it is stored.") from refusal
-    with _changing(study):
-        return _finished(study, staging, counts)
+    with _locked(study):
+        return _finish(study, spool, counts)
 
 
-def _finished(study: Study, staging: Staging, counts: Counter[str]) -> Counter[str]:
+def _finish(study: Study, spool: Spool, counts: Counter[str]) -> Counter[str]:
     extend_split(study)
-    # Asked of the database, since a load that was cut short leaves items that its repeat does not touch.
+    # The database is asked, since a load that was cut short leaves items that its repeat does not touch.
     if study.human_sample is not None and (
         counts["updated_items"] or study.items.regular().filter(draw=None, has_text=True).exists()
     ):
         draw_sample(study)
         note_change(study)
-    if staging.records >= _LARGE_LOAD_RECORDS:
+    if spool.records >= _LARGE_LOAD_RECORDS:
         transaction.on_commit(refresh_statistics)
     return counts

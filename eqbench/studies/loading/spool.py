@@ -1,67 +1,85 @@
-"""A load's claims and texts on disk, so that a study of any size loads in a fixed amount of memory."""
+"""A load's facts and texts in a temporary file, so that a study of any size loads in a fixed amount of memory."""
 
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
-from eqbench.studies.loading.facts import Batch
+from eqbench.studies.loading.facts import Batch, Facts
 from eqbench.studies.readers.records import PairRecord
 
-# Small enough that raters wait only briefly for a batch's transaction on SQLite.
-CONVERSATIONS_A_BATCH, RATINGS_A_BATCH = 250, 1000
-
-
-class Topic(NamedTuple):
-    """A conversation, or a pair. All that is claimed about one goes into one batch."""
-
-    is_a_pair: bool
-    key: str
+# These are small enough that raters wait only briefly for a batch's transaction on SQLite.
+CONVERSATIONS_PER_BATCH, RATINGS_PER_BATCH = 250, 1000
+RECORDS_IN_MEMORY = 20_000
 
 
 class Spool:
     def __init__(self) -> None:
+        self.raters: dict[str, Facts] = {}
+        self.records = 0
+        self._in_memory: dict[tuple[bool, str], Batch] = defaultdict(Batch)
+        self._has_flushed = False
         # An empty name makes a temporary file that is deleted at once, and so goes with the process.
         self._database = sqlite3.connect("")
         self._database.executescript("""
             PRAGMA journal_mode = OFF;
             CREATE TABLE texts (digest TEXT UNIQUE, messages TEXT);
             CREATE TABLE pairs (record BLOB);
-            CREATE TABLE claims (is_a_pair INTEGER, key TEXT, batch BLOB);
-            CREATE INDEX in_order ON claims (is_a_pair, key);
+            CREATE TABLE facts (is_pair INTEGER, key TEXT, batch BLOB);
+            CREATE INDEX in_order ON facts (is_pair, key);
         """)
 
     def close(self) -> None:
         self._database.close()
 
-    def keep_text(self, digest: str, messages: str) -> None:
+    def count_record(self) -> None:
+        self.records += 1
+        if not self.records % RECORDS_IN_MEMORY:
+            self._flush()
+
+    def about(self, key: str, *, is_pair: bool = False) -> Batch:
+        """Return the facts about one conversation or pair, to be added to. They all go into the same batch."""
+        return self._in_memory[is_pair, key]
+
+    def add_text(self, digest: str, messages: str) -> None:
         self._database.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, messages))
 
     def texts(self, digests: Iterable[str]) -> Iterator[tuple[str, str]]:
-        return (self._database.execute("SELECT * FROM texts WHERE digest = ?", (one,)).fetchone() for one in digests)
+        return (self._database.execute("SELECT * FROM texts WHERE digest = ?", (key,)).fetchone() for key in digests)
 
-    def keep_pair(self, record: PairRecord) -> None:
+    def add_pair(self, record: PairRecord) -> None:
         self._database.execute("INSERT INTO pairs VALUES (?)", (pickle.dumps(record),))
 
     def pairs(self) -> Iterator[PairRecord]:
         return (pickle.loads(record) for (record,) in self._database.execute("SELECT * FROM pairs ORDER BY rowid"))
 
-    def keep(self, by_topic: Mapping[Topic, Batch]) -> None:
-        rows = ((topic.is_a_pair, topic.key.casefold(), pickle.dumps(batch)) for topic, batch in by_topic.items())
-        self._database.executemany("INSERT INTO claims VALUES (?, ?, ?)", rows)
+    @property
+    def is_one_batch(self) -> bool:
+        return not self._has_flushed and len(self._in_memory) <= CONVERSATIONS_PER_BATCH
 
     def batches(self) -> Iterator[Batch]:
-        """Conversations before their pairs. Claims that contradict each other are refused here."""
-        batch, rows = Batch(), self._database.execute("SELECT * FROM claims ORDER BY is_a_pair, key, rowid")
-        for _, own in groupby(rows, key=lambda row: row[:2]):
-            for *_, claims in own:
-                batch.merge(pickle.loads(claims))
-            if (
-                max(len(batch.items), len(batch.pairs)) >= CONVERSATIONS_A_BATCH
-                or len(batch.ratings) >= RATINGS_A_BATCH
-            ):
+        """Yield conversations before their pairs. Facts that contradict each other are refused here."""
+        batch = Batch()
+        if self.is_one_batch:
+            for part in self._in_memory.values():
+                batch.merge(part)
+            yield batch
+            return
+        self._flush()
+        rows = self._database.execute("SELECT * FROM facts ORDER BY is_pair, key, rowid")
+        for _, parts in groupby(rows, key=lambda row: row[:2]):
+            for *_, pickled in parts:
+                batch.merge(pickle.loads(pickled))
+            size = max(len(batch.transcripts), len(batch.pairs))
+            if size >= CONVERSATIONS_PER_BATCH or len(batch.ratings) >= RATINGS_PER_BATCH:
                 yield batch
                 batch = Batch()
-        if batch.items or batch.pairs:
+        if batch.transcripts or batch.pairs:
             yield batch
+
+    def _flush(self) -> None:
+        rows = ((is_pair, key.casefold(), pickle.dumps(batch)) for (is_pair, key), batch in self._in_memory.items())
+        self._database.executemany("INSERT INTO facts VALUES (?, ?, ?)", rows)
+        self._in_memory.clear()
+        self._has_flushed = True

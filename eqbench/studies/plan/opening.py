@@ -25,7 +25,7 @@ def open_for_rating(study: Study) -> None:
 def set_status(study: Study, status: Study.Status) -> None:
     """Only an open study hands out items. What a rater has in hand can always be finished."""
     if status == Study.Status.OPEN:
-        if not study.rubric.is_first_person and not study.items.regular().filter(has_text=True).exists():
+        if not study.design.has_participants and not study.items.regular().filter(has_text=True).exists():
             raise Refusal("The study has no conversations to rate yet.")
         open_for_rating(study)
     study.status = status

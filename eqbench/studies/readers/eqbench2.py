@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.designs.answer_key import ANSWERS, FIRST_PASS, PROMPT, REVISED
+from eqbench.studies.designs.answer_key import ANSWERS, EMOTIONS, FIRST_PASS, PROMPT, REVISED
 from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, Record, ScoreRecord
 from eqbench.studies.readers.values import parse_number
@@ -34,7 +34,7 @@ def read(file: Node) -> Iterator[Record]:
 
 def _about(emotions: Iterable[str]) -> dict[str, str]:
     """Given by both files, so that results cannot be loaded against other questions with the same ids."""
-    return {"emotions": ", ".join(sorted(map(str.casefold, emotions)))}
+    return {EMOTIONS: ", ".join(sorted(map(str.casefold, emotions)))}
 
 
 def _question(key: str, question: Node) -> ItemRecord:

@@ -11,7 +11,6 @@ from eqbench.studies.rubrics import tags as tag_text
 from eqbench.studies.text import folded, quoted
 
 Score = int | float | str
-Unit = Literal["transcript", "turn", "pair"]
 # What a question is for in a first-person study.
 Part = Literal["mood_before", "mood_after", "shift", "did", "wanted", "preference", "closing", "branch"]
 NOT_APPLICABLE = "n/a"
@@ -61,7 +60,7 @@ class Dimension(DimensionWording):
     choices: tuple[Phrase, ...] = ()
     tags: Annotated[tuple[Phrase, ...], Field(max_length=tag_text.MAX_TAGS)] = ()
     intensity: Scale | None = None
-    unit: Literal["transcript", "turn"] | None = None
+    unit: str | None = None
     part: Part | None = None
     # The choices stand for the item's own options, in their order.
     picks_option: StrictBool = False

@@ -1,32 +1,27 @@
 """The rubric as data, and the form that it gives for one item."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from eqbench.errors import Refusal
-from eqbench.shapes import Phrase, Shape, Text
+from eqbench.shapes import Phrase, Shape, Text, matching
+from eqbench.studies.designs import DESIGNS
+from eqbench.studies.designs.base import Design
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.rubrics.dimension import OVERALL, Dimension, Language, Score, Unit, refuse_repeats
+from eqbench.studies.rubrics.dimension import Dimension, Language, Score, refuse_repeats
 from eqbench.studies.text import folded, language_code, quoted
 from eqbench.studies.transcripts.messages import other_speakers
+from eqbench.studies.units import UNITS
+from eqbench.studies.units.base import Unit
 
-# What the answers are held against: other raters', the participant's own, or a key.
-Design = Literal["rating", "first_person", "answer_key"]
-# The unit of each part of a first-person rubric, and the setting that its answers need.
-_PARTS = {
-    "mood_before": ("transcript", "scale"),
-    "mood_after": ("transcript", "scale"),
-    "shift": ("turn", "tags"),
-    "did": ("turn", "choices"),
-    "wanted": ("turn", "choices"),
-    "preference": ("turn", "picks_option"),
-    "closing": ("transcript", ""),
-    "branch": ("transcript", "scale"),
-}
+
+def _one_of(names: Collection[str]) -> AfterValidator:
+    *others, last = map(repr, names)
+    return matching("|".join(names), f"must be {', '.join(others)} or {last}")
 
 
 class Speakers(Shape):
@@ -41,8 +36,8 @@ class RubricWording(Shape):
 
 
 class Rubric(RubricWording):
-    unit: Unit = "transcript"
-    design: Design = "rating"
+    unit: Annotated[str, _one_of(UNITS)] = "transcript"
+    design: Annotated[str, _one_of(DESIGNS)] = "rating"
     dimensions: Annotated[tuple[Dimension, ...], Field(min_length=1)]
     subsets: dict[Phrase, Annotated[tuple[str, ...], Field(min_length=1)]] = {}
     translations: dict[Language, RubricWording] = {}
@@ -55,31 +50,23 @@ class Rubric(RubricWording):
             if stray := set(members) - set(keys):
                 raise ValueError(f"the subset {quoted(name)} has {quoted(min(stray))}, which is no dimension's key")
         for dimension in self.dimensions:
-            if self.is_on_pairs and not dimension.can_compare:
-                raise ValueError(
-                    f"on pairs, {dimension.key} needs the choices A, B and perhaps tie, or "
-                    f"a scale of A's margin such as -5 to 5"
-                )
             if odd := dimension.translations.keys() ^ self.translations.keys():
                 raise ValueError(f"translations.{min(odd)} must be given for both the rubric and {dimension.key}")
         return self
 
     @model_validator(mode="after")
-    def _suits_its_design(self) -> Self:
-        if self.is_on_pairs and (self.design != "rating" or any(one.unit for one in self.dimensions)):
-            raise ValueError("a rubric on pairs takes no design, and its dimensions no unit of their own")
-        for one in self.dimensions:
-            if self.is_first_person != bool(one.part):
-                raise ValueError(f'{one.key} needs a part if the design is "first_person", and none otherwise')
-            unit, answer = _PARTS[one.part] if one.part else ("transcript", "")
-            if self.design != "rating" and (self.unit_of(one) != unit or (answer and not getattr(one, answer))):
-                raise ValueError(f'{one.key} needs unit = "{unit}"{answer and f" and {answer}"}')
-            if self.design == "rating" and (one.picks_option or one.about_option):
-                raise ValueError(f"{one.key} asks about options, which only tests and first-person studies have")
-            if one.part == "preference" and len(one.choices) != 2:
-                raise ValueError(f"{one.key} needs two choices: for the reply, and for the alternative")
-        if self.is_first_person and not self.has_turns:
-            raise ValueError('a first-person rubric needs a dimension with unit = "turn"')
+    def _suits_its_unit_and_design(self) -> Self:
+        UNITS[self.unit].check_rubric(self)
+        allowed = [name for name, unit in UNITS.items() if not unit.is_comparison]
+        for dimension in self.dimensions:
+            if dimension.unit not in (None, *allowed):
+                raise ValueError(f"the unit of {dimension.key} must be {' or '.join(map(repr, allowed))}")
+        for dimension in self.dimensions:
+            if self.unit_of(dimension) not in (self.unit_type, UNITS["transcript"]):
+                raise ValueError(f"{dimension.key} needs the unit of the other dimensions, or transcript")
+            if self.design_type.has_participants != bool(dimension.part):
+                raise ValueError(f'{dimension.key} needs a part if the design is "first_person", and none otherwise')
+            self.design_type.check_dimension(self, dimension)
         return self
 
     @cached_property
@@ -105,27 +92,38 @@ class Rubric(RubricWording):
 
     @property
     def has_right_answers(self) -> bool:
-        """Then models are tested, and none is a judge."""
         return self.design != "rating"
 
     @cached_property
     def has_turns(self) -> bool:
-        return any(self.unit_of(one) == "turn" for one in self.dimensions)
+        return self.unit_type.is_part_of_conversation
+
+    def mirrored(self, scores: Mapping[str, Score]) -> dict[str, Score]:
+        return self.unit_type.reorder(self, scores, swapped=True)
+
+    @cached_property
+    def unit_type(self) -> Unit:
+        """The unit of the study's items. Beside it, some dimensions may be about the whole conversation."""
+        return min(map(self.unit_of, self.dimensions), key=lambda unit: unit.is_whole_transcript)
+
+    @property
+    def design_type(self) -> Design:
+        return DESIGNS[self.design]
 
     def unit_of(self, dimension: Dimension) -> Unit:
-        return dimension.unit or self.unit
+        return UNITS[dimension.unit or self.unit]
 
     def keys_on(self, turn: int | None, subset: Sequence[str] = ()) -> list[str]:
-        """Those that are asked about a turn, or with None about the whole conversation."""
-        own = (one.key for one in self.dimensions if (self.unit_of(one) == "turn") == bool(turn))
-        return [key for key in own if not subset or key in subset]
+        """Return the keys of the dimensions about a turn, or for None about the whole conversation."""
+        return [
+            dimension.key
+            for dimension in self.dimensions
+            if self.unit_of(dimension).is_part_of_conversation == bool(turn) and (not subset or dimension.key in subset)
+        ]
 
     @property
     def stored_dimensions(self) -> tuple[Dimension, ...]:
-        return (*self.dimensions, OVERALL) if self.is_on_pairs else self.dimensions
-
-    def mirrored(self, scores: Mapping[str, Score]) -> dict[str, Score]:
-        return {key: self.dimension(key).mirrored(score) for key, score in scores.items()}
+        return (*self.dimensions, *self.unit_type.extra_dimensions)
 
     def share_for_a(self, scores: Mapping[str, Score]) -> float | None:
         """Over a pair's dimensions, leaving out the descriptive ones."""
@@ -162,10 +160,10 @@ class Rubric(RubricWording):
         """What people and judges alike are asked about an item: its dimensions, in its language if possible."""
         code = language_code(language)
         code = code if code in self.translations else ""
-        asked = tuple(one.in_language(code) for one in self.dimensions if not keys or one.key in keys)
-        unit: Unit = "turn" if all(self.unit_of(one) == "turn" for one in asked) else "transcript"
-        wording = self.translations.get(code, self)
-        return Form(wording, asked, code, self.digest, "pair" if self.is_on_pairs else unit, self.design)
+        asked = tuple(dimension.in_language(code) for dimension in self.dimensions if not keys or dimension.key in keys)
+        is_on_whole = any(self.unit_of(dimension).is_whole_transcript for dimension in asked)
+        unit = UNITS["transcript"] if is_on_whole else self.unit_type
+        return Form(self.translations.get(code, self), asked, code, self.digest, unit, self.design_type)
 
 
 @dataclass(frozen=True)
@@ -176,8 +174,16 @@ class Form:
     dimensions: tuple[Dimension, ...]
     translation: str
     rubric_hash: str
-    unit: Unit
-    design: Design
+    unit_type: Unit
+    design_type: Design
+
+    @property
+    def unit(self) -> str:
+        return self.unit_type.name
+
+    @property
+    def design(self) -> str:
+        return self.design_type.name
 
     @property
     def is_on_pairs(self) -> bool:

@@ -8,7 +8,7 @@ from eqbench.studies.database import sql
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.models import Rating, Study
 from eqbench.studies.rubrics.rubric import Form, Rubric
-from eqbench.studies.transcripts.messages import HIDDEN_ROLES, OPTION_ROLES, PERSONS_ROLES, Message, up_to
+from eqbench.studies.transcripts.messages import HIDDEN_ROLES, OPTION_ROLES, PERSONS_ROLES, Message
 
 MASK = "[name hidden]"
 
@@ -75,41 +75,30 @@ class ShownText:
 
 
 def shown_text(study: Study, item_id: int) -> ShownText:
-    """The one source of what people and judges read."""
-    [(asked, turn, *sides)] = sql.rows(_BOTH_SIDES, item=item_id)
-    keys, values = json.loads(asked), sides if study.rubric.is_on_pairs else sides[:4]
-    texts, models, languages, simulated = (values[at::4] for at in range(4))
-    conversations, options = [], list[str]()
-    for messages in texts:
-        shown = [
-            one
-            for one in up_to(json.loads(messages or "[]"), turn)
-            if study.show_hidden or one["role"] not in HIDDEN_ROLES
-        ]
+    """Return what people and judges read of an item. Nothing else builds that text."""
+    [(asked, turn, *columns)] = sql.rows(_BOTH_SIDES, item=item_id)
+    unit, design = study.unit, study.design
+    texts, models, languages, simulated = (columns[index : 4 * len(unit.sides) : 4] for index in range(4))
+    sides, options = [], list[str]()
+    for text in texts:
+        shown = unit.shown(json.loads(text or "[]"), turn)
+        shown = [message for message in shown if study.show_hidden or message["role"] not in HIDDEN_ROLES]
         for model in models:
             shown = blind(shown, model or "")
-        conversations.append([one for one in shown if one["role"] not in OPTION_ROLES])
-        options = [one["content"] for one in shown if one["role"] == "option"]
-        if study.rubric.is_first_person and turn and shown and shown[-1]["role"] == "alternative":
-            options = [one["content"] for one in shown[-2:]]
-    if study.rubric.is_first_person and not turn:
-        conversations[0][:0] = _mood_before(study, item_id, languages[0])
-    if study.rubric.is_on_pairs:
-        return ShownText(conversations[0], languages[0], any(simulated), keys, conversations[1])
-    return ShownText(conversations[0], languages[0], any(simulated), keys, options=tuple(options), turn=turn)
-
-
-def _mood_before(study: Study, item_id: int, language: str) -> list[Message]:
-    """The one thing that others are told of a participant's answers: they predict the change from it."""
-    own = Rating.objects.scored().filter(item=item_id, purpose=Rating.Purpose.OWN).values_list("scores", flat=True)
-    scores = own.first() or {}
-    moods = [one for one in study.rubric.form(language).dimensions if one.part == "mood_before" and one.key in scores]
-    if not moods or not (scale := moods[0].scale):
-        return []
-    listed = ", ".join(f"{one.label} {scores[one.key]}" for one in moods)
-    return [
-        Message(role="system", content=f"{moods[0].group or moods[0].question} ({scale.min}–{scale.max}): {listed}")
-    ]
+        sides.append([message for message in shown if message["role"] not in OPTION_ROLES])
+        options = design.options(shown, turn)
+    if design.has_participants and not turn:
+        own = Rating.objects.scored().filter(item=item_id, purpose=Rating.Purpose.OWN).values_list("scores", flat=True)
+        sides[0][:0] = design.background(study.rubric, languages[0], own.first() or {})
+    return ShownText(
+        messages=sides[0],
+        language=languages[0],
+        simulated=any(simulated),
+        dimension_keys=json.loads(asked),
+        messages_b=sides[1] if len(sides) > 1 else None,
+        options=tuple(options),
+        turn=turn if unit.is_part_of_conversation else None,
+    )
 
 
 def blind(messages: list[Message], model: str) -> list[Message]:

@@ -1,0 +1,148 @@
+"""Checks records against the rubric, and adds what they say to the spool. The database is not touched."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from eqbench.errors import Refusal
+from eqbench.studies.hashing import canonical, hash_of
+from eqbench.studies.loading.facts import DETAIL, Batch, Facts, RatingFacts, RatingKey, facts_in, item_facts
+from eqbench.studies.loading.spool import Spool
+from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, Place, Record, ScoreRecord
+from eqbench.studies.readers.values import ONLY_JUDGES_REPEAT, is_failure, parse_score
+from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.studies.text import folded
+from eqbench.studies.units.keys import conversation_key
+
+
+class RecordChecker:
+    def __init__(self, rubric: Rubric, spool: Spool) -> None:
+        self.left_out: Counter[str] = Counter()
+        self.blank_scores = self.foreign_scores = 0
+        self._rubric, self._unit, self._spool = rubric, rubric.unit_type, spool
+        self._dimensions = {folded(dimension.key): dimension for dimension in rubric.stored_dimensions}
+        self._model_and_scenario: dict[str, tuple[str, str]] = {}
+
+    def check(self, records: Iterable[Record], stored_transcripts: Iterable[tuple[str, str, str]]) -> None:
+        """Check all the records. Pairs may name stored transcripts, each given as its key, model and scenario."""
+        for record in records:
+            self._spool.count_record()
+            if isinstance(record, LeftOut):
+                self.left_out[record.what] += 1
+            elif isinstance(record, ItemRecord):
+                self._add_transcript(record)
+            elif isinstance(record, PairRecord):
+                self._add_pair(record)
+            elif record.unit and not self._is_asked_for(record):
+                self.foreign_scores += 1
+            else:
+                self._add_score(record)
+        if self._unit.is_comparison:
+            self._find_sides(stored_transcripts)
+
+    def _is_asked_for(self, record: ScoreRecord) -> bool:
+        dimension = self._dimensions.get(folded(record.dimension))
+        fits = dimension is not None and self._rubric.unit_of(dimension).name == record.unit
+        return fits and (self._rubric.design_type.has_participants or not record.is_own)
+
+    def _batch_of(self, item: str) -> Batch:
+        return self._spool.about(self._unit.conversation_of(item), is_pair=self._unit.is_comparison)
+
+    def _transcript(self, key: str, place: Place) -> Facts:
+        return facts_in(self._spool.about(key).transcripts, key, place)
+
+    def _add_transcript(self, record: ItemRecord) -> None:
+        try:
+            self._rubric.design_type.check_transcript(self._rubric, record.messages, record.details)
+            self._unit.check_transcript_key(record.key)
+        except Refusal as refusal:
+            raise record.place.refusal(str(refusal)) from refusal
+        given = item_facts(record)
+        if record.messages:
+            # The text comes first, so that a changed one is named as that, and not by its number of words.
+            given = {"text_id": (digest := hash_of(text := canonical(record.messages))), **given}
+            self._spool.add_text(digest, text)
+        if self._unit.is_whole_transcript:
+            self._add_subset(record)
+        else:
+            given[f"{DETAIL}dimensions"] = ";".join(self._subset(record))
+        self._transcript(record.key, record.place).add_given(given, record.place)
+        if self._unit.is_comparison:
+            model, scenario = self._model_and_scenario.get(record.key, ("", ""))
+            self._model_and_scenario[record.key] = (model or record.model, scenario or record.scenario)
+
+    def _subset(self, record: ItemRecord | PairRecord) -> list[str]:
+        try:
+            return self._rubric.keys_for(record.dimensions)
+        except Refusal as refusal:
+            if record.is_foreign:
+                return []
+            raise record.place.refusal(str(refusal)) from refusal
+
+    def _add_subset(self, record: ItemRecord | PairRecord) -> None:
+        if keys := self._subset(record):
+            facts_in(self._batch_of(record.key).subsets, record.key, record.place).add("dimensions", keys, record.place)
+
+    def _add_pair(self, record: PairRecord) -> None:
+        if self._unit.is_comparison:
+            self._spool.add_pair(record)
+            self._add_subset(record)
+        elif not record.is_foreign:
+            raise record.place.refusal('this is a pair, and the study\'s rubric does not have unit = "pair".')
+
+    def _find_sides(self, stored: Iterable[tuple[str, str, str]]) -> None:
+        """Find the transcript on each side of each pair: by its id, or else by its model and scenario."""
+        keys_of: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for key, model, scenario in (*stored, *((key, *facts) for key, facts in self._model_and_scenario.items())):
+            keys_of[model, scenario].add(key)
+        for record in self._spool.pairs():
+            self._spool.count_record()
+            place, batch, scenario = record.place, self._batch_of(record.key), record.scenario
+            pair = facts_in(batch.pairs, record.key, place)
+            for name, side in (("transcript_a", record.a), ("transcript_b", record.b)):
+                found = sorted(keys_of[side.model, scenario]) if scenario else []
+                if len(found) > 1 and not side.transcript:
+                    raise place.refusal(f"{side.model} has several transcripts in {scenario}. Name one as {name}.")
+                key = side.transcript or (found[0] if found else conversation_key(scenario or record.key, side.model))
+                self._transcript(key, place).add_given({"model": side.model, "scenario": scenario}, place)
+                # The pair's batch needs its sides too, because each batch is tried by itself before any is stored.
+                facts_in(batch.transcripts, key, place)
+                pair.add(name, key, place)
+            pair.add("turn", record.turn, place)
+
+    def _add_score(self, record: ScoreRecord) -> None:
+        place, is_judge = record.place, record.kind == "judge"
+        try:
+            dimension = self._dimensions.get(folded(record.dimension))
+            if not (dimension and is_judge):
+                dimension = self._rubric.dimension(dimension.key if dimension else record.dimension)
+            failed = is_judge and is_failure(record.value, dimension)
+            score = None if failed else parse_score(record.value, dimension, fractional=is_judge)
+            if record.repeat > 1 and not is_judge:
+                raise Refusal(ONLY_JUDGES_REPEAT)
+            if record.is_own and (is_judge or not self._rubric.design_type.has_participants):
+                raise Refusal("only a person in a first-person study can have the purpose own.")
+            if score is None and not failed:
+                self.blank_scores += 1
+                return
+            item = self._unit.rated_item(self._rubric, record.item, record.turn, dimension)
+        except Refusal as refusal:
+            raise place.refusal(str(refusal)) from refusal
+        rater = facts_in(self._spool.raters, record.rater, place, "rater")
+        rater.add_given({"kind": record.kind, "group": record.group, "simulated": record.simulated}, place)
+        batch, swapped = self._batch_of(item), record.sides_swapped and self._unit.is_comparison
+        facts_in(
+            batch.pairs if self._unit.is_comparison else batch.transcripts, self._unit.conversation_of(item), place
+        )
+        key = RatingKey(item, record.rater, record.repeat if is_judge else 0, is_judge and swapped)
+        if key not in batch.ratings:
+            keep_first = bool(record.unit) and not record.is_own
+            batch.ratings[key] = RatingFacts(
+                Facts(f"rater {record.rater} on item {item}", place, keep_first=keep_first)
+            )
+        rating = batch.ratings[key]
+        rating.sides_swapped |= swapped
+        rating.is_own |= record.is_own
+        if not failed:
+            rating.scores.add(dimension.key, score, place)
+        if record.comment:
+            rating.comments.setdefault(record.comment, dimension.key)

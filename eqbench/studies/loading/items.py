@@ -1,0 +1,83 @@
+"""Stores the items that the study's unit makes of its transcripts."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, partial
+
+from eqbench.errors import Refusal
+from eqbench.studies.database import sql
+from eqbench.studies.items.sampling import queue_position
+from eqbench.studies.loading.facts import Facts
+from eqbench.studies.models import Item, Study, Text, Transcript
+from eqbench.studies.ratings.storage import ids_by_key
+from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.units.base import Conversation, NewItem
+
+_COLUMNS = ("transcript_id", "position", "key", "turn", "turn_words", "dimension_keys", "status")
+
+
+def insert_items(
+    study: Study, items: Iterable[tuple[Transcript, NewItem]], wanted: int, draw_id: int | None = None
+) -> None:
+    def row(transcript: Transcript, item: NewItem) -> tuple[object, ...]:
+        position = study.unit.queue_position(queue_position(study, transcript.key), item.turn)
+        status = "regular" if item.is_asked else "withdrawn"
+        return transcript.pk, position, item.key, item.turn, item.turn_words, json.dumps(item.dimension_keys), status
+
+    rows = ((study.pk, wanted, draw_id, *row(*item)) for item in items)
+    sql.insert(Item, ("study_id", "wanted", "draw_id", *_COLUMNS), rows)
+
+
+def store_items(
+    study: Study,
+    transcripts: Mapping[str, Transcript],
+    facts: Mapping[str, Facts],
+    changed: Collection[str],
+    rated: Collection[str],
+    wanted: int,
+) -> tuple[list[str], list[str]]:
+    """Make the items of `changed` transcripts, and `rated` ones that are missing. Return the new and updated keys."""
+    unit, known = study.unit, defaultdict[str, set[str]](set)
+    for key in set(rated) - ids_by_key(study.items.all(), rated).keys():
+        known[unit.conversation_of(key)].add(key)
+    affected = [transcript for key, transcript in transcripts.items() if key in changed or key in known]
+    stored = {item.key: item for item in Item.objects.filter(transcript__in=[row.pk for row in affected])}
+    for key in stored:
+        known[unit.conversation_of(key)].add(key)
+
+    @cache
+    def texts() -> dict[str, Text]:
+        return Text.objects.in_bulk([transcript.text_id for transcript in affected if transcript.text_id])
+
+    def read_messages(transcript: Transcript) -> list[Message]:
+        return list(texts()[transcript.text_id].messages) if transcript.text_id else []
+
+    new, updated = [], []
+    for transcript in affected:
+        key = transcript.key
+        try:
+            conversation = Conversation(key, partial(read_messages, transcript), transcript.subset, known[key])
+            items = unit.make_items(study.rubric, conversation)
+        except Refusal as refusal:
+            raise facts[key].place.refusal(str(refusal)) from refusal
+        for item in items:
+            if item.key not in stored:
+                new.append((transcript, item))
+            elif key in changed:
+                updated.append(item.key)
+                _update(study, stored[item.key], item)
+    insert_items(study, new, wanted)
+    return [item.key for _, item in new], updated
+
+
+def _update(study: Study, stored: Item, item: NewItem) -> None:
+    # An item without dimensions of its own has nothing that depends on its transcript.
+    if not item.dimension_keys:
+        return
+    stored.turn_words = item.turn_words
+    if not study.design.has_participants:
+        stored.dimension_keys = item.dimension_keys
+        if stored.status == Item.Status.REGULAR and not item.is_asked:
+            stored.status = Item.Status.WITHDRAWN
+    sql.save(stored, ["turn_words", "dimension_keys", "status"])

@@ -1,0 +1,40 @@
+"""Stores the pairs that files name."""
+
+from collections.abc import Mapping
+
+from eqbench.studies.items.sampling import queue_position
+from eqbench.studies.loading.facts import Facts
+from eqbench.studies.models import Item, Study, Transcript
+from eqbench.studies.ratings.storage import CHUNK, chunks
+
+# One transcript with this key, and no text, stands for the sides of pairs that are known only from their ratings.
+UNKNOWN_SIDE = ""
+
+
+def store_pairs(
+    study: Study, pairs: Mapping[str, Facts], transcripts: Mapping[str, Transcript], wanted: int
+) -> tuple[list[str], list[str]]:
+    """Return the keys of the new pairs, and of those whose sides have become known."""
+    stored = {
+        item.key: item
+        for keys in chunks(list(pairs))
+        for item in study.items.filter(key__in=keys).select_related("transcript", "transcript_b")
+    }
+    new, updated, unknown_side = [], [], None
+    for key, facts in pairs.items():
+        item = stored.get(key) or Item(study=study, key=key, wanted=wanted, position=queue_position(study, key))
+        known: dict[str, object] = {}
+        if item.transcript_b:
+            known = {"transcript_a": item.transcript.key, "transcript_b": item.transcript_b.key, "turn": item.turn}
+        if (sides := facts.additions_to(known)) and not known:
+            item.transcript, item.transcript_b = (transcripts[str(sides[f"transcript_{side}"])] for side in "ab")
+            item.turn = turn if isinstance(turn := sides["turn"], int) else None
+            if item.pk:
+                updated.append(item)
+        elif not item.pk:
+            item.transcript = unknown_side = unknown_side or study.transcripts.get_or_create(key=UNKNOWN_SIDE)[0]
+        if not item.pk:
+            new.append(item)
+    Item.objects.bulk_create(new, batch_size=CHUNK)
+    Item.objects.bulk_update(updated, ["transcript", "transcript_b", "turn"], batch_size=100)
+    return [item.key for item in new], [item.key for item in updated]
