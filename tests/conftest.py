@@ -25,7 +25,7 @@ def pytest_xdist_auto_num_workers(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name in ("browser", "servers"):
+        if item.path.parent.name in ("browser", "released", "servers"):
             item.add_marker("slow")
 
 

@@ -155,6 +155,7 @@ def test_every_route_states_a_rule():
     assert sorted(routes()) == sorted(RULES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", sorted(EVERYONE))
 def test_each_role_reaches_what_its_rules_say_and_no_more(role):
     world, reached = World(), set()
