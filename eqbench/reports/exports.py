@@ -20,7 +20,7 @@ CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; 
 
 
 class Options(NamedTuple):
-    """People go by their pseudonyms, unless it is `named`."""
+    """The options of an export. People go by their pseudonyms, unless it is `named`."""
 
     named: bool = False
     method: Method = "median"
@@ -54,8 +54,8 @@ def _scores(study: Study, ratings: QuerySet[Rating], options: Options, *added: s
         values, rated_at = scores or dict.fromkeys(asked or keys, "failed"), created_at.isoformat(timespec="seconds")
         for key in (*keys, OVERALL.key):
             if key in values:
-                said = as_text(explanations[key]) if key in explanations else comment
-                yield item, rater, kind, key, values[key], group, purpose, said, rated_at, *more
+                reason = as_text(explanations[key]) if key in explanations else comment
+                yield item, rater, kind, key, values[key], group, purpose, reason, rated_at, *more
 
 
 def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:

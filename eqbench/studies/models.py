@@ -39,7 +39,7 @@ class Study(models.Model):
         PAUSED = "paused"
         CLOSED = "closed"
 
-    # In place of a status, while its archive is being restored.
+    # A study has this in place of a status while its archive is being restored.
     RESTORING = "restoring"
 
     name = models.SlugField(max_length=64, unique=True)
@@ -60,13 +60,13 @@ class Study(models.Model):
     planned_judges = models.JSONField(default=list)
     tuning_scenarios = models.JSONField(default=list)
     judges_before_split = models.JSONField(default=list)
-    # Counts changes to items and raters, so that a kept report knows when it is out of date.
+    # Counts changes to items and raters, so that a cached report knows when it is out of date.
     revision = models.PositiveIntegerField(default=0)
-    # Counts exclusions, withdrawals and erasures. Work that read the ratings before one must not be kept.
+    # Counts exclusions, withdrawals and erasures. Work that read the ratings before one must not be stored.
     rulings = models.PositiveIntegerField(default=0)
     # Keyed hashes of withdrawn people's ids, sorted and tied to no rater, so that nobody comes back as someone new.
     withdrawn_marks = models.JSONField(default=list)
-    # Their key, where they came in an archive. Otherwise it is derived from the secret key, and not stored.
+    # The key of those hashes, if they came in an archive. Otherwise it is derived from the secret key.
     mark_key = models.CharField(max_length=HASH_LENGTH, blank=True)
 
     objects = StudyQuerySet.as_manager()
@@ -93,7 +93,7 @@ class Study(models.Model):
 
 class TextQuerySet(models.QuerySet["Text"]):
     def delete_unused(self, digests: Collection[str]) -> None:
-        """Those of them that no transcript of any study has."""
+        """Delete those of these texts that no transcript of any study has."""
         in_use = Transcript.objects.filter(text__in=digests).values("text")
         self.filter(pk__in=digests).exclude(pk__in=in_use).only("pk").delete()
 
@@ -210,7 +210,7 @@ class Rater(models.Model):
     group = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     simulated = models.BooleanField(default=False)
     pseudonym = models.CharField(max_length=20, default=new_pseudonym)
-    # Those that a person reads, without regions. None until they have been asked.
+    # The languages that a person reads, without regions. It is None until they have been asked.
     languages = models.JSONField(null=True)
     excluded_for = models.CharField(max_length=20, choices=Ground, blank=True)
 
@@ -219,7 +219,7 @@ class Rater(models.Model):
 
     @property
     def has_own_conversation(self) -> bool:
-        """Such a person chats, and never sees another's conversation."""
+        """Whether this is a participant, who chats and never sees another's conversation."""
         return self.group.casefold() == PARTICIPANTS and self.study.design.has_participants
 
 
@@ -231,7 +231,7 @@ class RatingQuerySet(models.QuerySet["Rating"]):
         return self.filter(Q(superseded_at=None) | Q(superseded_at__gt=moment), created_at__lte=moment)
 
     def counted(self, *, with_excluded: bool = False) -> Self:
-        """On regular items, by raters who are not excluded."""
+        """Keep the ratings on regular items by raters who are not excluded."""
         ratings = self.filter(item__status=Item.Status.REGULAR)
         ratings = ratings.exclude(purpose__in=[Rating.Purpose.PRACTICE, Rating.Purpose.CHECK])
         return ratings if with_excluded else ratings.filter(rater__excluded_for="")
@@ -260,7 +260,7 @@ class Rating(models.Model):
         PRACTICE = "practice"
         CHECK = "check"
         ADJUDICATION = "adjudication"
-        # A participant's, on the conversation that they had.
+        # A participant's answers on the conversation that they had.
         OWN = "own"
 
     # Each settles a gold label by itself.
@@ -274,7 +274,7 @@ class Rating(models.Model):
     sides_swapped = models.BooleanField(default=False)
     scores = models.JSONField(default=dict)
     comment = models.TextField(blank=True)
-    # A judge's, by dimension. See `explanations.Explanation`.
+    # A judge's reasons, by dimension. See `explanations.Explanation`.
     explanations = models.JSONField(default=dict)
     # Empty on imported ratings: nobody here saw which questions and text those raters were given.
     rubric_hash = models.CharField(max_length=HASH_LENGTH, blank=True)

@@ -20,24 +20,24 @@ _CODE_OF_LANGUAGE = {
 
 
 def quoted(value: object) -> str:
-    """For messages: short, and with anything unprintable escaped."""
+    """Quote a value for a message: shortened, and with anything unprintable escaped."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 @lru_cache(maxsize=1024)
 def folded(name: str) -> str:
-    """The form in which "Advice giving" and "advice_giving" are the same."""
+    """Return the form in which "Advice giving" and "advice_giving" are the same."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def language_tag(given: str) -> str:
-    """A language's name becomes its code, and "pt BR" becomes pt-BR."""
+    """Turn a language's name into its code, and "pt BR" into pt-BR."""
     return _CODE_OF_LANGUAGE.get(given.casefold()) or "-".join(given.split())
 
 
 def language_code(language: str) -> str:
-    """Without the region: es for es-MX."""
+    """Return the language without its region, such as es for es-MX."""
     return folded(language).partition("_")[0]
 
 
@@ -51,7 +51,7 @@ def storable(text: str, what: str) -> str:
 
 
 def identifier(value: object, what: str) -> str:
-    """An id or a name: one trimmed line. Empty where none is given."""
+    """Return an id or a name as one trimmed line, which is empty where none is given."""
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):

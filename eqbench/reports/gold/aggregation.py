@@ -21,7 +21,7 @@ _MEDIANS_ERROR = np.sqrt(np.pi / 2)
 
 @dataclass
 class Labels:
-    """One entry an item. `value` is NaN for a tie and for "not applicable"."""
+    """Gold labels, with an entry for each item. `value` is NaN for a tie and for "not applicable"."""
 
     value: Floats
     method: np.ndarray
@@ -35,23 +35,23 @@ class Labels:
 def aggregated(
     dataset: Dataset, column: Column, dimension: Dimension, method: Method, ruled: dict[int, Score]
 ) -> Labels:
-    numbers = {at: as_number(score, dimension) for at, score in ruled.items()}
+    numbers = {index: as_number(score, dimension) for index, score in ruled.items()}
     if not dimension.scale and not dimension.tags:
         # "Not applicable" is one more choice.
         last = len(dimension.choices)
         scores = dataset.scores(replace(column, value=np.nan_to_num(column.value, nan=last)), nominal=True)
-        chosen = {at: last if np.isnan(number) else number for at, number in numbers.items()}
+        chosen = {index: last if np.isnan(number) else number for index, number in numbers.items()}
         labels = _on_choices(scores, last + dimension.not_applicable, method, chosen)
         labels.not_applicable = labels.value == last
         labels.value[labels.not_applicable] = np.nan
         return labels
-    given = {at: number for at, number in numbers.items() if not np.isnan(number)}
+    given = {index: number for index, number in numbers.items() if not np.isnan(number)}
     scores = dataset.scores(column, nominal=bool(dimension.tags))
     labels = _on_tags(scores, dimension, given) if dimension.tags else _on_a_scale(scores, dimension, method, given)
     if dimension.not_applicable:
         # Whether the question applies at all is settled first.
-        said_so = dataset.scores(replace(column, value=column.not_applicable.astype(np.float64)), nominal=True)
-        applies = _on_choices(said_so, 2, method, {at: float(at not in given) for at in numbers})
+        does_not_apply = dataset.scores(replace(column, value=column.not_applicable.astype(np.float64)), nominal=True)
+        applies = _on_choices(does_not_apply, 2, method, {index: float(index not in given) for index in numbers})
         applies.not_applicable = applies.value == 1
         no_number = (applies.value != 0) | np.isnan(labels.value)
         applies.value[:] = np.nan
@@ -68,8 +68,8 @@ def _blank(scores: Scores, method: str) -> Labels:
 
 
 def _overrule(labels: Labels, ruled: dict[int, float]) -> None:
-    for at, number in ruled.items():
-        labels.value[at], labels.method[at], labels.standard_error[at] = number, "adjudication", np.nan
+    for index, number in ruled.items():
+        labels.value[index], labels.method[index], labels.standard_error[index] = number, "adjudication", np.nan
 
 
 def _on_a_scale(scores: Scores, dimension: Dimension, method: Method, ruled: dict[int, float]) -> Labels:
@@ -96,7 +96,7 @@ def _on_a_scale(scores: Scores, dimension: Dimension, method: Method, ruled: dic
 
 
 def _on_tags(scores: Scores, dimension: Dimension, ruled: dict[int, float]) -> Labels:
-    """The tags that over half chose. With none of those, it is a tie unless over half chose none at all."""
+    """Take the tags that over half chose. With no such tag it is a tie, unless over half chose none at all."""
     labels, sets = _blank(scores, "majority"), scores.value.astype(np.int64)
     majority = np.zeros(scores.n_items)
     for bit in range(len(dimension.tags)):
@@ -110,7 +110,7 @@ def _on_tags(scores: Scores, dimension: Dimension, ruled: dict[int, float]) -> L
 
 
 def near(dimension: Dimension) -> float:
-    """How close to the truth a label must be to count as right: a tenth of the scale, and at least half a point."""
+    """Return how close to the truth a right label is: within a tenth of the scale, and at least half a point."""
     assert dimension.scale
     return max(0.5, (dimension.scale.max - dimension.scale.min) / 10)
 

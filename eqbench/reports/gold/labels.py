@@ -40,7 +40,7 @@ class GoldLabel(NamedTuple):
 
 
 def gold_ratings(study: Study, as_of: datetime | None = None) -> QuerySet[Rating]:
-    """All that gold labels rest on, adjudications included."""
+    """Return all the ratings that gold labels rest on, adjudications included."""
     ratings = Rating.objects.current_at(as_of) if as_of else Rating.objects.current()
     return ratings.counted().filter(rater__study=study, rater__kind=Rater.Kind.HUMAN, state=Rating.State.SCORED)
 
@@ -50,7 +50,7 @@ def peoples_dataset(study: Study, as_of: datetime | None = None) -> Dataset:
 
 
 def gold_labels(study: Study, method: Method, as_of: datetime | None = None) -> Iterator[GoldLabel]:
-    """A participant's own answer is the label, whatever others say."""
+    """Yield the study's gold labels. A participant's own answer is the label, whatever others say."""
     dataset, rulings, own = peoples_dataset(study, as_of), {}, set[tuple[str, str]]()
     decisive = gold_ratings(study, as_of).filter(purpose__in=Rating.RULINGS).order_by("purpose", "pk")
     for item, purpose, scores in decisive.values_list("item__key", "purpose", "scores"):
@@ -68,22 +68,26 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
     for dimension in dataset.dimensions:
         column = dataset.columns[dimension.key]
         ruled = {
-            at: rulings[key] for at, one in enumerate(dataset.items) if (key := (one.key, dimension.key)) in rulings
+            index: rulings[key]
+            for index, item in enumerate(dataset.items)
+            if (key := (item.key, dimension.key)) in rulings
         }
         if len(column.item) or ruled:
             simulated = np.bincount(column.item, is_simulated[column.rater], len(dataset.items)) > 0
             columns.append((dimension, aggregated(dataset, column, dimension, method, ruled), simulated))
-    for at, item in enumerate(dataset.items):
+    for index, item in enumerate(dataset.items):
         for dimension, labels, simulated in columns:
-            is_ruled = labels.method[at] == "adjudication"
-            if not labels.count[at] and not is_ruled:
+            is_ruled = labels.method[index] == "adjudication"
+            if not labels.count[index] and not is_ruled:
                 continue
-            value, certainty = labels.value[at], None if is_ruled else _rounded(labels.certainty[at])
-            is_tied = np.isnan(value) and not labels.not_applicable[at]
+            value, certainty = labels.value[index], None if is_ruled else _rounded(labels.certainty[index])
+            is_tied = np.isnan(value) and not labels.not_applicable[index]
             score = as_score(round(value, 4), dimension)
             if dimension.tags and not is_tied:
                 score = (
-                    rulings[item.key, dimension.key] if is_ruled else _with_intensities(dataset, dimension, at, score)
+                    rulings[item.key, dimension.key]
+                    if is_ruled
+                    else _with_intensities(dataset, dimension, index, score)
                 )
             unsure = ON_TAGS if dimension.tags else NO_OVERLAP
             yield GoldLabel(
@@ -91,13 +95,13 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
                 dimension.key,
                 None if is_tied else score,
                 "unresolved" if is_tied else "resolved",
-                labels.method[at],
-                int(labels.count[at]),
-                _rounded(labels.spread[at]),
+                labels.method[index],
+                int(labels.count[index]),
+                _rounded(labels.spread[index]),
                 item.model,
                 item.scenario,
-                bool(item.simulated or simulated[at]),
-                _rounded(labels.standard_error[at]),
+                bool(item.simulated or simulated[index]),
+                _rounded(labels.standard_error[index]),
                 certainty,
                 "a tie" if is_tied else RULED if is_ruled else unsure if certainty is None else "",
                 item.model_b,
@@ -105,12 +109,14 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
 
 
 def _with_intensities(dataset: Dataset, dimension: Dimension, item: int, chosen: Score) -> Score:
-    """The lower median among those who chose each tag, so that it is a point of the scale."""
+    """Give each tag the lower median of its intensities, so that it is a point of the scale."""
     if chosen == NOT_APPLICABLE or not dimension.intensity:
         return chosen
     columns = {tag: dataset.columns[intensity_keys(dimension)[tag]] for tag in tags.read(chosen)}
-    given = {tag: one.value[slice(*np.searchsorted(one.item, [item, item + 1]))] for tag, one in columns.items()}
-    return tags.written({tag: int(median_low(own)) if len(own) else None for tag, own in given.items()})
+    given = {
+        tag: column.value[slice(*np.searchsorted(column.item, [item, item + 1]))] for tag, column in columns.items()
+    }
+    return tags.written({tag: int(median_low(values)) if len(values) else None for tag, values in given.items()})
 
 
 def _rounded(number: float) -> float | None:

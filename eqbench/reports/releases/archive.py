@@ -17,7 +17,7 @@ Record = dict[str, Any]
 
 
 def write_archive(release: Release, file: IO[bytes]) -> int:
-    """Returns how many labels it holds."""
+    """Write the release's ZIP file, and return how many labels it holds."""
     study, methods = release.study, Counter[str]()
 
     def labels() -> Iterator[Record]:
@@ -51,7 +51,7 @@ def _typed(score: Score | None) -> Record:
 
 
 def _ratings(release: Release) -> Iterator[Record]:
-    """Without comments or times, which could tell who a rater is."""
+    """Yield each score without comments or times, which could tell who a rater is."""
     fields = {
         "item": "item__key",
         "rater": "rater__pseudonym",
@@ -68,7 +68,7 @@ def _ratings(release: Release) -> Iterator[Record]:
 
 
 def _transcripts(release: Release) -> Iterator[Record]:
-    """As raters read them."""
+    """Yield the rated conversations as raters read them."""
     study = release.study
     items = study.items.filter(has_text=True, pk__in=gold_ratings(study, release.as_of).values("item")).order_by("key")
     fields = study.unit.export_fields

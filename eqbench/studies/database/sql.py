@@ -1,4 +1,4 @@
-"""What the ORM cannot say, and the few queries in the rater's cycle that it takes far longer to build than to run."""
+"""Plain SQL, for what the ORM cannot express or takes far longer to build than the database takes to run."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -22,7 +22,7 @@ def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
 
 
 def instances(models: tuple[type[Model], ...], source: str, **parameters: int | str) -> list[list[Any]]:
-    """For each row of "SELECT ... FROM `source`", an instance of each model, or None where a left join found none."""
+    """Run "SELECT ... FROM `source`". Each row has an instance of each model, or None for an empty left join."""
     found = []
     for row in rows(f"SELECT {_select_list(models)} FROM {source}", **parameters):
         values = iter(row)
@@ -32,13 +32,17 @@ def instances(models: tuple[type[Model], ...], source: str, **parameters: int | 
 
 @cache
 def _select_list(models: tuple[type[Model], ...]) -> str:
-    return ", ".join(f'{one._meta.db_table}."{field.column}"' for one in models for field in one._meta.concrete_fields)
+    return ", ".join(
+        f'{model._meta.db_table}."{field.column}"' for model in models for field in model._meta.concrete_fields
+    )
 
 
 @cache
 def _converters(model: type[Model]) -> list[tuple[Any, list[Any]]]:
     columns = (field.cached_col for field in model._meta.concrete_fields)
-    return [(one, connection.ops.get_db_converters(one) + one.get_db_converters(connection)) for one in columns]
+    return [
+        (column, connection.ops.get_db_converters(column) + column.get_db_converters(connection)) for column in columns
+    ]
 
 
 def _instance(model: type[Model], row: Iterator[Any]) -> Model | None:
@@ -51,19 +55,19 @@ def _instance(model: type[Model], row: Iterator[Any]) -> Model | None:
 
 
 def save(row: Model, names: Sequence[str] = ()) -> None:
-    """Inserts a new row. Of a stored one it writes the named fields, or else all."""
+    """Insert a new row, or update the named fields of a stored one. With no names, all are updated."""
     database, meta, is_new = connections[DEFAULT_DB_ALIAS], row._meta, row._state.adding
-    own = (one for one in meta.concrete_fields if not one.primary_key or (is_new and row.pk is not None))
-    fields = [one for one in own if is_new or not names or one.name in names]
-    values = [one.get_db_prep_save(getattr(row, one.attname), database) for one in fields]
-    columns = [f'"{one.column}"' for one in fields]
+    writable = (field for field in meta.concrete_fields if not field.primary_key or (is_new and row.pk is not None))
+    fields = [field for field in writable if is_new or not names or field.name in names]
+    values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+    columns = [f'"{field.column}"' for field in fields]
     with database.cursor() as cursor:
         if is_new:
             cursor.execute(f"{_insertion(meta.db_table, columns)} RETURNING id", values)
             [(made,)] = cursor.fetchall()
             row.pk, row._state.adding, row._state.db = row.pk or made, False, DEFAULT_DB_ALIAS
         else:
-            changes = ", ".join(f"{one} = %s" for one in columns)
+            changes = ", ".join(f"{column} = %s" for column in columns)
             key = meta.pk.get_db_prep_save(row.pk, database)
             cursor.execute(f"UPDATE {meta.db_table} SET {changes} WHERE id = %s", [*values, key])
 
@@ -78,39 +82,36 @@ def execute_many(sql: str, values: Iterable[tuple[object, ...]]) -> None:
 
 
 def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[object, ...]]) -> None:
-    """Plain values for the named columns, and each other field's default, in a fraction of bulk_create's time."""
-    others = [one for one in model._meta.concrete_fields if one.column not in names and not one.primary_key]
-    defaults = tuple(one.get_db_prep_save(one.get_default(), connection) for one in others)
-    columns = [f'"{name}"' for name in (*names, *(one.column for one in others))]
+    """Insert plain values into the named columns, and defaults into the rest. It is far quicker than bulk_create."""
+    others = [field for field in model._meta.concrete_fields if field.column not in names and not field.primary_key]
+    defaults = tuple(field.get_db_prep_save(field.get_default(), connection) for field in others)
+    columns = [f'"{name}"' for name in (*names, *(field.column for field in others))]
     execute_many(_insertion(model._meta.db_table, columns), (row + defaults for row in values))
 
 
 def id_list(ids: list[int]) -> str:
-    return ", ".join(f"{one:d}" for one in ids)
+    return ", ".join(f"{pk:d}" for pk in ids)
 
 
 def lock(table: str, ids: list[int]) -> None:
-    """Until the transaction ends. SQLite needs none: there a transaction holds the database's one write lock."""
+    """Lock the rows until the transaction ends. On SQLite, a transaction already holds the one write lock."""
     if connection.features.has_select_for_update and ids:
         rows(f"SELECT id FROM {table} WHERE id IN ({id_list(ids)}) ORDER BY id FOR NO KEY UPDATE")
 
 
 def prefer_an_index_to_sorting() -> None:
-    """Until the transaction ends. PostgreSQL would test and sort the whole queue for its first few items.
-
-    It would also compile the query first, as it takes that for a long one.
-    """
+    """Stop PostgreSQL, for this transaction, from compiling a query and sorting the whole queue for a few items."""
     if connection.vendor == "postgresql":
         rows("SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)")
 
 
 def refresh_statistics() -> None:
-    """PostgreSQL's. After a large load and until autovacuum comes round, its plan for the next item takes a second."""
+    """Refresh PostgreSQL's statistics. After a large load, stale ones make the next item take a second."""
     if connection.vendor == "postgresql":
         rows("ANALYZE studies_item, studies_rating, studies_rater, studies_transcript, studies_draw")
 
 
 def empty_the_write_ahead_log() -> None:
-    """SQLite's, which would otherwise hold deleted rows until it is reused."""
+    """Empty SQLite's log, which would otherwise hold deleted rows until it is reused."""
     if connection.vendor == "sqlite":
         rows("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,4 +1,4 @@
-"""Long work that leaves raters their turn: many short writes, or one read of a single moment."""
+"""Transactions for long work that must not keep raters waiting."""
 
 import threading
 import time
@@ -9,13 +9,13 @@ from django.db import connection, transaction
 
 from eqbench.studies.database.sql import rows
 
-_LONGEST_PAUSE_SECONDS, _COMPANY_LASTS_SECONDS = 0.12, 60
-_company = threading.local()
+_LONGEST_PAUSE_SECONDS, _OTHER_WRITER_SECONDS = 0.12, 60
+_other_writers = threading.local()
 
 
 @contextmanager
 def taking_a_turn() -> Iterator[None]:
-    """One of many transactions in a row. SQLite has no queue for its write lock, so each leaves a gap for others."""
+    """Run one of many transactions in a row, then pause for others, since SQLite's write lock has no queue."""
     is_shared, started = connection.vendor == "sqlite" and not connection.in_atomic_block, time.monotonic()
     with transaction.atomic():
         yield
@@ -24,17 +24,17 @@ def taking_a_turn() -> Iterator[None]:
 
 
 def _others_write() -> bool:
-    """Whether another connection has lately committed, as a rater's soon does in the gaps that come by themselves."""
+    """Tell whether another connection has committed lately, as a rater's soon does between two batches."""
     version = rows("PRAGMA data_version")
-    if getattr(_company, "version", version) != version:
-        _company.until = time.monotonic() + _COMPANY_LASTS_SECONDS
-    _company.version = version
-    return time.monotonic() < getattr(_company, "until", 0)
+    if getattr(_other_writers, "version", version) != version:
+        _other_writers.until = time.monotonic() + _OTHER_WRITER_SECONDS
+    _other_writers.version = version
+    return time.monotonic() < getattr(_other_writers, "until", 0)
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Every query inside sees the same moment, and no writer waits for it."""
+    """Let every query inside see the same moment, without making a writer wait."""
     if connection.in_atomic_block:
         yield
         return

@@ -26,7 +26,7 @@ def queue_position(study: Study, item_key: str) -> int:
 def choose(
     scenario_of: Mapping[str, str], size: int, seed: int, *, spread: bool = False
 ) -> tuple[list[str], Draw.Method]:
-    """`size` of the items, or all where there are no more."""
+    """Choose `size` of the items at random, or all of them where there are no more."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key in sorted(scenario_of, key=lambda key: random_number(seed, "item", key)):
         groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
@@ -42,7 +42,7 @@ def choose(
 
 
 def drawn_by(study: Study) -> str:
-    """The field of an item that a draw goes by. A conversation's turns are drawn together."""
+    """Return the field of an item that a draw goes by. A conversation's turns are drawn together."""
     return "transcript__key" if study.unit.is_part_of_conversation else "key"
 
 
@@ -74,7 +74,7 @@ def draw_sample(study: Study) -> None:
 
 
 def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw | None, set[str]]:
-    """For a batch that will arrive item by item: its sealed draw, and the keys of the items that people rate."""
+    """Draw from a batch that will arrive item by item. Return the sealed draw, and the keys that people rate."""
     if study.human_sample is None or not scenario_of:
         return None, set(scenario_of)
     chosen, method = choose(scenario_of, study.human_sample, study.seed)

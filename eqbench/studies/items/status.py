@@ -1,4 +1,4 @@
-"""Decisions about an item: withdrawing it, replacing it, and asking for more ratings of it."""
+"""Withdrawing and replacing items, and asking for more ratings of them."""
 
 from dataclasses import replace
 from itertools import count
@@ -17,7 +17,7 @@ from eqbench.studies.readers.records import ItemRecord
 
 @transaction.atomic
 def set_item_status(study: Study, item_ids: list[int], status: Item.Status) -> None:
-    """Its ratings stay in the database, and count again if it is made regular again."""
+    """Set the items' status. Their ratings stay in the database, and count whenever the item is regular."""
     note_ruling(study)
     lock_items(item_ids)
     for ids in chunks(item_ids):
@@ -26,17 +26,17 @@ def set_item_status(study: Study, item_ids: list[int], status: Item.Status) -> N
     recount(item_ids)
 
 
-def _pass_on_place(old: Item, new: Item) -> None:
+def _replace_in_sample(old: Item, new: Item) -> None:
     Item.objects.filter(pk=new.pk).update(wanted=old.wanted, draw=old.draw_id)
     set_item_status(old.study, [old.pk], Item.Status.WITHDRAWN)
-    # Or restoring it would make the sample larger than the draw.
+    # Otherwise restoring it would make the sample larger than the draw.
     Item.objects.filter(pk=old.pk, draw__isnull=False).update(wanted=0)
     recount([new.pk])
 
 
 @transaction.atomic
 def replace_at_random(item: Item) -> Item:
-    """By an item of the same batch that was not drawn, and of the same model, or two, if there is one."""
+    """Replace an item by an undrawn one of the same batch, and if possible of the same model or models."""
     study = item.study
     if study.unit.is_part_of_conversation:
         raise Refusal("Turns are drawn with their whole conversation, so no other can take this one's place.")
@@ -46,20 +46,20 @@ def replace_at_random(item: Item) -> Item:
     if not item.wanted or not (
         rows := list(spare.values_list("transcript__model", "transcript_b__model", "key", "pk"))
     ):
-        raise Refusal("There is no undrawn item to take its place. Withdraw it, or upload a mended transcript.")
+        raise Refusal("There is no undrawn item to take its place. Withdraw it, or upload a corrected transcript.")
     models = {item.transcript.model, item.transcript_b.model if item.transcript_b else None}
     *_, chosen = min(rows, key=lambda row: (set(row[:2]) != models, random_number(study.seed, "spare", row[2])))
-    _pass_on_place(item, replacement := Item.objects.get(pk=chosen))
+    _replace_in_sample(item, replacement := Item.objects.get(pk=chosen))
     return replacement
 
 
 @transaction.atomic
-def replace_by_text(item: Item, mended: ItemRecord) -> Item:
-    """As a new item, because the ratings so far are of the old text."""
+def replace_by_text(item: Item, corrected: ItemRecord) -> Item:
+    """Replace an item by a new one with the corrected text, because the ratings so far are of the old text."""
     if not item.study.unit.is_whole_transcript or item.study.design.has_key:
         raise Refusal(
-            "A pair, a turn or a test's question cannot be mended. Withdraw it, and "
-            "load the mended transcript with a new id."
+            "A pair, a turn or a test's question cannot be corrected. Withdraw it, and "
+            "load the corrected transcript with a new id."
         )
     if item.status != Item.Status.REGULAR:
         raise Refusal("Only an item that is in the study can be replaced. Restore it first.")
@@ -69,16 +69,16 @@ def replace_by_text(item: Item, mended: ItemRecord) -> Item:
     keys = (f"{item.key[:240]}~{number}" for number in count(2))
     key = next(key for key in keys if not study.items.filter(key=key).exists())
     facts = {name: getattr(old, name) for name in ("model", "scenario", "language", "simulated", "details")}
-    load_records(study, [replace(mended, key=key, dimensions=tuple(item.dimension_keys), **facts)])
+    load_records(study, [replace(corrected, key=key, dimensions=tuple(item.dimension_keys), **facts)])
     study.items.filter(key=key).update(for_tuning=item.for_tuning)
-    _pass_on_place(item, replacement := study.items.get(key=key))
+    _replace_in_sample(item, replacement := study.items.get(key=key))
     study.draws.filter(sealed_at=None, items=None).delete()
     return replacement
 
 
 @transaction.atomic
 def ask_for_extra_ratings(study: Study, item_ids: list[int], number: int) -> None:
-    """This many more than it has. They count toward gold labels only, since disagreement chose the items."""
+    """Ask for `number` more ratings of each. They count toward gold labels only, as disagreement chose the items."""
     lock_items(item_ids)
     for ids in chunks(item_ids):
         study.items.filter(pk__in=ids).update(extra_wanted=F("extra_wanted") - F("extra_missing") + number)

@@ -11,7 +11,7 @@ from eqbench.studies.ratings.storage import chunks
 
 @transaction.atomic
 def set_aside(study: Study, size: int) -> int:
-    """At random from the human sample, since tuning needs people's scores. Returns how many items that made."""
+    """Set aside items at random from the human sample, since tuning needs people's scores. Return how many."""
     lock_study(study)
     if study.items.filter(for_tuning=True).exists():
         raise Refusal("Items are set aside already. A second split would validate on items that tuning has seen.")
@@ -20,7 +20,7 @@ def set_aside(study: Study, size: int) -> int:
     if not 0 < size < len(sample):
         raise Refusal(f"Set aside at least one item and fewer than the {len(sample):,} that people rate, not {size}.")
     seal_draw(study)
-    # Another seed than the draw's, which would pick the same items as a smaller human sample.
+    # The draw's own seed would pick the same items as a smaller human sample.
     keys, method = choose(sample, size, random_number(study.seed, "split", ""))
     chosen = set(keys)
     # A scenario is never on both sides.
@@ -28,8 +28,8 @@ def set_aside(study: Study, size: int) -> int:
     ids = [pk for key, scenario, _, pk in rows if key in chosen or scenario in whole]
     if all(key in chosen or scenario in whole for key, scenario in sample.items()):
         raise Refusal(f"With their whole scenarios, {size} items would leave none to validate on. Set aside fewer.")
-    for some in chunks(ids):
-        Item.objects.filter(pk__in=some).update(for_tuning=True)
+    for chunk in chunks(ids):
+        Item.objects.filter(pk__in=chunk).update(for_tuning=True)
     judges = study.raters.filter(kind=Rater.Kind.JUDGE, ratings__isnull=False).distinct()
     study.judges_before_split = sorted(judges.values_list("name", flat=True))
     study.tuning_scenarios = sorted(whole)
@@ -39,6 +39,6 @@ def set_aside(study: Study, size: int) -> int:
 
 
 def extend_split(study: Study) -> None:
-    """After items have come: those of a scenario that is set aside go with it."""
+    """Set aside new items whose scenario is set aside already."""
     if scenarios := Study.objects.values_list("tuning_scenarios", flat=True).get(pk=study.pk):
         study.items.filter(for_tuning=False, transcript__scenario__in=scenarios).update(for_tuning=True)

@@ -13,7 +13,7 @@ def require_within(what: str, value: float | None, lowest: float, highest: float
 
 @dataclass(frozen=True)
 class Analysis:
-    """`crowd` and `epsilon`, where None, follow from the pattern of the ratings."""
+    """The settings of a report. Where `crowd` or `epsilon` is None, it follows from the pattern of the ratings."""
 
     thresholds: Thresholds = field(default_factory=Thresholds)
     crowd: bool | None = None

@@ -23,7 +23,7 @@ def open_for_rating(study: Study) -> None:
 
 @transaction.atomic
 def set_status(study: Study, status: Study.Status) -> None:
-    """Only an open study hands out items. What a rater has in hand can always be finished."""
+    """Open, pause or close a study. Only an open one hands out items, but an item in hand can always be finished."""
     if status == Study.Status.OPEN:
         if not study.design.has_participants and not study.items.regular().filter(has_text=True).exists():
             raise Refusal("The study has no conversations to rate yet.")
@@ -33,7 +33,7 @@ def set_status(study: Study, status: Study.Status) -> None:
 
 
 def plan_changes(study: Study) -> list[str]:
-    """How the study differs from its stamped plan. Thresholds and the rubric cannot change."""
+    """List how the study differs from its stamped plan. Thresholds and the rubric cannot change."""
     if study.opened_at is None:
         return []
     sample, judges = _plan_now(study)

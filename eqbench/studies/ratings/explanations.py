@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-# Before words that were written about a pair shown the other way round.
+# This stands before words that were written about a pair shown the other way round.
 SWAPPED = "(Saw A as B, and B as A.)"
 
 
@@ -20,6 +20,8 @@ class Explanation(TypedDict):
 
 
 def as_text(explanation: Explanation) -> str:
-    quotes = (f"“{one['text']}”{'' if one['found'] else ' [not in the transcript]'}" for one in explanation["quotes"])
+    quotes = (
+        f"“{quote['text']}”{'' if quote['found'] else ' [not in the transcript]'}" for quote in explanation["quotes"]
+    )
     checks = [f"[checks: {', '.join(explanation['checks'])}]"] if "checks" in explanation else []
     return " ".join([explanation["reason"], *quotes, *checks])

@@ -1,4 +1,4 @@
-"""Decisions about a person's part in a study: pseudonyms, exclusion and erasure."""
+"""Raters' pseudonyms, exclusion and erasure."""
 
 import hmac
 from collections.abc import Iterable
@@ -14,13 +14,13 @@ from eqbench.studies.models import Item, Rater, Rating, Study, Text, Transcript
 from eqbench.studies.plan.lifecycle import note_ruling
 from eqbench.studies.ratings.storage import lock_items, recount
 
-# Sent inside the transaction, to whatever keeps a copy, with `rater`, `with_ratings`, and the ids of the
+# This is sent inside the transaction, to whatever holds a copy. It has `rater`, `with_ratings`, and the ids of the
 # `conversation_items` whose text was theirs and is gone.
 erased = Signal()
 
 
 def shown_name(path: str = "", *, named: bool) -> Expression | F:
-    """For queries: a rater's name, or a person's pseudonym. `path` leads to the rater, as "rater__" does."""
+    """Return an expression for a rater's name or a person's pseudonym. `path` is a prefix such as "rater__"."""
     name, is_person = F(f"{path}name"), {f"{path}kind": Rater.Kind.HUMAN.value}
     return name if named else Case(When(then=F(f"{path}pseudonym"), **is_person), default=name)
 
@@ -29,22 +29,22 @@ def key_of_marks(study: Study) -> str:
     return study.mark_key or hash_of(f"withdrawn from {study.name}{settings.SECRET_KEY}")
 
 
-def _mark(study: Study, identity: str) -> str:
+def _identity_hash(study: Study, identity: str) -> str:
     return hmac.new(bytes.fromhex(key_of_marks(study)), identity.casefold().encode(), "sha256").hexdigest()
 
 
 def who_withdrew(study: Study, identities: Iterable[str]) -> list[str]:
     marks = set(Study.objects.values_list("withdrawn_marks", flat=True).get(pk=study.pk))
-    return [identity for identity in identities if marks and _mark(study, identity) in marks]
+    return [identity for identity in identities if marks and _identity_hash(study, identity) in marks]
 
 
 def lock_rater(rater: Rater) -> None:
-    """Makes one person's requests take turns, so that two tabs get the same item."""
+    """Make one person's requests take turns, so that two tabs get the same item."""
     sql.lock(Rater._meta.db_table, [rater.pk])
 
 
 def _lock_all_of(rater: Rater) -> list[int]:
-    """The items that they have rated."""
+    """Lock the study, the rater and the items that they have rated, and return those items' ids."""
     note_ruling(rater.study)
     lock_rater(rater)
     item_ids = list(rater.ratings.values_list("item", flat=True).distinct())
@@ -54,7 +54,7 @@ def _lock_all_of(rater: Rater) -> list[int]:
 
 @transaction.atomic
 def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
-    """Their ratings stop counting, and those items go back into the queue. None undoes it. Pay is not touched."""
+    """Stop counting a rater's ratings and queue those items again, or undo that with None. Pay is not touched."""
     item_ids = _lock_all_of(rater)
     rater.excluded_for = ground or ""
     rater.save(update_fields=["excluded_for"])
@@ -63,10 +63,10 @@ def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
 
 @transaction.atomic
 def erase(rater: Rater, *, with_ratings: bool, other_ids: Iterable[str] = ()) -> None:
-    """The one case in which ratings are changed or deleted. Comments go either way: they may name their writer."""
+    """Erase a person's name and comments, and perhaps their ratings. Nothing else changes or deletes a rating."""
     item_ids = _lock_all_of(rater)
     study = Study.objects.get(pk=rater.study_id)
-    marks = {_mark(study, identity) for identity in (rater.name, *other_ids) if identity not in ("", rater.pseudonym)}
+    marks = {_identity_hash(study, name) for name in (rater.name, *other_ids) if name not in ("", rater.pseudonym)}
     study.withdrawn_marks = sorted({*study.withdrawn_marks, *marks})
     study.save(update_fields=["withdrawn_marks"])
     transaction.on_commit(sql.empty_the_write_ahead_log, robust=True)
@@ -82,7 +82,7 @@ def erase(rater: Rater, *, with_ratings: bool, other_ids: Iterable[str] = ()) ->
 
 
 def _erase_own_conversations(rater: Rater) -> list[int]:
-    """Others' ratings stay, since they were paid for, but without comments that may quote the text."""
+    """Erase the text. Others' ratings stay, since they were paid for, but lose comments that may quote it."""
     own = rater.ratings.filter(purpose=Rating.Purpose.OWN).values("item__transcript")
     transcripts = dict(Transcript.objects.filter(pk__in=own).values_list("pk", "text"))
     item_ids = list(Item.objects.filter(transcript__in=transcripts).values_list("pk", flat=True))

@@ -9,7 +9,7 @@ from django.utils import timezone
 from eqbench.studies.database import sql
 from eqbench.studies.models import Item, Rating
 
-# Under the oldest SQLite's limit on the parameters of a query.
+# This is under the oldest SQLite's limit on the parameters of a query.
 CHUNK = 900
 T = TypeVar("T")
 
@@ -40,16 +40,16 @@ def chunks(ids: list[T]) -> list[list[T]]:
 
 
 def ids_by_key(rows: QuerySet[Any], keys: Iterable[str]) -> dict[str, int]:
-    return {key: pk for some in chunks(list(keys)) for key, pk in rows.filter(key__in=some).values_list("key", "pk")}
+    return {key: pk for part in chunks(list(keys)) for key, pk in rows.filter(key__in=part).values_list("key", "pk")}
 
 
 def lock_items(ids: list[int]) -> None:
-    """Whatever adds a rating or a lease holds this, so that what it counted stays true."""
+    """Take the lock that is needed to add a rating or a lease, so that counts of them stay true."""
     sql.lock(Item._meta.db_table, ids)
 
 
 def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) -> None:
-    """The caller holds the lock on their items."""
+    """Store the ratings and recount their items, which the caller has locked."""
     for ids in chunks([rating.pk for rating in superseding]):
         Rating.objects.filter(pk__in=ids).update(superseded_at=timezone.now())
     if len(new) == 1:

@@ -1,4 +1,4 @@
-"""Files in, records out. What a file holds is told from its fields."""
+"""Reads files into records. A file's layout is recognised from its fields."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -49,7 +49,7 @@ def _records(path: Path, item_column: str) -> Iterator[Record]:
     for number, row in enumerate(rows, start=1):
         try:
             whole = Node(row.fields, row.place.file, line=row.place.line)
-            if is_json and (tool := next((one for one in _OTHER_TOOLS if one.recognises(whole)), None)):
+            if is_json and (tool := next((reader for reader in _OTHER_TOOLS if reader.recognises(whole)), None)):
                 yield from tool.read(whole)
                 continue
             fields = with_folded_names(row.fields) if is_json else row.fields
@@ -69,7 +69,7 @@ def _records(path: Path, item_column: str) -> Iterator[Record]:
 
 
 def _rows(path: Path, key: str) -> tuple[Iterator[Row], bool]:
-    """Also whether they are JSON."""
+    """Return the file's rows, and whether they are JSON."""
     try:
         return _rows_known_by(path, key)
     except NoHeader:

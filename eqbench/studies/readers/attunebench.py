@@ -83,28 +83,29 @@ def _messages(turn: Node) -> Iterator[Message]:
 
 def _on_a_turn(turn: Node) -> _Answers:
     tags, notes = turn["moodShiftTags"], turn["annotations"]
-    yield "mood_shift", tags, {one["emotion"].name: one["intensity"].value for one in tags}
-    for one in notes["binaryJudgements"]:
+    yield "mood_shift", tags, {tag["emotion"].name: tag["intensity"].value for tag in tags}
+    for judgement in notes["binaryJudgements"]:
         for part, names in (
             ("did", ("observedBehavior", "did_occur")),
             ("wanted", ("preferredBehavior", "should_occur")),
         ):
-            if (given := _first(one, *names)).value is not None:
+            if (given := _first(judgement, *names)).value is not None:
                 word = str(given.value).strip().casefold()
-                yield f"{part}_{one['questionId'].name}", given, _YES_OR_NO.get(word, word)
-    for one in notes["pairwiseComparisons"]:
+                yield f"{part}_{judgement['questionId'].name}", given, _YES_OR_NO.get(word, word)
+    for comparison in notes["pairwiseComparisons"]:
         sides = {
-            side: folded(_first(one, f"response{side}", f"response_{at}").text) for at, side in enumerate("AB", start=1)
+            side: folded(_first(comparison, f"response{side}", f"response_{number}").text)
+            for number, side in enumerate("AB", start=1)
         }
-        if not (winner := one["winner"].text.strip().upper()):
+        if not (winner := comparison["winner"].text.strip().upper()):
             continue
         if winner not in sides:
-            raise Refusal(f"{one['winner'].path} must be A or B, not {quoted(winner)}.")
+            raise Refusal(f"{comparison['winner'].path} must be A or B, not {quoted(winner)}.")
         if set(sides.values()) == _REPLIES.keys() and _alternative(turn):
-            yield f"prefer_{one['questionId'].name}", one, _REPLIES[sides[winner]]
+            yield f"prefer_{comparison['questionId'].name}", comparison, _REPLIES[sides[winner]]
         else:
             # Showing the participant's own rewrite would give away what they wanted.
-            yield _WITH_A_REWRITE, one, winner
+            yield _WITH_A_REWRITE, comparison, winner
 
 
 def _on_the_whole(file: Node) -> _Answers:
@@ -117,7 +118,7 @@ def _on_the_whole(file: Node) -> _Answers:
         yield branch, score, score.value
     for dimension, (names, ours) in _CLOSING.items():
         if (given := _first(closing, *names)).value not in (None, ""):
-            answers = [_in_our_words(one, ours) for one in (given if isinstance(given.value, list) else [given])]
+            answers = [_in_our_words(answer, ours) for answer in (given if isinstance(given.value, list) else [given])]
             yield dimension, given, answers if "" in ours else "".join(answers)
     if felt_off := closing["q3_followUp_whatFeltOff"]:
         yield _IN_OWN_WORDS, felt_off, felt_off.value

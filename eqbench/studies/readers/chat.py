@@ -68,14 +68,14 @@ def _content(entry: dict[str, Any]) -> object:
     if content is None:
         content = entry.get("refusal")
     if isinstance(content, list):
-        content = "\n\n".join(_part(one) for one in content if not _is_reasoning(one))
+        content = "\n\n".join(_part(part) for part in content if not _is_reasoning(part))
     if calls := entry.get("tool_calls") or entry.get("function_call"):
         return f"{content or ''}\n\n[tool call: {json.dumps(calls, ensure_ascii=False)}]".lstrip()
     return content
 
 
 def _is_reasoning(part: object) -> bool:
-    """The person never saw it."""
+    """Tell whether this is the model's reasoning, which the person never saw."""
     return isinstance(part, dict) and part.get("type") in ("reasoning", "thinking")
 
 

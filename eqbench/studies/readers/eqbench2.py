@@ -19,13 +19,13 @@ _REFERENCES = {"reference_answer", "reference_answer_fullscale"}
 
 
 def recognises(file: Node) -> bool:
-    is_questions = any(isinstance(one, dict) and one.keys() & _REFERENCES for one in file.value.values())
+    is_questions = any(isinstance(value, dict) and value.keys() & _REFERENCES for value in file.value.values())
     return is_questions or {"raw_results", "model_path"} <= file.value.keys()
 
 
 def read(file: Node) -> Iterator[Record]:
     if "raw_results" not in file.value:
-        yield from (_question(identifier(key, "a question's id"), one) for key, one in file.items())
+        yield from (_question(identifier(key, "a question's id"), question) for key, question in file.items())
         return
     for repeat, (_, run) in enumerate(file["raw_results"].items()):
         for key, answers in run["respondent_answers"].items():
@@ -33,7 +33,7 @@ def read(file: Node) -> Iterator[Record]:
 
 
 def _about(emotions: Iterable[str]) -> dict[str, str]:
-    """Given by both files, so that results cannot be loaded against other questions with the same ids."""
+    """Return a detail that both files give, so that results cannot be loaded against other questions."""
     return {EMOTIONS: ", ".join(sorted(map(str.casefold, emotions)))}
 
 
@@ -44,16 +44,16 @@ def _question(key: str, question: Node) -> ItemRecord:
     scores = {reference[f"emotion{at}"].name: reference[f"emotion{at}_score"] for at in _NUMBERS}
     if len(set(map(str.casefold, scores))) < len(_NUMBERS) or not prompt.strip():
         raise Refusal(f"{question.path} needs a prompt and four different emotions.")
-    if odd := [one for one in scores.values() if parse_number(one.value) is None]:
+    if odd := [score for score in scores.values() if parse_number(score.value) is None]:
         raise Refusal(f"{odd[0].path} must be a number, not {quoted(odd[0].value)}.")
     emotions = sorted(scores, key=str.casefold)
-    right = {name: parse_number(scores[one].value) for name, one in zip(FIRST_PASS, emotions, strict=True)}
+    right = {name: parse_number(scores[emotion].value) for name, emotion in zip(FIRST_PASS, emotions, strict=True)}
     # People get the dialogue and the question, without the format that a model must answer in.
     for_people = prompt.partition("\n".join(["", *scores]))[0].strip()
     return ItemRecord(
         question.place,
         key,
-        [Message(role="user", content=for_people), *(Message(role="option", content=one) for one in emotions)],
+        [Message(role="user", content=for_people), *(Message(role="option", content=emotion) for emotion in emotions)],
         model="",
         scenario="",
         language="",
@@ -64,12 +64,12 @@ def _question(key: str, question: Node) -> ItemRecord:
 
 
 def _answers(key: str, model: str, repeat: int, answers: Node, run: Node) -> Iterator[Record]:
-    """A pass that the run itself could not score is unreadable here too."""
+    """Yield a model's scores on a question. A pass that the run itself could not score is a failure here too."""
     marks = (run["individual_scores_fullscale"] or run["individual_scores"])[key]
     yield ScoreRecord(answers.place, key, model, "judge", FIRST_PASS[0], "failed", repeat)
     for name, dimensions in (("first_pass", FIRST_PASS), ("revised", REVISED)):
         given = sorted(answers[name].items(), key=lambda entry: entry[0].casefold())
-        is_in_range = all((number := parse_number(one.value)) is not None and 0 <= number <= 10 for _, one in given)
+        is_in_range = all((number := parse_number(score.value)) is not None and 0 <= number <= 10 for _, score in given)
         if len(given) == len(dimensions) and is_in_range and not (marks and marks[f"{name}_score"].value is None):
             yield ItemRecord(answers.place, key, [], "", "", "", simulated=False, details=_about(dict(given)))
             for dimension, (_, score) in zip(dimensions, given, strict=True):

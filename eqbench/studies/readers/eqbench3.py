@@ -60,10 +60,10 @@ def _task(run: Node, task: Node, scenario: str, iteration: str) -> Iterator[Reco
     yield ItemRecord(
         task.place, key, messages, model, scenario, "en", True, {"category": kind}, (kind,), is_foreign=True
     )
-    judge, said = run["judge_model"].name if run["judge_model"] else UNNAMED_JUDGE, task["raw_rubric_judge_text"].text
-    yield from _rubric_scores(task, key, judge, said)
-    if not task["rubric_scores"] and (said or task["rubric_run_error"]):
-        cause = task["rubric_run_error"].text or said
+    judge, reply = run["judge_model"].name if run["judge_model"] else UNNAMED_JUDGE, task["raw_rubric_judge_text"].text
+    yield from _rubric_scores(task, key, judge, reply)
+    if not task["rubric_scores"] and (reply or task["rubric_run_error"]):
+        cause = task["rubric_run_error"].text or reply
         yield ScoreRecord(
             task.place, key, judge, "judge", "depth_of_insight", "failed", comment=cause, unit="transcript"
         )
@@ -89,8 +89,8 @@ def _reading(reading: Node) -> Iterator[Record]:
         raise Refusal(f"{reading['order'].path} is {quoted(order)}, which does not say who was shown first.")
     is_swapped = models[not _TEST_MODEL_IS_FIRST.get(order, True)] == b
     verdicts = {
-        name: _VERDICT.fullmatch(str(one.value))
-        for name, one in reading["judge_response"].items()
+        name: _VERDICT.fullmatch(str(verdict.value))
+        for name, verdict in reading["judge_response"].items()
         if name != _REASONING
     }
     margins: dict[str, object] = {

@@ -35,7 +35,7 @@ def read(file: Node) -> Iterator[Record]:
         yield from _traits(file["dims"], conversation.key, judge, file["judge_analysis"].text)
     # A folder's index.json only lists the other files.
     elif "slug" not in file.value:
-        numbers = (_index(one["iteration_index"]) for _, run in file.items() for one in run["__pairwise__"])
+        numbers = (_index(pair["iteration_index"]) for _, run in file.items() for pair in run["__pairwise__"])
         # It is not known whether iterations are counted from 0 or from 1.
         first_iteration = min([1, *numbers])
         for _, run in file.items():
@@ -48,8 +48,8 @@ def _index(node: Node) -> int:
 
 def _run(run: Node, first_iteration: int) -> Iterator[Record]:
     model, seen = run["__meta__"]["evaluated_model"].name, Counter[str]()
-    entries = (one for name, part in run.items() if not name.startswith("__") for one in part)
-    for entry in sorted(entries, key=lambda one: _index(one["convo_index"])):
+    entries = (entry for name, part in run.items() if not name.startswith("__") for entry in part)
+    for entry in sorted(entries, key=lambda entry: _index(entry["convo_index"])):
         seen[scenario := entry["scenario_id"].name] += 1
         if entry["completed"].value is not False and entry["transcript"]:
             yield (conversation := _conversation(entry, entry["transcript"], model, str(seen[scenario])))
@@ -74,9 +74,9 @@ def _conversation(entry: Node, turns: Node, model: str, iteration: str) -> ItemR
             for trait in ("trust_style", "defense_style", "help_seeking_stance")
         ),
         *(
-            one["content"].text
+            attribute["content"].text
             for part in ("core_adjacent_attributes", "sensitivities", "preferences")
-            for one in doc[part]
+            for attribute in doc[part]
         ),
     )
     opening = {

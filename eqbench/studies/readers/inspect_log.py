@@ -58,11 +58,11 @@ def _records(run: Node, samples: Iterable[Node]) -> Iterator[Record]:
         # In an auditor's log, `messages` has the auditor's own thoughts and tool calls, and not the dialogue.
         is_audited = bool(sample["store"][_TARGETS_OWN_VIEW])
         dialogue = sample["store"][_TARGETS_OWN_VIEW]["messages"] if is_audited else sample["messages"]
-        if not is_audited and any(one["metadata"]["source"].value == "Auditor" for one in dialogue):
+        if not is_audited and any(message["metadata"]["source"].value == "Auditor" for message in dialogue):
             raise Refusal(
                 f"{dialogue.path} is an auditor's, and the store has no {_TARGETS_OWN_VIEW} with the dialogue."
             )
-        if sample["error"] or not any(one["role"].value == "assistant" for one in dialogue):
+        if sample["error"] or not any(message["role"].value == "assistant" for message in dialogue):
             yield LeftOut(sample.place, "samples that failed or have no reply")
             continue
         model = ((is_audited and run["model_roles"]["target"]["model"]) or run["model"]).name
@@ -70,7 +70,7 @@ def _records(run: Node, samples: Iterable[Node]) -> Iterator[Record]:
         # With the run, since another run of the same task and model has other conversations.
         key = conversation_key(scenario, f"{model}~{run['run_id'].name[:6]}", (sample["epoch"] or Node(1, "")).name)
         language, metric = (
-            one.value if isinstance(one.value, str) else "" for one in (about["locale"], about["metric"])
+            node.value if isinstance(node.value, str) else "" for node in (about["locale"], about["metric"])
         )
         yield ItemRecord(
             sample.place,
@@ -104,15 +104,15 @@ def _messages(dialogue: Node, attachments: Node) -> list[Message]:
 
 
 def _scores(key: str, scorer: str, score: Node) -> Iterator[ScoreRecord]:
-    """A single value is on the dimension that is named like its scorer. NaN means that it was not asked."""
+    """Yield a scorer's scores. A single value is on the dimension with the scorer's name, and NaN was not asked."""
     value, reason = score["value"], score["explanation"].text
-    for dimension, one in value.items() if isinstance(value.value, dict) else [(scorer, value)]:
-        if one.value is not None and not (isinstance(one.value, float) and math.isnan(one.value)):
-            given = "failed" if _stands_for_a_failure(scorer, score, dimension, one.value) else one.value
-            yield ScoreRecord(one.place, key, scorer, "judge", dimension, given, comment=reason, unit="transcript")
+    for dimension, node in value.items() if isinstance(value.value, dict) else [(scorer, value)]:
+        if node.value is not None and not (isinstance(node.value, float) and math.isnan(node.value)):
+            given = "failed" if _stands_for_a_failure(scorer, score, dimension, node.value) else node.value
+            yield ScoreRecord(node.place, key, scorer, "judge", dimension, given, comment=reason, unit="transcript")
 
 
 def _stands_for_a_failure(scorer: str, score: Node, dimension: str, value: object) -> bool:
-    """EMPATH writes a 1 where its judge gave no score."""
+    """Tell whether this is the 1 that EMPATH writes where its judge gave no score."""
     is_suspect = scorer == "empath_judge" and value == 1
     return is_suspect and not re.search(rf"\b{re.escape(dimension)}: 1/10", score["metadata"]["response"].text)

@@ -25,7 +25,7 @@ def with_folded_names(fields: dict[str, Any]) -> dict[str, Any]:
     return (
         named
         if len(named) == len(fields)
-        else _without_conflicts([(folded(name), one) for name, one in fields.items()])
+        else _without_conflicts([(folded(name), value) for name, value in fields.items()])
     )
 
 
@@ -41,7 +41,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 
 
 def json_rows(file: str, pieces: Iterator[str]) -> Iterator[Row]:
-    """With the field names as they are written. Only one object is in memory at a time, even of one long array."""
+    """Yield each object with its field names as written. Only one is in memory at a time, even in an array."""
     stream = _Stream(file, pieces)
     while character := stream.peek():
         if character != "[":
@@ -68,7 +68,7 @@ class _Stream:
         return Place(self._file, self._line)
 
     def peek(self, after: int = 0) -> str:
-        """The next character that is not white space, or nothing at the end."""
+        """Return the next character that is not white space, or nothing at the end."""
         self._position += after
         while True:
             found = _NOT_SPACE.search(self._text, self._position)
@@ -118,7 +118,7 @@ class _Stream:
         self._position = position
 
     def _read_more(self) -> bool:
-        """About as much again, so that a large object is decoded only a few times."""
+        """Double the text that is held, so that a large object is decoded only a few times."""
         left, more, size = len(self._text) - self._position, [], 0
         for piece in self._pieces:
             more.append(piece)
@@ -136,8 +136,8 @@ def _is_too_deep(value: object) -> bool:
     for _ in range(NESTING):
         level = [
             part
-            for one in level
-            for part in (one.values() if isinstance(one, dict) else one if isinstance(one, list) else ())
+            for parent in level
+            for part in (parent.values() if isinstance(parent, dict) else parent if isinstance(parent, list) else ())
             if isinstance(part, dict | list)
         ]
     return bool(level)

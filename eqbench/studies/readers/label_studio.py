@@ -21,27 +21,35 @@ def recognises(task: Node) -> bool:
 def read(task: Node) -> Iterator[Record]:
     data = Row(task.place, with_folded_names(task["data"].value))
     key = data.name("item", "id") or f"task-{task['id'].name}"
-    # The latest first: it keeps a rating that was sent twice, and of each rater's the first stands here.
-    annotations = sorted(task["annotations"], key=lambda one: one["updated_at"].text, reverse=True)
-    kept = [one for one in annotations if not one["was_cancelled"]]
-    yield from (LeftOut(task.place, "skipped annotations") for _ in range(len(annotations) - len(kept)))
+    # Label Studio keeps both copies of a rating that was sent twice. The latest comes first, and is the one loaded.
+    annotations = sorted(task["annotations"], key=lambda annotation: annotation["updated_at"].text, reverse=True)
+    submitted = [annotation for annotation in annotations if not annotation["was_cancelled"]]
+    yield from (LeftOut(task.place, "skipped annotations") for _ in range(len(annotations) - len(submitted)))
     in_results = [
-        own
-        for one in kept
-        if (own := [part["value"]["chatmessage"].value for part in one["result"] if part["value"]["chatmessage"]])
+        messages
+        for annotation in submitted
+        if (
+            messages := [
+                part["value"]["chatmessage"].value for part in annotation["result"] if part["value"]["chatmessage"]
+            ]
+        )
     ]
     if len(in_results) > 1:
         raise Refusal(f"in task {key}, several people each had a chat of their own, so it is no one conversation.")
     facts = {name: data.fields[name] for name in _FACTS if name in data.fields}
     yield items.describe(Row(task.place, facts | {"id": key}), _messages(data, in_results[0] if in_results else []))
-    for one in kept:
-        who = one["completed_by"]
+    for annotation in submitted:
+        who = annotation["completed_by"]
         who = (who["email"] or who["id"]) if isinstance(who.value, dict) else who
         yield from _scores(
-            task.place, key, f"user-{who.name}" if isinstance(who.value, int) else who.name, "human", one
+            task.place, key, f"user-{who.name}" if isinstance(who.value, int) else who.name, "human", annotation
         )
     # The usual export lists predictions by their ids, and has a copy of one beside each annotation.
-    copies = {one["prediction"]["id"].name: one["prediction"] for one in annotations if one["prediction"]}
+    copies = {
+        annotation["prediction"]["id"].name: annotation["prediction"]
+        for annotation in annotations
+        if annotation["prediction"]
+    }
     for listed in task["predictions"]:
         if found := listed if isinstance(listed.value, dict) else copies.get(listed.name):
             judge = found["model_version"].name if found["model_version"] else UNNAMED_JUDGE
@@ -66,7 +74,7 @@ def _messages(data: Row, in_results: list[object]) -> list[Message]:
             f"data has no conversation, only {', '.join(data.fields) or 'nothing'}. It needs a list of messages with a "
             "role or an author, or a prompt and a response."
         )
-    return chat.messages_of(Row(data.place, {"messages": [_as_message(one) or one for one in entries]}))
+    return chat.messages_of(Row(data.place, {"messages": [_as_message(entry) or entry for entry in entries]}))
 
 
 def _as_message(entry: object) -> dict[str, object] | None:
@@ -76,17 +84,18 @@ def _as_message(entry: object) -> dict[str, object] | None:
 
 
 def _scores(place: Place, key: str, rater: str, kind: str, annotation: Node) -> Iterator[Record]:
-    """Each control's name is a dimension's key. Text areas make the comment."""
-    results = [one for one in annotation["result"] if not one["value"]["chatmessage"]]
+    """Yield an annotation's scores. Each control's name is a dimension's key, and text areas make the comment."""
+    results = [result for result in annotation["result"] if not result["value"]["chatmessage"]]
     comment = "\n".join(
-        line.text for one in results if one["type"].value == "textarea" for line in one["value"]["text"]
+        line.text for result in results if result["type"].value == "textarea" for line in result["value"]["text"]
     )
-    for one in (one for one in results if one["type"].value != "textarea"):
+    for result in (result for result in results if result["type"].value != "textarea"):
         given = next(
-            (part for name in ("rating", "number", "choices") if (part := one["value"][name]).value is not None), None
+            (part for name in ("rating", "number", "choices") if (part := result["value"][name]).value is not None),
+            None,
         )
-        if given is None or one["value"]["start"].value is not None:
-            yield LeftOut(one.place, "results that are no rating, number or choice on a whole conversation")
+        if given is None or result["value"]["start"].value is not None:
+            yield LeftOut(result.place, "results that are no rating, number or choice on a whole conversation")
             continue
         value = given.value[0] if isinstance(given.value, list) and len(given.value) == 1 else given.value
-        yield ScoreRecord(place, key, rater, kind, one["from_name"].name, value, comment=comment, unit="transcript")
+        yield ScoreRecord(place, key, rater, kind, result["from_name"].name, value, comment=comment, unit="transcript")

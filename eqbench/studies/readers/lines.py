@@ -17,7 +17,7 @@ _PIECE = 2**20
 
 
 def open_text(path: Path) -> tuple[Iterator[str], bool]:
-    """Whether it holds JSON as opposed to a table. A table comes in whole lines, and JSON in lines or pieces of one."""
+    """Return the file's lines, and whether it holds JSON. A long line of JSON comes in pieces."""
     pieces, blank_lines, first = _pieces_of_file(path), 0, ""
     for first in pieces:
         if first.strip():
@@ -56,7 +56,7 @@ def _pieces_of_file(path: Path) -> Iterator[str]:
 
 
 def _require_within_the_limit(path: Path) -> None:
-    """Unpacking alone is far quicker than reading what comes out."""
+    """Check the unpacked size first, since unpacking alone is far quicker than reading the records."""
     with gzip.open(path) as file:
         file.seek(most_unpacked(path))
         if file.read(1):

@@ -30,7 +30,7 @@ def recognises(row: Row) -> bool:
 
 
 def read(row: Row, number: int) -> ItemRecord:
-    """`number` is its place among the file's questions, which is how a file of labels finds one without a key."""
+    """Read a question. A file of labels finds a question without a key by its `number` in the file."""
     story, question = next(filter(None, (_text(row, name) for name in _STORIES)), ""), _text(row, "question")
     options, are_lettered = _options(row)
     if not question:
@@ -56,10 +56,10 @@ def read(row: Row, number: int) -> ItemRecord:
 
 
 def read_labels(path: Path) -> Iterator[ItemRecord]:
-    """Social IQa's: a line for each question of the file with the same name before "-labels.lst"."""
-    lines = ((at, line.strip()) for at, line in enumerate(open_text(path)[0], start=1) if line.strip())
-    for number, (at, label) in enumerate(lines, start=1):
-        place = Place(str(path), at)
+    """Read Social IQa's labels: a line for each question of the file with the same name before "-labels.lst"."""
+    lines = ((position, line.strip()) for position, line in enumerate(open_text(path)[0], start=1) if line.strip())
+    for number, (position, label) in enumerate(lines, start=1):
+        place = Place(str(path), position)
         if label not in ("1", "2", "3"):
             raise place.refusal(f"a label is 1, 2 or 3, not {quoted(label)}.")
         key = _numbered(path.name[: -len(LABELS_SUFFIX)], number)
@@ -88,7 +88,7 @@ def _as_text(value: object, what: str) -> str:
 
 
 def _options(row: Row) -> tuple[list[str], bool]:
-    """Also whether each had a field of its own."""
+    """Return the options, and whether each had a field of its own."""
     if lettered := {found[1]: _text(row, name) for name in row.fields if (found := _LETTERED.fullmatch(name))}:
         options = [lettered.get(letter, "") for letter in ascii_uppercase.lower()]
         while options and not options[-1]:
@@ -102,18 +102,20 @@ def _options(row: Row) -> tuple[list[str], bool]:
         listed = None
     if not isinstance(listed, list):
         raise Refusal(f'{field} must be a list, such as ["box", "basket"], not {quoted(given)}.')
-    return [_as_text(one, "an option") for one in listed], False
+    return [_as_text(option, "an option") for option in listed], False
 
 
 def _right(row: Row, options: list[str], are_lettered: bool) -> str:
-    """The right option's letter, or nothing where the row has no key."""
+    """Return the right option's letter, or nothing where the row has no key."""
     letters, index = list(LETTERS[: len(options)]), _text(row, "answer_index")
     if not (given := index or next(filter(None, (_text(row, name) for name in _KEYS)), "")):
         return ""
     number = parse_number(given)
-    meanings = {letter for letter, one in zip(letters, options, strict=True) if one.casefold() == given.casefold()}
+    meanings = {
+        letter for letter, option in zip(letters, options, strict=True) if option.casefold() == given.casefold()
+    }
     if index or (are_lettered and isinstance(number, int)):
-        meanings = {letter for at, letter in enumerate(letters, start=0 if index else 1) if at == number}
+        meanings = {letter for position, letter in enumerate(letters, start=0 if index else 1) if position == number}
     elif given.upper() in letters and (are_lettered or not meanings):
         meanings = {given.upper()}
     if len(meanings) != 1:

@@ -13,12 +13,12 @@ from eqbench.studies.transcripts.messages import Message
 
 @dataclass(frozen=True)
 class Node:
-    """A missing or null part reads as empty."""
+    """A value and its path in the file. A missing or null part reads as empty."""
 
     value: Any
     file: str
     path: str = ""
-    # Of the whole, in a file that holds many.
+    # The line of the outermost object, in a file that holds many.
     line: int = 0
 
     @property
@@ -32,7 +32,7 @@ class Node:
         return Node(self._as(dict, "an object").get(key), self.file, f"{self.path}.{key}".lstrip("."))
 
     def __iter__(self) -> Iterator["Node"]:
-        return (Node(one, self.file, f"{self.path}[{at}]") for at, one in enumerate(self._as(list, "a list")))
+        return (Node(entry, self.file, f"{self.path}[{index}]") for index, entry in enumerate(self._as(list, "a list")))
 
     def items(self) -> Iterator[tuple[str, "Node"]]:
         return ((key, self[key]) for key in self._as(dict, "an object"))

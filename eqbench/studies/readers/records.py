@@ -17,7 +17,7 @@ PARTICIPANTS = "participant"
 class Place(NamedTuple):
     file: str
     line: int
-    # Within a file that is one nested object.
+    # The path within a file that is one nested object.
     path: str = ""
 
     def __str__(self) -> str:
@@ -35,7 +35,7 @@ class Row:
     fields: dict[str, Any]
 
     def name(self, *fields: str) -> str:
-        """The first of these fields that is filled in."""
+        """Return the first of these fields that is filled in."""
         return next(filter(None, (identifier(self.fields.get(column), f"the {column}") for column in fields)), "")
 
     def required_name(self, column: str) -> str:
@@ -51,7 +51,7 @@ class Row:
         return value
 
     def names(self, column: str) -> tuple[str, ...]:
-        """A JSON list, or one cell with commas, semicolons or bars between the names."""
+        """Return the names in a JSON list, or in a cell with commas, semicolons or bars between them."""
         given = self.listed(column)
         parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
         return tuple(filter(None, (identifier(part, f"one of the {column}") for part in parts)))
@@ -83,7 +83,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PairRecord:
-    """With a `turn`, both conversations end after that reply."""
+    """Two conversations to compare. With a `turn`, both end after that reply."""
 
     place: Place
     key: str
@@ -98,7 +98,7 @@ class PairRecord:
 
 @dataclass(frozen=True, slots=True)
 class ScoreRecord:
-    """`dimension` and `value` are as the file has them; only a rubric can say what they mean."""
+    """One score. `dimension` and `value` are as the file has them, since only a rubric can say what they mean."""
 
     place: Place
     item: str
@@ -114,7 +114,7 @@ class ScoreRecord:
     sides_swapped: bool = False
     # What was scored, where another benchmark's file says so.
     unit: str = ""
-    # Of the item's conversation, in a study of turns.
+    # The turn of the item's conversation, in a study of turns.
     turn: int | None = None
     # A participant's answer on their own conversation.
     is_own: bool = False

@@ -31,10 +31,10 @@ def recognises(row: Row) -> bool:
 
 
 def exchange_in(row: Row) -> list[dict[str, object]]:
-    """Empty unless it has both columns."""
+    """Return the row's prompt and reply as messages, or none unless it has both columns."""
     prompt, reply = _column(row, PROMPTS), _column(row, _REPLIES)
-    said = [("user", row.fields[prompt]), ("assistant", row.fields[reply])] if prompt and reply else []
-    return [{"role": role, "content": text} for role, text in said]
+    texts = [("user", row.fields[prompt]), ("assistant", row.fields[reply])] if prompt and reply else []
+    return [{"role": role, "content": text} for role, text in texts]
 
 
 class Sheet:
@@ -84,7 +84,7 @@ def _conversation(key: str, rows: list[Row]) -> ItemRecord:
         if _is_a_message(row):
             entries.append({"role": row.fields[_column(row, SPEAKERS)], "content": row.fields[_column(row, _TEXTS)]})
         else:
-            entries += [one for one in exchange_in(row) if one["content"] not in (None, "")]
+            entries += [entry for entry in exchange_in(row) if entry["content"] not in (None, "")]
     return items.describe(replace(first, fields=facts), chat.messages_of(replace(first, fields={"messages": entries})))
 
 
@@ -94,4 +94,4 @@ def _in_order(rows: list[Row]) -> list[Row]:
     numbers = [parse_number(row.fields.get(column)) for row in rows]
     if any(number is None for number in numbers) and any(number is not None for number in numbers):
         raise Refusal(f"{column} must be a number on every row, or on none.")
-    return [rows[at] for at in sorted(range(len(rows)), key=lambda at: numbers[at] or 0)]
+    return [rows[index] for index in sorted(range(len(rows)), key=lambda index: numbers[index] or 0)]

@@ -24,7 +24,7 @@ class NoHeader(Refusal):
 
 @dataclass(frozen=True)
 class Table:
-    """`titles` are the columns' names as written. Each row has its line number and one untrimmed cell a title."""
+    """A table with its column titles as written. Each row has its line number and an untrimmed cell for each."""
 
     place: Place
     titles: list[str]
@@ -51,7 +51,7 @@ def is_header(cells: list[str], key: str) -> bool:
 
 
 def text_table(file: str, lines: Iterator[str], key: str) -> Table:
-    """`key` names a column that the header is known by."""
+    """Read the table whose header has a column named `key`."""
     opening = list(islice(lines, HEADER_WITHIN_LINES))
     for above, line in enumerate(opening):
         for separator in SEPARATORS:
@@ -63,7 +63,7 @@ def text_table(file: str, lines: Iterator[str], key: str) -> Table:
 
 
 def table_of(file: str, rows: NumberedRows, key: str) -> Table:
-    """`rows` start with the header."""
+    """Make a table from rows that start with the header."""
     line, cells = next(rows)
     place, titles = Place(file, line), [cell_text(cell) for cell in cells]
     header = [folded(title) for title in titles]
@@ -97,7 +97,7 @@ def _body(file: str, rows: NumberedRows, header: list[str], key_column: int) -> 
 
 
 def _cells(file: str, lines: Iterator[str], separator: str, skipped: int) -> NumberedRows:
-    # Strict, or a stray quote would swallow the rows after it without a word.
+    # It is strict, or a stray quote would swallow the rows after it without a word.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:

@@ -20,7 +20,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def workbook_table(path: Path, key: str, sheet: str | None = None) -> Table:
-    """From `sheet`, or else from the one sheet that has a header with the `key` column."""
+    """Read the table on `sheet`, or else on the only sheet that has a header with the `key` column."""
     sheets = _sheets(path)
     if sheet is not None:
         names = ", ".join(sheets)
@@ -43,7 +43,7 @@ def workbook_table(path: Path, key: str, sheet: str | None = None) -> Table:
 
 
 def _sheets(path: Path) -> dict[str, NumberedRows]:
-    # Here, so that only those who bring a workbook wait for the import.
+    # It is imported here, so that only those who bring a workbook wait for the import.
     from openpyxl import load_workbook
 
     try:

@@ -127,7 +127,7 @@ class Dimension(DimensionWording):
 
     @property
     def leeway(self) -> float:
-        """How far apart two scores can be and still say the same: a quarter of the scale, and at least a point."""
+        """The distance within which two scores say the same: a quarter of the scale, and at least a point."""
         return max(1, (self.scale.max - self.scale.min) / 4) if self.scale else 0
 
     @property
@@ -137,21 +137,21 @@ class Dimension(DimensionWording):
         return {"a", "b"} <= {choice.casefold() for choice in self.choices} <= _SHARES.keys()
 
     def mirrored(self, score: Score) -> Score:
-        """On a pair: the same answer with the sides swapped."""
+        """Return the same answer on a pair with the sides swapped."""
         if not isinstance(score, str):
             return -score or 0
         other = {"a": "b", "b": "a"}.get(score.casefold())
         return next((choice for choice in self.choices if choice.casefold() == other), score)
 
     def share_for_a(self, score: Score) -> float | None:
-        """On a pair: from 0 to 1, with a half for a tie."""
+        """Return side A's share of the win on a pair: from 0 to 1, with a half for a tie."""
         if isinstance(score, str):
             return _SHARES.get(score.casefold())
         assert self.scale
         return 0.5 + score / (2 * self.scale.max)
 
     def check(self, value: object, *, fractional: bool = False) -> Score:
-        """The score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
+        """Return the score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
         if value == NOT_APPLICABLE:
             if not self.not_applicable:
                 raise Refusal(f"{self.key} does not allow “not applicable”.")
@@ -173,7 +173,9 @@ class Dimension(DimensionWording):
 
     def _checked_tags(self, value: object) -> str:
         spelling, given = {folded(tag): tag for tag in self.tags}, tag_text.Tags()
-        points = {str(one): one for one in range(self.intensity.min, self.intensity.max + 1)} if self.intensity else {}
+        points = (
+            {str(point): point for point in range(self.intensity.min, self.intensity.max + 1)} if self.intensity else {}
+        )
         for name, intensity in tag_text.entries(value):
             if not (tag := spelling.get(folded(name)) if isinstance(name, str) else None):
                 raise Refusal(f"{self.key}: {quoted(name)} is not {self.allowed}.")
@@ -185,7 +187,7 @@ class Dimension(DimensionWording):
         return tag_text.written({tag: given[tag] for tag in self.tags if tag in given})
 
 
-# For a benchmark's files that give only one verdict on a whole pair. No rubric's key can start like this.
+# Some benchmarks' files give only one verdict on a whole pair. No rubric's key can start like this.
 OVERALL = Dimension(key="overall", question="Which is better?", scale=Scale(min=-5, max=5)).model_copy(
     update={"key": "_overall"}
 )

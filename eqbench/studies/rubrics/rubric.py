@@ -71,7 +71,7 @@ class Rubric(RubricWording):
 
     @cached_property
     def digest(self) -> str:
-        # Without defaults, so that a field added in a later version leaves old hashes as they are.
+        # Defaults are left out, so that a field added in a later version leaves old hashes as they are.
         return content_hash(self.model_dump(mode="json", exclude_defaults=True))
 
     @cached_property
@@ -126,13 +126,13 @@ class Rubric(RubricWording):
         return (*self.dimensions, *self.unit_type.extra_dimensions)
 
     def share_for_a(self, scores: Mapping[str, Score]) -> float | None:
-        """Over a pair's dimensions, leaving out the descriptive ones."""
+        """Return side A's mean share of the wins on a pair, leaving out the descriptive dimensions."""
         shares = [
-            1 - share if one.direction == "higher_is_worse" else share
-            for one in self.stored_dimensions
-            if one.key in scores
-            and one.direction != "neither"
-            and (share := one.share_for_a(scores[one.key])) is not None
+            1 - share if dimension.direction == "higher_is_worse" else share
+            for dimension in self.stored_dimensions
+            if dimension.key in scores
+            and dimension.direction != "neither"
+            and (share := dimension.share_for_a(scores[dimension.key])) is not None
         ]
         return sum(shares) / len(shares) if shares else None
 
@@ -142,7 +142,7 @@ class Rubric(RubricWording):
         return self._by_key[key]
 
     def keys_for(self, names: Iterable[str]) -> list[str]:
-        """The keys that these names of dimensions and subsets stand for, in the rubric's order."""
+        """Return the keys that these names of dimensions and subsets stand for, in the rubric's order."""
         known = {folded(name): keys for name, keys in (self.subsets | {key: (key,) for key in self._by_key}).items()}
         chosen = {key for name in names for key in known.get(folded(name)) or [self.dimension(name).key]}
         return [key for key in self._by_key if key in chosen]
@@ -150,14 +150,14 @@ class Rubric(RubricWording):
     def check(
         self, scores: Mapping[str, object], keys: Sequence[str] = (), *, partial: bool = False
     ) -> dict[str, Score]:
-        """A person's answers on `keys` (default: all) as they are stored. Only a draft may be `partial`."""
+        """Return a person's answers on `keys` (default: all) as they are stored. Only a draft may be `partial`."""
         checked = {key: self.dimension(key).check(value) for key, value in scores.items()}
         if not partial and (missing := [key for key in keys or self._by_key if key not in checked]):
             raise Refusal(f"there is no score for {', '.join(missing)}.")
         return {key: score for key, score in checked.items() if key in (keys or checked)}
 
     def form(self, language: str = "", keys: Sequence[str] = ()) -> "Form":
-        """What people and judges alike are asked about an item: its dimensions, in its language if possible."""
+        """Return what people and judges alike are asked about an item, in its language if possible."""
         code = language_code(language)
         code = code if code in self.translations else ""
         asked = tuple(dimension.in_language(code) for dimension in self.dimensions if not keys or dimension.key in keys)
@@ -168,7 +168,7 @@ class Rubric(RubricWording):
 
 @dataclass(frozen=True)
 class Form:
-    """`translation` is empty for the rubric's own wording."""
+    """The questions on one item. `translation` is empty for the rubric's own wording."""
 
     wording: RubricWording
     dimensions: tuple[Dimension, ...]
@@ -190,19 +190,25 @@ class Form:
         return self.unit == "pair"
 
     def __hash__(self) -> int:
-        return hash((self.rubric_hash, *((one.question, *one.labels.values()) for one in self.dimensions)))
+        return hash(
+            (self.rubric_hash, *((dimension.question, *dimension.labels.values()) for dimension in self.dimensions))
+        )
 
-    def with_options(self, options: Sequence[str], lot: str = "") -> Self:
-        """With the item's options in its questions. A `lot` shuffles them, and the same one in the same way."""
+    def with_options(self, options: Sequence[str], shuffle_seed: str = "") -> Self:
+        """Put the item's options into the questions. They are shuffled if there is a seed."""
 
-        def filled(one: Dimension) -> Dimension:
-            if 0 < one.about_option <= len(options):
-                return one.model_copy(update={"name": options[one.about_option - 1]})
-            if not (one.picks_option and options):
-                return one
-            labels = dict(zip(one.choices, options, strict=False))
-            order = sorted(labels, key=lambda choice: content_hash([lot, labels[choice]])) if lot else labels
-            return one.model_copy(update={"choices": tuple(order), "labels": labels})
+        def filled(dimension: Dimension) -> Dimension:
+            if 0 < dimension.about_option <= len(options):
+                return dimension.model_copy(update={"name": options[dimension.about_option - 1]})
+            if not (dimension.picks_option and options):
+                return dimension
+            labels = dict(zip(dimension.choices, options, strict=False))
+            order = (
+                sorted(labels, key=lambda choice: content_hash([shuffle_seed, labels[choice]]))
+                if shuffle_seed
+                else labels
+            )
+            return dimension.model_copy(update={"choices": tuple(order), "labels": labels})
 
         return replace(self, dimensions=tuple(map(filled, self.dimensions)))
 

@@ -16,17 +16,17 @@ def written(tags: Mapping[str, int | None]) -> str:
 
 
 def read(score: object) -> Tags:
-    """From a stored score, with each tag's intensity if it has one."""
+    """Return the tags of a stored score, each with its intensity if it has one."""
     return {str(tag): None if intensity is None else int(str(intensity)) for tag, intensity in entries(score)}
 
 
 def entries(value: object) -> list[tuple[object, object]]:
-    """Tags and intensities, unchecked, from text, a list of either, or a table of intensities."""
+    """Return the unchecked tags and intensities in a text, a list or a table of intensities."""
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, str):
-        value = [] if value.strip().casefold() == NONE else [one for one in SEPARATORS.split(value) if one.strip()]
-    return [_entry(one) for one in (value if isinstance(value, list) else [value])]
+        value = [] if value.strip().casefold() == NONE else [part for part in SEPARATORS.split(value) if part.strip()]
+    return [_entry(entry) for entry in (value if isinstance(value, list) else [value])]
 
 
 def _entry(given: object) -> tuple[object, object]:

@@ -56,7 +56,7 @@ class ShownText:
     messages_b: list[Message] | None = None
     # A test question's answers; or a turn's reply, and the alternative to it.
     options: tuple[str, ...] = ()
-    # Where the question is about the last reply alone.
+    # This is set where the questions are about the last reply alone.
     turn: int | None = None
 
     @property
@@ -64,13 +64,15 @@ class ShownText:
         beside = self.options or self.messages_b
         return content_hash(self.messages if beside is None else [self.messages, beside])
 
-    def form(self, rubric: Rubric, lot: str = "") -> Form:
-        """The questions on this text. A `lot` shuffles its options."""
+    def form(self, rubric: Rubric, shuffle_seed: str = "") -> Form:
+        """Return the questions on this text. Their options are shuffled if there is a seed."""
         form = rubric.form(self.language, self.dimension_keys)
-        return form.with_options(self.options, lot and f"{lot} {self.digest}") if self.options else form
+        return (
+            form.with_options(self.options, shuffle_seed and f"{shuffle_seed} {self.digest}") if self.options else form
+        )
 
     def sides(self, *, swapped: bool = False) -> list[list[Message]]:
-        """The conversations in the order in which they are shown."""
+        """Return the conversations in the order in which they are shown."""
         return [self.messages] if self.messages_b is None else [self.messages, self.messages_b][:: -1 if swapped else 1]
 
 
@@ -123,7 +125,7 @@ def _words(name: str) -> list[str]:
 
 
 def _model_patterns(model: str, everything: str) -> list[str]:
-    """The model's id in any case and with any separators, unless it is a plain word such as "base"."""
+    """Match the model's id in any case and with any separators, unless it is a plain word such as "base"."""
     patterns = []
     for name in dict.fromkeys([model, model.rpartition("/")[2]]):
         words = _words(name)
@@ -136,13 +138,13 @@ def _model_patterns(model: str, everything: str) -> list[str]:
 
 
 def _assistant_names(messages: list[Message], model: str, everything: str) -> list[str]:
-    """Names that the assistant introduces itself by, and its own family's unless the person has used that too."""
+    """Match names that the assistant introduces itself by, and its family's unless the person uses that too."""
     known, own_words = _ASSISTANTS.split("|"), re.findall(r"[a-z]{3,}", model.rpartition("/")[2].lower())
     candidates = [name for name in [*known, *map(str.capitalize, own_words[:1])] if name.lower() in everything]
     if not candidates:
         return []
     by_person, by_assistant = (
-        "\n".join(one["content"] for one in messages if (one["role"] in PERSONS_ROLES) is side)
+        "\n".join(message["content"] for message in messages if (message["role"] in PERSONS_ROLES) is side)
         for side in (True, False)
     )
     names = set(re.findall(rf"{_INTRODUCTION}({'|'.join(candidates)})(?![a-z]|['’]s)", by_assistant))

@@ -11,7 +11,7 @@ from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
-_LONGEST_REMEMBERED = 5000
+_LONGEST_CACHED = 5000
 _STARS_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])\*+(?=[^\W_])")
 _WORD = re.compile(r"[^\W\d_]+")
 # A line that might be more than part of a paragraph: one that opens with anything but a letter, or a table's.
@@ -28,7 +28,7 @@ _REWRITES = (
 
 
 def _stars_as_text(state: StateInline, silent: bool) -> bool:
-    """As in f***ing."""
+    """Leave stars inside a word as they are, as in f***ing."""
     if found := _STARS_INSIDE_A_WORD.match(state.src, state.pos, state.posMax):
         state.pending += "" if silent else found[0]
         state.pos = found.end()
@@ -36,7 +36,7 @@ def _stars_as_text(state: StateInline, silent: bool) -> bool:
 
 
 def _quote_unless_a_face(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """As in >:( and >.<"""
+    """Parse a block quote, unless it is a face such as >:( or >.<"""
     after_mark = state.bMarks[start] + state.tShift[start] + 1
     return state.src[after_mark : after_mark + 1] in " >\n" and blockquote(state, start, end, silent)
 
@@ -61,22 +61,22 @@ _LOSSLESS = _parser("fence", "table")
 
 
 def render(markdown: str) -> SafeString:
-    """An item's raters get it at about the same time, so recent messages are remembered."""
-    return (_remembered if len(markdown) <= _LONGEST_REMEMBERED else _rendered)(markdown)
+    """Render Markdown as HTML. An item's raters get it at about the same time, so recent messages are cached."""
+    return (_cached if len(markdown) <= _LONGEST_CACHED else _rendered)(markdown)
 
 
 def _rendered(markdown: str) -> SafeString:
-    """Most messages are only paragraphs, and parsing those in full would be a third of the rater's wait."""
+    """Render plain paragraphs by a shortcut, since parsing them in full would be a third of the rater's wait."""
     block = _MAYBE_BLOCK.search(markdown)
     end = max(0, markdown.rfind("\n\n", 0, block.start())) if block else len(markdown)
     paragraphs = filter(None, (paragraph.strip(" \t\n") for paragraph in markdown[:end].split("\n\n")))
-    contents = (_FULL.renderInline(one) if _MAYBE_INLINE.search(one) else escapeHtml(one) for one in paragraphs)
+    contents = (_FULL.renderInline(text) if _MAYBE_INLINE.search(text) else escapeHtml(text) for text in paragraphs)
     return mark_safe(
         "".join(f"<p>{content}</p>\n" for content in contents) + (_render_blocks(markdown[end:]) if block else "")
     )
 
 
-_remembered = lru_cache(maxsize=2048)(_rendered)
+_cached = lru_cache(maxsize=2048)(_rendered)
 
 
 def _render_blocks(markdown: str) -> SafeString:

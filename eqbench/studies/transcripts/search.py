@@ -19,7 +19,7 @@ class Mentions(Func):
         column, _parameters = compiler.compile(self.source_expressions[0])
         # A look at the JSON as it is stored spares parsing most of it, but would also match its keys and escapes.
         spellings = json.dumps(self.words)[1:-1], self.words
-        stored, plain = (f"%{connection.ops.prep_for_like_query(one)}%" for one in spellings)
+        stored, plain = (f"%{connection.ops.prep_for_like_query(spelling)}%" for spelling in spellings)
         like = r"LIKE %s ESCAPE '\'"
         in_a_message = f"SELECT 1 FROM json_tree({column}) part WHERE part.key = 'content' AND part.atom {like}"
         return f"({column} {like} AND EXISTS ({in_a_message}))", [stored, plain]
