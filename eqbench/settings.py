@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "eqbench.jobs",
     "eqbench.llm",
     "axes",
+    "drf_spectacular_sidecar",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -133,6 +134,12 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "eqbench",
+    "DESCRIPTION": (
+        "## Requests\n"
+        "Send `Authorization: Bearer TOKEN`, with one of [your tokens](/tokens/). Bodies are JSON, or a multipart form "
+        "where there is a file. An error has a `detail` that says why, and a list comes in pages. A rater's operations "
+        "take the token in their link."
+    ),
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,

@@ -18,7 +18,14 @@ def test_a_researcher_makes_a_token_reads_the_reference_and_revokes_it(site, new
     page.get_by_role("button", name="Revoke My notebook").click()
     expect(page.get_by_text("Revoked My notebook.")).to_be_visible()
     assert httpx.get(f"{home}/api/v1/studies/", headers=headers).status_code == 401
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
     page.get_by_role("link", name="API reference").click()
-    page.get_by_text("POST /api/v1/studies/", exact=True).click()
+    paths = httpx.get(f"{home}/api/schema.json").json()["paths"]
+    expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
+    create_study = page.locator("#operations-studies-create_study")
+    create_study.get_by_text("POST", exact=True).click()
+    create_study.get_by_role("tab", name="Schema").first.click()
     expect(page.get_by_text("People who rate each item.")).to_be_visible()
     look(page, "api-reference")
+    assert [url for url in requested if not url.startswith((home, "data:"))] == []

@@ -55,10 +55,11 @@ def transcripts(*keys):
     return SimpleUploadedFile("t.jsonl", "".join(lines).encode())
 
 
-def test_the_schema_is_valid_and_its_page_shows_every_operation(client, tmp_path):
+def test_the_schema_is_valid_and_describes_every_operation(client, tmp_path):
     call_command(SchemaCommand(), validate=True, fail_on_warn=True, file=tmp_path / "s.yaml")
     paths, page = client.get("/api/schema.json").json()["paths"], client.get("/api/docs/").text
-    assert page.count("<details>") == sum(map(len, paths.values())) > 70
+    assert 'data-schema="/api/schema.json"' in page
+    assert sum(map(len, paths.values())) > 70
     assert all(one["description"] and one["security"] for methods in paths.values() for one in methods.values())
 
 
