@@ -12,6 +12,7 @@ from pydantic import Field
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model
 from eqbench.shapes import Phrase, Shape
+from eqbench.studies.items.sampling import queue_position
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study, note_change
 from judging.judges.prompts import GUIDANCE, Method
@@ -22,6 +23,7 @@ from judging.runs.steps import Estimate
 
 TOKENS_AN_ANSWER, TOKENS_A_BARE_ANSWER = 110, 15
 PROMPTS_MEASURED = 300
+_ItemRow = tuple[int, str, int]
 
 
 class JudgePlan(Shape):
@@ -65,17 +67,28 @@ class Wanted(NamedTuple):
     sides_swapped: bool
 
 
+def _share_in_rotation(study: Study, plan: JudgePlan, model: Model, items: list[_ItemRow]) -> list[_ItemRow]:
+    """Returns the items that fall to this judge, by a seeded draw for each item."""
+    # By name, so that the order of the flags does not change who gets what.
+    panel = sorted(plan.models, key=lambda member: member.name)
+    judges = [find_judge(study, member, plan.method) for member in panel]
+    rated = [set(judge.rater.ratings.values_list("item", flat=True) if judge else ()) for judge in judges]
+
+    def owner(pk: int, key: str, position: int) -> int:
+        # Release 0.1.0 went by position, which for a turn is not random. What it began stays with its judge.
+        return (position if pk in rated[position % len(panel)] else queue_position(study, key)) % len(panel)
+
+    own = panel.index(model)
+    return [item for item in items if owner(*item) == own]
+
+
 def missing_ratings(study: Study, plan: JudgePlan, model: Model, failed_before: datetime | None = None) -> list[Wanted]:
     """People's items come first, so that a run that stops early can be checked. A pair is read in both orders."""
     scope = {"sample": Q(wanted__gt=0), "tuning": Q(for_tuning=True), None: Q()}[plan.only]
     rows = study.items.regular().filter(scope, has_text=True).order_by("-wanted", "position")
-    # By name, so that the order of the flags does not change who gets what.
-    turn = sorted(one.name for one in plan.models).index(model.name)
-    items = [
-        (pk, key)
-        for pk, key, lot in rows.values_list("pk", "key", "position")
-        if not plan.rotate or lot % len(plan.models) == turn
-    ]
+    items = list(rows.values_list("pk", "key", "position"))
+    if plan.rotate:
+        items = _share_in_rotation(study, plan, model, items)
     judge = find_judge(study, model, plan.method)
     ratings = Rating.objects.current().filter(rater=judge.rater if judge else None)
     if plan.retry_failed:
@@ -87,7 +100,7 @@ def missing_ratings(study: Study, plan: JudgePlan, model: Model, failed_before: 
     return [
         Wanted(pk, key, repeat, swapped)
         for repeat in range(plan.repeats)
-        for pk, key in items
+        for pk, key, _ in items
         for swapped in orders
         if (pk, repeat, swapped) not in stored
     ]
