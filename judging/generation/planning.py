@@ -16,6 +16,7 @@ from eqbench.shapes import Shape
 from eqbench.studies.items.sampling import draw_in_advance, random_number
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.studies.text import folded
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.keys import conversation_key
 from judging.generation.turns import Talk, opening_messages
@@ -60,6 +61,10 @@ class GenerationPlan(Shape):
         }
 
 
+def _subtags(language: str) -> list[str]:
+    return folded(language).replace("_", " ").split()
+
+
 def chosen_scenarios(
     study: Study, given: Sequence[AnyScenario], *, language: str = "", count: int | None = None
 ) -> list[AnyScenario]:
@@ -67,7 +72,8 @@ def chosen_scenarios(
     scenarios = list(given) or [one.content for one in study.scenarios.all()]
     if not scenarios:
         raise Refusal("The study has no scenarios yet. Name a built-in set or a file (--scenarios).")
-    if not (matching := [one for one in scenarios if f"{one.language}-".lower().startswith(language.lower())]):
+    parts = _subtags(language)
+    if not (matching := [one for one in scenarios if _subtags(one.language)[: len(parts)] == parts]):
         languages = ", ".join(sorted({one.language or "none" for one in scenarios}))
         raise Refusal(f"No scenario has the language {language}. There are: {languages}.")
     if count is not None and not 1 <= count <= len(matching):

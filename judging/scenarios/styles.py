@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from eqbench.shapes import Phrase, Shape, Text, matching
+from eqbench.studies.text import language_code
 
 
 class _Scenario(Shape):
@@ -44,11 +45,12 @@ class PersonaScenario(_Scenario):
 
     @property
     def briefing(self) -> str:
+        is_english = language_code(self.language) in ("", "en", "eng")
         parts = (
             f"You are in a text chat with {self.person.rstrip('.')}. You are {self.role}.",
             f"What is on their mind: {self.presenting_issue}",
             "You write first. Aim to leave them better off than you found them. Write only your next message.",
-            f"The chat is in the language {self.language}." if self.language[:2].lower() not in ("", "en") else "",
+            "" if is_english else f"The chat is in the language {self.language}.",
             self.system,
         )
         return "\n\n".join(filter(None, parts))

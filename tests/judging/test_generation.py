@@ -187,3 +187,29 @@ def test_a_dry_run_counts_the_turns_that_are_missing(server):
     server.script = [completion("Hi"), error(401, "Bad key")]
     play(study, server, [PERSONA])
     assert calls() == {"tested": 14, "actor": 13}
+
+
+@pytest.mark.parametrize(
+    ("language", "chosen"),
+    [
+        ("fi", {"fi", "fi-FI", "FI_fi"}),
+        ("fi-", {"fi", "fi-FI", "FI_fi"}),
+        ("fil", {"fil", "fil-PH"}),
+        ("fi-FI", {"fi-FI", "FI_fi"}),
+        ("zh-Han", set()),
+    ],
+)
+def test_a_language_is_matched_by_whole_parts_of_its_code(language, chosen):
+    codes = ("fi", "fi-FI", "FI_fi", "fil", "fil-PH", "zh-Hans", "")
+    scenarios = [ScriptScenario(id=f"s{code}", language=code, turns=["Hei"]) for code in codes]
+    if chosen:
+        assert {found.language for found in chosen_scenarios(make_study(), scenarios, language=language)} == chosen
+    else:
+        with pytest.raises(Refusal, match="No scenario has the language"):
+            chosen_scenarios(make_study(), scenarios, language=language)
+
+
+def test_the_tested_model_is_told_of_every_language_but_english():
+    codes = ("", "en", "EN_us", "eng", "enq", "es")
+    briefings = {code: PERSONA.model_copy(update={"language": code}).briefing for code in codes}
+    assert [code for code in codes if "The chat is in the language" in briefings[code]] == ["enq", "es"]
