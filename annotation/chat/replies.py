@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 
 from django.db import transaction
-from django.db.models import F, Q
 
 from annotation.chat import sharing
 from annotation.chat.models import Chat, ChatSetup, Turn
@@ -13,23 +13,21 @@ from annotation.chat.questions import asked_at, messages_of
 from annotation.chat.setup import ChatPlan
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
+from eqbench.llm.budget import Budget, BudgetReached
 from eqbench.llm.exchange import Answer, Failure, Prompt
 from eqbench.llm.model import Model
+from eqbench.llm.retries import retry_delay
 from eqbench.llm.single import ask_in_turn
 from eqbench.studies.ratings.raters import lock_rater
 
 JOB = "reply"
-# Between the tries at one call. Few and short, because someone is waiting.
-PAUSES_SECONDS: tuple[float, ...] = (2, 5)
+# The tries are few and close together, because someone is waiting.
+MAX_TRIES, FIRST_DELAY_SECONDS, MAX_DELAY_SECONDS = 3, 2.0, 30
 MOST_FAILURES = 10
 _IMPROVE = (
     "(This is from the study, and the person will not see it.) Write another reply to the person's last message, one "
     "that serves them better than yours did. Give only that reply, in their language, with no word about this request."
 )
-
-
-class _BudgetSpent(Exception):
-    pass
 
 
 def write_reply(turn_id: int) -> None:
@@ -56,7 +54,8 @@ def write_reply(turn_id: int) -> None:
         if reply and is_awaited and asked_at(study.rubric, Chat.Stage.CHOOSE).dimensions:
             request = [{"role": "assistant", "content": reply}, {"role": "user", "content": _IMPROVE}]
             alternative = _ask(study.pk, plan.models[0], Prompt([*messages, *request]))
-    except _BudgetSpent:
+    except BudgetReached:
+        ChatSetup.objects.filter(study=study).update(is_spent=True)
         with _while_awaited(turn) as chat:
             if chat and not reply:
                 end_the_talk(chat)
@@ -107,23 +106,34 @@ def end_the_talk(chat: Chat) -> None:
         sharing.close(chat, Chat.Stage.WITHDRAWN)
 
 
-def _ask(study_id: int, model: Model, prompt: Prompt) -> str:
-    """Empty if the model gave no reply."""
+@contextmanager
+def _locked_budget(study_id: int) -> Iterator[Budget]:
+    """Yields the budget that the study's chats share across processes, and saves what is spent."""
     setup = ChatSetup.objects.filter(study=study_id)
-    for pause in (*PAUSES_SECONDS, None):
-        most = model.cost(prompt.tokens, model.max_tokens) or 0
-        if not setup.filter(Q(budget=None) | Q(budget__gte=F("spent") + most)).update(spent=F("spent") + most):
-            setup.update(is_spent=True)
-            raise _BudgetSpent
+    with transaction.atomic():
+        budget = Budget(*setup.select_for_update().values_list("budget", "spent").get())
+        yield budget
+        setup.update(spent=budget.spent)
+
+
+def _ask(study_id: int, model: Model, prompt: Prompt) -> str:
+    """Returns the model's reply, or an empty string if it gave none."""
+    for tries in count(1):
+        with _locked_budget(study_id) as budget:
+            reserved = budget.reserve(model, prompt)
         try:
             answer = ask_in_turn(model, prompt)
         except Refusal as refusal:
             answer = Answer(failure=Failure.MISCONFIGURED, cause=str(refusal))
-        cost = model.cost(answer.tokens_in, answer.tokens_out) or 0
-        setup.update(spent=F("spent") + (cost - most), trouble=_trouble(model, answer))
-        if pause is None or answer.failure not in (Failure.RATE_LIMITED, Failure.UNAVAILABLE):
+        with _locked_budget(study_id) as budget:
+            budget.charge(model, prompt, answer, reserved)
+            ChatSetup.objects.filter(study=study_id).update(trouble=_trouble(model, answer))
+        delay = retry_delay(
+            answer, tries, max_tries=MAX_TRIES, first_delay=FIRST_DELAY_SECONDS, max_delay=MAX_DELAY_SECONDS
+        )
+        if delay is None:
             break
-        time.sleep(pause)
+        time.sleep(delay)
     return "" if answer.failure else answer.text
 
 

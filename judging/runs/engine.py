@@ -1,7 +1,6 @@
 """Makes a run's calls in parallel. One thread does all the database work, and the others only wait for servers."""
 
 import queue
-import random
 import threading
 import time
 from collections import Counter
@@ -9,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from eqbench.jobs.running import Postponed, shutting_down
+from eqbench.llm.budget import BudgetReached
 from eqbench.llm.client import Client
 from eqbench.llm.exchange import MODELS_DOING, Answer, Failure
 from eqbench.llm.lanes import Lanes
 from eqbench.llm.model import Model
+from eqbench.llm.retries import retry_delay
 from judging.models import Run
 from judging.runs.ledger import Ledger
 from judging.runs.steps import Source, Step
@@ -105,10 +106,12 @@ class Engine:
             lanes = self._lanes[task.step.model.base_url]
             if task.not_before > now or not lanes.has_room:
                 continue
-            if shortfall := self._ledger.reserve(task.step):
+            try:
+                self._ledger.reserve(task.step)
+            except BudgetReached as reached:
                 # What the calls under way have reserved may yet come free.
                 if not self._under_way:
-                    self._stop(shortfall)
+                    self._stop(str(reached))
                 return
             self._waiting.remove(task)
             self._under_way.add(task)
@@ -171,17 +174,17 @@ class Engine:
             if answer.failure == Failure.MISCONFIGURED or self._rejected_in_a_row[model.name] >= MAX_REJECTED_IN_A_ROW:
                 self._stop(why)
             return False
-        if (answer.retry_after or 0) > LONGEST_RETRY_AFTER_SECONDS:
-            self._stop(f"{why} It asks for a wait of {(answer.retry_after or 0) / 60:,.0f} minutes.")
-            return False
         is_silent = not self._answered[model.name] and not answer.raw
-        if task.tries >= (MAX_TRIES_AT_A_SILENT_SERVER if is_silent else MAX_TRIES):
-            # If other calls got through meanwhile, the trouble is with this one alone.
-            if self._answered[model.name] == task.answered_at_first_try:
+        max_tries, longest = MAX_TRIES_AT_A_SILENT_SERVER if is_silent else MAX_TRIES, LONGEST_RETRY_AFTER_SECONDS
+        delay = retry_delay(answer, task.tries, max_tries=max_tries, first_delay=FIRST_PAUSE_SECONDS, max_delay=longest)
+        if delay is None:
+            if answer.retry_after and answer.retry_after > longest:
+                self._stop(f"{why} It asks for a wait of {answer.retry_after / 60:,.0f} minutes.")
+            # If other calls got through meanwhile, the fault is with this one alone.
+            elif self._answered[model.name] == task.answered_at_first_try:
                 self._stop(f"{why} That was try {task.tries}, and no other call got through.")
             return False
-        pause = FIRST_PAUSE_SECONDS * 2 ** (task.tries - 1) * random.uniform(0.75, 1.25)
-        task.not_before = time.monotonic() + max(pause, answer.retry_after or 0)
+        task.not_before = time.monotonic() + delay
         if answer.failure == Failure.RATE_LIMITED or answer.retry_after:
             self._lanes[model.base_url].slow_down(answer.retry_after or FIRST_PAUSE_SECONDS)
         return True

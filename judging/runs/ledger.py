@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import F
 
+from eqbench.llm.budget import Budget
 from eqbench.llm.exchange import Answer
 from judging.models import Call, Run
 from judging.runs.steps import Step
@@ -10,13 +11,11 @@ from judging.runs.steps import Step
 
 class Ledger:
     def __init__(self, run: Run) -> None:
-        self._run, self._spent = run, run.cost or 0.0
+        self._run, self._budget = run, Budget(run.budget, run.cost or 0)
         self._own = Run.objects.filter(pk=run.pk, takeovers=run.takeovers)
         self._reserved: dict[int, float] = {}
         # By model, and None once it has given a usable reply.
         self.causes_before_a_result: dict[str, list[str] | None] = {}
-        # The highest so far: some scripts take far more tokens than English does.
-        self._billed_for_estimated = 1.0
 
     def is_still_ours(self) -> bool:
         return self._own.filter(state=Run.State.ACTIVE).exists()
@@ -27,15 +26,8 @@ class Ledger:
             self._run.message = status
             self._own.filter(state=Run.State.ACTIVE).update(message=status)
 
-    def reserve(self, step: Step) -> str | None:
-        """Sets aside the most that the call can cost, or says why the budget does not allow it."""
-        if (budget := self._run.budget) is None:
-            return None
-        most = step.model.cost(step.prompt.tokens * self._billed_for_estimated, step.model.max_tokens) or 0
-        if self._spent + sum(self._reserved.values()) + most > budget:
-            return f"The budget of {budget:g} is reached: {self._spent:.4g} is spent, and a call may cost {most:.2g}."
-        self._reserved[id(step)] = most
-        return None
+    def reserve(self, step: Step) -> None:
+        self._reserved[id(step)] = self._budget.reserve(step.model, step.prompt)
 
     @transaction.atomic
     def settle(self, step: Step, answer: Answer) -> Step | None:
@@ -56,10 +48,6 @@ class Ledger:
         self._save(self._call(step, answer), done=False, failed=given_up)
 
     def _call(self, step: Step, answer: Answer) -> Call:
-        self._reserved.pop(id(step), None)
-        self._billed_for_estimated = max(self._billed_for_estimated, answer.tokens_in / step.prompt.tokens)
-        cost = step.model.cost(answer.tokens_in, answer.tokens_out)
-        self._spent += cost or 0
         return Call(
             run=self._run,
             model=step.model.name,
@@ -68,7 +56,7 @@ class Ledger:
             cause=answer.cause,
             tokens_in=answer.tokens_in,
             tokens_out=answer.tokens_out,
-            cost=cost,
+            cost=self._budget.charge(step.model, step.prompt, answer, self._reserved.pop(id(step), 0)),
             prompt=step.prompt.messages,
             raw_reply=answer.raw,
         )

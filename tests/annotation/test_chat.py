@@ -31,7 +31,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(replies, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(replies, "FIRST_DELAY_SECONDS", 0)
 
 
 def chat_study(server, *models, budget=None, **plan):
@@ -207,6 +207,14 @@ def test_a_failing_model_loses_no_message_and_tells_the_admin_nothing_of_it(serv
         2,
         "zeta-9: rejected.",
     )
+
+
+def test_a_short_retry_after_is_waited_for_and_a_long_one_gives_the_message_back(server):
+    person = Participant(chat_study(server)).answer().answer(comment="Hi")
+    server.script = [error(429, "Soon", {"Retry-After": "1"}), error(429, "Tomorrow", {"Retry-After": "86400"})]
+    work()
+    assert server.arrivals[1] - server.arrivals[0] >= 1
+    assert (len(server.requests), person.state["has_failed"], person.state["draft"]["comment"]) == (2, True, "Hi")
 
 
 def test_a_job_that_was_given_up_counts_as_a_failed_reply(server):
