@@ -2,6 +2,7 @@
 
 import secrets
 import uuid
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Self
 
@@ -11,6 +12,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from eqbench.studies.models import HASH_LENGTH, Item, Rater, Study
+from eqbench.studies.rubrics.dimension import Score
+from eqbench.studies.text import storable
 
 LONGEST_ACTIVE_SILENCE_SECONDS = 120
 
@@ -158,6 +161,28 @@ class Referral(models.Model):
     decided_at = models.DateTimeField(null=True)
 
 
+class WithDraft(models.Model):
+    """Holds the answers that a person has given and not yet submitted."""
+
+    draft_scores = models.JSONField(default=dict)
+    draft_comment = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def draft(self) -> dict[str, object]:
+        return {"scores": self.draft_scores, "comment": self.draft_comment}
+
+    def update_draft(
+        self, scores: Mapping[str, object], comment: str | None, check: Callable[[dict[str, object]], dict[str, Score]]
+    ) -> None:
+        """Changes only what is given, without saving. A score of None is taken back."""
+        given = check({key: score for key, score in scores.items() if score is not None})
+        self.draft_scores = {key: score for key, score in self.draft_scores.items() if key not in scores} | given
+        self.draft_comment = self.draft_comment if comment is None else storable(comment, "The text")
+
+
 class AssignmentQuerySet(models.QuerySet["Assignment"]):
     def open(self) -> Self:
         return self.filter(closed_at=None)
@@ -166,7 +191,7 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
         return self.open().filter(expires_at__gt=now)
 
 
-class Assignment(models.Model):
+class Assignment(WithDraft):
     """A person's lease on an item. It outlives its expiry, so that late work can still be handed in."""
 
     # Random, because a serial number would tell the rater the order in which items were handed out.
@@ -183,8 +208,6 @@ class Assignment(models.Model):
     attention_answer = models.PositiveSmallIntegerField(null=True)
     active_seconds = models.FloatField(default=0)
     seen_at = models.DateTimeField(null=True)
-    draft_scores = models.JSONField(default=dict)
-    draft_comment = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)

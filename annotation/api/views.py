@@ -80,15 +80,11 @@ class NextAssignment(RaterView):
             raise NotFound("This token is for another study.")
         claim = assignments.next_assignment(self.rater)
         if isinstance(claim, assignments.Empty):
-            retry = (
-                {"Retry-After": str(RETRY_SECONDS)}
-                if claim in (assignments.Empty.HELD_BY_OTHERS, assignments.Empty.PAUSED)
-                else {}
-            )
+            retry = {"Retry-After": str(RETRY_SECONDS)} if claim in assignments.TEMPORARY else {}
             return Response(status=status.HTTP_204_NO_CONTENT, headers={"Queue-State": claim.value, **retry})
+        progress = asdict(assignments.progress(self.rater, claim.workflow))
         return Response(
-            presented(claim.assignment, claim.text, self.language)
-            | {"progress": asdict(assignments.progress(self.rater))},
+            presented(claim.assignment, claim.text, self.language) | {"progress": progress},
             status.HTTP_201_CREATED if claim.is_new else status.HTTP_200_OK,
         )
 

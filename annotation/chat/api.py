@@ -64,7 +64,7 @@ class ChatDraft(ChatView):
 
 def _state(chat: Chat, language: str) -> dict[str, Any]:
     turns, form = list(chat.turns.all()), form_for(chat, language)
-    has_failed = bool(turns) and not turns[-1].reply and chat.stage != Chat.Stage.WAIT
+    has_failed = steps.reply_failed(chat, turns)
     messages = messages_of(turns)
     more: list[dict[str, Any]] = [{} for _ in messages]
     if chat.stage == Chat.Stage.REVIEW:
@@ -94,7 +94,7 @@ def _state(chat: Chat, language: str) -> dict[str, Any]:
             for one, extra in zip(unnamed(chat, messages), more, strict=False)
         ],
         "form_html": form_html(form, language) if form.dimensions else "",
-        "draft": {"scores": chat.draft_scores, "comment": chat.draft_comment},
+        "draft": chat.draft,
         "has_failed": has_failed,
         "may_end": steps.may_end(chat, turns),
     }

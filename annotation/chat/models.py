@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from annotation.models import WithDraft
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.text import MAX_NAME_LENGTH
 
@@ -18,7 +19,7 @@ class ChatSetup(models.Model):
     trouble = models.TextField(blank=True)
 
 
-class Chat(models.Model):
+class Chat(WithDraft):
     class Stage(models.TextChoices):
         MOOD = "mood"
         WRITE = "write"
@@ -45,12 +46,13 @@ class Chat(models.Model):
     failures = models.PositiveSmallIntegerField(default=0)
     # The mood before and after, and the closing questions.
     answers = models.JSONField(default=dict)
-    draft_scores = models.JSONField(default=dict)
-    draft_comment = models.TextField(blank=True)
 
     @property
     def has_ended(self) -> bool:
         return self.stage in self.ENDED
+
+    def is_at(self, step: int) -> bool:
+        return self.step == step and not self.has_ended
 
     def move_to(self, stage: "Chat.Stage", *, draft: str = "") -> None:
         self.stage, self.step, self.draft_scores, self.draft_comment = stage, self.step + 1, {}, draft

@@ -13,7 +13,7 @@ from annotation.chat.models import Chat, Turn
 from annotation.chat.questions import BLIND_CHOICES, form_for
 from annotation.chat.setup import ChatPlan, chat_setup_of
 from annotation.crowd.languages import setup_of
-from annotation.queue.answers import AlreadyAnswered, redrafted
+from annotation.queue.answers import AlreadyAnswered
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
 from eqbench.studies.hashing import content_hash
@@ -57,12 +57,15 @@ def forget_unfinished(chat_id: int) -> None:
     Chat.objects.filter(pk=chat_id).exclude(stage__in=Chat.ENDED).delete()
 
 
+def reply_failed(chat: Chat, turns: list[Turn]) -> bool:
+    return bool(turns) and not turns[-1].reply and chat.stage != Stage.WAIT
+
+
 def may_end(chat: Chat, turns: list[Turn]) -> bool:
     """Once there are enough turns, or where the model is failing them."""
     if chat.stage == Stage.WAIT:
         return timezone.now() - turns[-1].sent_at > LONG_WAIT
-    has_failed = bool(turns) and not turns[-1].reply
-    return chat.stage == Stage.WRITE and (has_failed or len(turns) >= chat.plan["min_turns"])
+    return chat.stage == Stage.WRITE and (reply_failed(chat, turns) or len(turns) >= chat.plan["min_turns"])
 
 
 def _locked(rater: Rater) -> Chat:
@@ -84,10 +87,9 @@ def _checked(chat: Chat, scores: Mapping[str, object], *, partial: bool) -> dict
 @transaction.atomic
 def save_draft(rater: Rater, step: int, scores: Mapping[str, object], comment: str | None = None) -> bool:
     """As for a rating's draft. False once the step is over."""
-    if (chat := _locked(rater)).step != step or chat.has_ended:
+    if not (chat := _locked(rater)).is_at(step):
         return False
-    chat.draft_scores = redrafted(chat.draft_scores, scores, lambda given: _checked(chat, given, partial=True))
-    chat.draft_comment = chat.draft_comment if comment is None else storable(comment, "The text")
+    chat.update_draft(scores, comment, lambda given: _checked(chat, given, partial=True))
     chat.save(update_fields=["draft_scores", "draft_comment"])
     return True
 
@@ -100,7 +102,7 @@ def take_step(rater: Rater, step: int, action: str, scores: Mapping[str, object]
     chat, request = _locked(rater), content_hash([step, action, scores, comment])
     if request == chat.last_request:
         return chat
-    if chat.step != step or chat.has_ended:
+    if not chat.is_at(step):
         raise AlreadyAnswered("moved_on")
     chat.last_request, turns = request, list(chat.turns.all())
     if action == "withdraw" and chat.stage == Stage.REVIEW:

@@ -49,7 +49,7 @@ def presented(assignment: Assignment, text: ShownText, language: str) -> dict[st
         ],
         "form_html": form_html(form, language),
         "stage": training_stage(assignment),
-        "draft": {"scores": assignment.draft_scores, "comment": assignment.draft_comment},
+        "draft": assignment.draft,
         "expires_at": assignment.expires_at,
     }
 

@@ -1,6 +1,6 @@
 """What a rater hands in: drafts, ratings, corrections, skips and flags."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import cast
 from uuid import UUID
@@ -63,23 +63,13 @@ def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
     return assignment
 
 
-def redrafted(
-    draft: Mapping[str, Score], changes: Mapping[str, object], check: Callable[[dict[str, object]], dict[str, Score]]
-) -> dict[str, Score]:
-    """A change to None takes the score back."""
-    given = check({key: one for key, one in changes.items() if one is not None})
-    return {key: one for key, one in draft.items() if key not in changes} | given
-
-
 def save_draft(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str | None = None
 ) -> Assignment:
     """Changes only what is given. After the rating, it changes nothing."""
     with _own(rater, assignment_id) as assignment:
-        draft = redrafted(assignment.draft_scores, scores, lambda given: _checked(assignment, given, partial=True))
+        assignment.update_draft(scores, comment, lambda given: _checked(assignment, given, partial=True))
         if not assignment.closed_at:
-            assignment.draft_scores = draft
-            assignment.draft_comment = assignment.draft_comment if comment is None else comment
             assignments.extend(assignment)
             sql.save(assignment, ["draft_scores", "draft_comment", "expires_at", *_CLOCK])
     return assignment

@@ -35,11 +35,15 @@ class Empty(StrEnum):
     SEE_THE_PAGE = "page"
 
 
+TEMPORARY = (Empty.HELD_BY_OTHERS, Empty.PAUSED)
+
+
 @dataclass(frozen=True)
 class Claim:
     assignment: Assignment
     text: ShownText
     is_new: bool
+    workflow: Workflow | None
 
 
 @dataclass(frozen=True)
@@ -73,18 +77,18 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
         is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
         if is_theirs or queries.has_room(assignment.item_id, now):
             # With a draft it is theirs to finish, even if it can only be surplus by now.
-            return _hand_out(assignment) if extend(assignment) or assignment.has_draft else None
+            return _hand_out(assignment, workflow) if extend(assignment) or assignment.has_draft else None
     if rater.study.status != Study.Status.OPEN:
         return _nothing_more(workflow) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
     if workflow and (training := workflow.next_training()):
-        return _hand_out(training) if extend(training) else None
+        return _hand_out(training, workflow) if extend(training) else None
     if workflow and workflow.page:
         return Empty.SEE_THE_PAGE
     if window := queries.first_with_room(rater, now, WINDOW):
         item = _next_turn(rater, now, window) if rater.study.rubric.has_turns else random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
         assignment = workflow.with_checks(assignment) if workflow else assignment
-        return _hand_out(assignment) if extend(assignment) else None
+        return _hand_out(assignment, workflow) if extend(assignment) else None
     return Empty.HELD_BY_OTHERS if queries.count_wanting(rater, 1) else _nothing_more(workflow)
 
 
@@ -105,13 +109,13 @@ def _nothing_more(workflow: Workflow | None) -> Empty:
 
 def stop_waiting(rater: Rater) -> None:
     """Those who are paid for their time need not wait for other raters, or for a pause to end."""
-    if next_assignment(rater) in (Empty.HELD_BY_OTHERS, Empty.PAUSED):
+    if next_assignment(rater) in TEMPORARY:
         with transaction.atomic():
             lock_rater(rater)
             _nothing_more(workflow_of(rater))
 
 
-def _hand_out(assignment: Assignment) -> Claim:
+def _hand_out(assignment: Assignment, workflow: Workflow | None) -> Claim:
     text, is_new = shown_text(assignment.rater.study, assignment.item_id), assignment._state.adding
     # A practice item's explanation speaks of A and B as they are stored.
     if is_new and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
@@ -120,7 +124,7 @@ def _hand_out(assignment: Assignment) -> Claim:
     assignment.words = sum(len(message["content"].split()) for side in text.sides() for message in side)
     assignment.note_contact(timezone.now())
     sql.save(assignment)
-    return Claim(assignment, text, is_new)
+    return Claim(assignment, text, is_new, workflow)
 
 
 def take_back(item_ids: list[int]) -> None:
@@ -142,8 +146,10 @@ def extend(assignment: Assignment) -> bool:
     return True
 
 
-def progress(rater: Rater) -> Progress:
-    quota_left = workflow.quota_left if (workflow := workflow_of(rater)) else None
+def progress(rater: Rater, workflow: Workflow | None = None) -> Progress:
+    """Counts what is rated and left. Pass a claim's `workflow` to reuse its counts."""
+    workflow = workflow or workflow_of(rater)
+    quota_left = workflow.quota_left if workflow else None
     left = queries.count_wanting(rater, MAX_COUNTED + 1 if quota_left is None else min(quota_left, MAX_COUNTED + 1))
     return Progress(
         rated=workflow.rated if workflow else queries.count_rated(rater),
