@@ -1,8 +1,9 @@
 // The participant's loop. The server knows the step, so a reload or another device goes on from the same place.
+
+import { say } from "./config.js";
 import { Drafts } from "./drafts.js";
 import { Questions } from "./questions.js";
-import { byId, messageElement, showDialog, showProblem, showSaved } from "./screen.js";
-import { insist, Refused, say, send } from "./server.js";
+import { byId, messageElement, request, showDialog, showProblem, showRefusal, showSaved } from "./screen.js";
 
 const POLL_MS = 1000;
 const PREVIEW_MS = 500;
@@ -15,9 +16,6 @@ let state = null;
 let removed = {};
 let busy = false;
 let timer;
-
-const request = (method, path, body, trouble = say("offline")) =>
-  insist(() => send(method, path, body), () => showProblem(trouble));
 
 function changed(change) {
   countAnswers();
@@ -105,13 +103,8 @@ async function refresh() {
     if (byId("problem").textContent === say("offline")) showProblem("");
     show(data);
   } catch (error) {
-    explain(error);
+    showRefusal(error);
   }
-}
-
-function explain(error) {
-  if (!(error instanceof Refused)) throw error;
-  showProblem(error.status === 401 ? say("signedOut") : error.message);
 }
 
 async function take(action) {
@@ -129,7 +122,7 @@ async function take(action) {
     show(data);
   } catch (error) {
     setBusy(false);
-    explain(error);
+    showRefusal(error);
     if (error.status !== 409) return;
     // Another tab has gone on. What they wrote here stays in view.
     await refresh();

@@ -1,6 +1,6 @@
 // What is kept in this browser. Storage may be blocked or full; the page then works without it.
 
-import { config } from "./server.js";
+import { config } from "./config.js";
 
 const slot = (name) => `eqbench:${config.rater}:${name}`;
 

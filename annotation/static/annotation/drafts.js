@@ -1,8 +1,9 @@
 // Each change to a draft is written to this device at once, and stays there until the server confirms it.
 // Only changes are sent, so a stale tab or device cannot wipe answers given elsewhere.
 
+import { config, say } from "./config.js";
 import { keep, recall } from "./device.js";
-import { config, insist, Refused, say, send } from "./server.js";
+import { insist, Refused, send } from "./server.js";
 
 const PAUSE_MS = 400;
 const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;

@@ -1,6 +1,6 @@
 // Stands in for the server while an admin previews the task, so that nothing is stored.
 
-import { config } from "./server.js";
+import { config } from "./config.js";
 
 let rated = 0;
 

@@ -1,13 +1,13 @@
 // The rater's loop: get a conversation, save the answer, and only then get the next.
 
+import { config, say } from "./config.js";
 import { keep, recall } from "./device.js";
 import { Drafts } from "./drafts.js";
 import { useKeyboard } from "./keyboard.js";
 import { Questions } from "./questions.js";
 import * as screen from "./screen.js";
-import { config, insist, Refused, say, send } from "./server.js";
 
-const { byId } = screen;
+const { byId, request } = screen;
 
 const drafts = new Drafts(screen.showSaved);
 const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
@@ -15,9 +15,6 @@ let current = null;
 let correctable = null;
 let busy = false;
 let retryTimer;
-
-const request = (method, path, body, trouble = say("offline")) =>
-  insist(() => send(method, path, body), () => screen.showProblem(trouble));
 
 /** One step at a time, so that a double tap does one thing. */
 async function step(action) {
@@ -27,8 +24,7 @@ async function step(action) {
   try {
     screen.showProblem((await action()) ?? "");
   } catch (error) {
-    if (!(error instanceof Refused)) throw error;
-    screen.showProblem(error.status === 401 ? say("signedOut") : error.message);
+    screen.showRefusal(error);
   } finally {
     screen.showBusy((busy = false));
   }

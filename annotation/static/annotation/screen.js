@@ -1,6 +1,7 @@
 // What the page shows around the questions.
 
-import { config, say } from "./server.js";
+import { config, say } from "./config.js";
+import { insist, Refused, send } from "./server.js";
 
 export const byId = (id) => document.getElementById(id);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -106,6 +107,16 @@ export const showSaved = (text) => (byId("saved").textContent = text);
 export function showProblem(text) {
   // Setting the same text again would have a screen reader repeat it.
   if (byId("problem").textContent !== text) byId("problem").textContent = text;
+}
+
+/** Sends a request until it gets an answer, and shows the problem meanwhile. */
+export const request = (method, path, body, problem = say("offline")) =>
+  insist(() => send(method, path, body), () => showProblem(problem));
+
+/** Shows why the server refused, and throws any other error again. */
+export function showRefusal(error) {
+  if (!(error instanceof Refused)) throw error;
+  showProblem(error.status === 401 ? say("signedOut") : error.message);
 }
 
 export function showBusy(busy) {

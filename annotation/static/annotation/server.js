@@ -1,12 +1,9 @@
 // Requests to the API. Every one is safe to repeat, so a failed one is simply sent again.
 
+import { config } from "./config.js";
+
 const TIMEOUT_MS = 20000;
 const LONGEST_PAUSE_MS = 8000;
-
-export const config = JSON.parse(document.getElementById("config").textContent);
-
-/** A phrase in the rater's language, with its {blanks} filled in. */
-export const say = (name, values) => config.phrases[name].replace(/{(\w+)}/g, (_, blank) => values[blank]);
 
 /** The server's final no: sending the same again would not help. */
 export class Refused extends Error {
