@@ -5,7 +5,7 @@ class ConsoleConfig(AppConfig):
     name = "eqbench.console"
 
     def ready(self) -> None:
-        from eqbench.console.files.uploads import forget_uploads
+        from eqbench.console.files.uploads import delete_uploads
         from eqbench.studies.ratings.raters import erased
 
-        erased.connect(forget_uploads)
+        erased.connect(delete_uploads)

@@ -16,13 +16,16 @@ from rest_framework.throttling import BaseThrottle
 from eqbench import limits
 
 
-class Shape(serializers.Serializer[Any]):
+class StrictSerializer(serializers.Serializer[Any]):
     def to_internal_value(self, data: Any) -> Any:
-        """A misspelt field in a script must not pass for one that is left out."""
+        """Refuses unknown fields, so that a misspelt one does not pass for one that is left out."""
         if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
             known = ", ".join(self.fields) or "none"
             raise serializers.ValidationError({unknown[0]: f"No such field. There are: {known}."})
         return super().to_internal_value(data)
+
+
+Shape = StrictSerializer
 
 
 class BoundedJSONParser(JSONParser):

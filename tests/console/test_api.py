@@ -14,7 +14,7 @@ from django.utils import timezone
 from drf_spectacular.management.commands.spectacular import Command as SchemaCommand
 
 from annotation.api.views import RaterView
-from eqbench.console.accounts.tokens import make_token
+from eqbench.console.accounts.tokens import create_token
 from eqbench.console.models import Token
 from eqbench.llm.roster import default_path
 from eqbench.reports.releases.lifecycle import write_release
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.django_db
 
 class Script:
     def __init__(self, user):
-        token = make_token(user, "test", may_write=True, study=None, days=1)
+        token = create_token(user, "test", may_write=True, study=None, days=1)
         self.client = Client(headers={"Authorization": f"Bearer {token}"})
 
     def send(self, method, path, /, **body):

@@ -12,7 +12,7 @@ from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup, Referral
 from annotation.quality.exercises import make_exercise
 from eqbench.console.monitoring import MONITOR
-from eqbench.console.pages.items import matching
+from eqbench.console.queries.items import search_items
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.gold.aggregation import METHODS
@@ -71,7 +71,7 @@ def test_a_search_looks_in_what_was_said_on_either_side_and_nowhere_else():
     load_records(study, [item("m3/s0", model="m3", text='I am content:\never "100%" so_so \\o/ 😀')])
 
     def found(words):
-        return sorted(matching(study, words, "").values_list("key", flat=True))
+        return sorted(search_items(study, words, "").values_list("key", flat=True))
 
     for words in ("CONTENT", '"100%"', "so_so", "\\o/", "😀"):
         assert found(words) == ["m2-m3-0", "m3-m1-0"]

@@ -13,7 +13,7 @@ from django.urls import URLResolver, get_resolver
 from annotation.models import Referral
 from annotation.quality.adjudication import refer
 from eqbench.console.access import add_member
-from eqbench.console.accounts.tokens import make_token
+from eqbench.console.accounts.tokens import create_token
 from eqbench.console.models import LogEntry
 from eqbench.reports.releases.lifecycle import start_release, write_release
 from eqbench.studies.models import Study
@@ -114,7 +114,7 @@ class World:
         client = Client(headers={"Authorization": f"Bearer {person.link.split('/')[2]}"} if person else {})
         if role in STAFF:
             user = User.objects.get(username=role)
-            token = make_token(user, "test", may_write=may_write, study=study, days=None)
+            token = create_token(user, "test", may_write=may_write, study=study, days=None)
             client = Client(headers={"Authorization": f"Bearer {token}"})
             client.force_login(user)
         return client

@@ -12,8 +12,8 @@ from django.db.models import F
 from django.test import Client
 
 from annotation.models import CrowdSetup, Referral
+from eqbench.console.actions.setup import SetupForm
 from eqbench.console.monitoring import MONITOR
-from eqbench.console.pages.setup import SetupForm
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.llm.roster import default_path
@@ -32,7 +32,7 @@ def jsonl(*records, name="t.jsonl"):
 
 
 def upload(admin, *files, **purpose):
-    preview = admin.press("upload/", "preview", uploads=list(files), **purpose)
+    preview = admin.press("upload/", "preview", files=list(files), **purpose)
     batch = re.search(r'name="batch" value="([^"]+)"', preview)
     return preview, batch and (lambda: admin.press("upload/", "load", batch=batch[1], **purpose))
 
@@ -210,8 +210,8 @@ def test_a_replacement_takes_the_items_place_in_the_sample(admin):
     admin.press(f"items/{old.pk}/", "replace")
     assert sorted(study.items.filter(QUEUED).exclude(pk=old.pk).values_list("transcript__model", flat=True)) == before
     old = study.items.filter(QUEUED).first()
-    assert "one transcript" in admin.press(f"items/{old.pk}/", "mend", file=jsonl({"item": "x", "model": "m"}))
-    admin.press(f"items/{old.pk}/", "mend", file=jsonl({"messages": conversation("Mended")}))
+    assert "one transcript" in admin.press(f"items/{old.pk}/", "correct", file=jsonl({"item": "x", "model": "m"}))
+    admin.press(f"items/{old.pk}/", "correct", file=jsonl({"messages": conversation("Corrected")}))
     new = study.items.get(key=f"{old.key}~2")
     assert (new.missing, new.transcript.model, new.draw, study.draws.count()) == (3, old.transcript.model, old.draw, 1)
     assert study.items.filter(QUEUED).count() == 2

@@ -18,8 +18,8 @@ from eqbench.studies.plan.analysis import require_within
 _PREFIX = "eqb_"
 
 
-def make_token(user: User, name: str, *, may_write: bool, study: Study | None, days: int | None) -> str:
-    """The secret, which cannot be recovered later."""
+def create_token(user: User, name: str, *, may_write: bool, study: Study | None, days: int | None) -> str:
+    """Stores the hash of a new secret, and returns the secret."""
     require_within("The number of days", days, 1, 3650)
     require_within("The length of the name", len(name), 1, 60)
     if study and not studies_of(user).filter(pk=study.pk).exists():
@@ -38,7 +38,7 @@ def token_for(secret: str) -> Token | None:
     )
 
 
-def described(token: Token) -> str:
+def describe_token(token: Token) -> str:
     until = f"until {token.expires_at:%Y-%m-%d}" if token.expires_at else "with no end"
     return (
         f"{'reads and changes' if token.may_write else 'reads'} "

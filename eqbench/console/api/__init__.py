@@ -1,1 +1,1 @@
-"""The console as an API. Each operation calls the function that its page does."""
+"""The console's API. Each operation that changes something calls an action."""

@@ -23,26 +23,17 @@ from rest_framework.response import Response
 
 from eqbench import limits
 from eqbench.console.access import role_in, studies_of
-from eqbench.console.accounts.tokens import token_for
+from eqbench.console.api.operations import AccountToken
 from eqbench.console.api.shapes import Done
 from eqbench.console.models import Role, Token
 from eqbench.console.pages.base import Visit
 from eqbench.console.pages.results import NoFile
 from eqbench.studies.models import Study
-from eqbench.web.api import BearerToken, BoundedJSONParser, Shape
+from eqbench.web.api import BoundedJSONParser, Shape
 from eqbench.web.errors import Problem
 from eqbench.web.views import TokenView
 
 ADMINS, ADJUDICATORS = (Role.ADMIN,), (Role.ADJUDICATOR,)
-
-
-class AccountToken(BearerToken):
-    """From "API tokens" in the console, or from `eqbench token`."""
-
-    scheme = "account"
-
-    def holder(self, token: str) -> tuple[User, Token] | None:
-        return (found.user, found) if (found := token_for(token)) else None
 
 
 class _Pages(PageNumberPagination):

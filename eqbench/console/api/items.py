@@ -4,21 +4,20 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
-from rest_framework.response import Response
 
-from annotation.models import Exercise
-from eqbench.console.api.base import ADMINS, Call, Paging, operation
-from eqbench.console.api.shapes import Done, shape_of
-from eqbench.console.files.uploads import as_files, load_upload
-from eqbench.console.pages import item, items, upload
-from eqbench.console.summaries.loads import changes, file_remarks, remarks
+from eqbench.console.actions import items as actions
+from eqbench.console.actions import loading
+from eqbench.console.actions.forms import validated
+from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, Paging, paginate
+from eqbench.console.api.serializers import Done, serializer_for
+from eqbench.console.queries.items import FILTERS, search_items, sides_of
+from eqbench.console.summaries.loads import describe_changes, file_remarks, remarks
 from eqbench.studies.models import Item
-from eqbench.web.api import Shape
+from eqbench.web.api import StrictSerializer
 
-Files = shape_of(
+Files = serializer_for(
     "Files",
-    upload.PurposeForm.base_fields,
-    files=serializers.ListField(child=serializers.FileField(), allow_empty=False),
+    loading.FilesForm.base_fields,
     dry_run=serializers.BooleanField(default=False, help_text="Only check and count."),
 )
 
@@ -30,10 +29,10 @@ class Load(Done):
 
 class Search(Paging):
     q = serializers.CharField(default="", allow_blank=True, help_text="Id, model, scenario, language or text.")
-    show = serializers.ChoiceField([name for name in items.FILTERS if name], required=False)
+    show = serializers.ChoiceField([name for name in FILTERS if name], required=False)
 
 
-class ItemSummary(Shape):
+class ItemSummary(StrictSerializer):
     id = serializers.IntegerField()
     key = serializers.CharField(help_text="Its id in files and reports.")
     model = serializers.CharField(source="transcript.model")
@@ -47,7 +46,7 @@ class ItemSummary(Shape):
     missing = serializers.IntegerField()
 
 
-class ItemRating(Shape):
+class ItemRating(StrictSerializer):
     rater = serializers.SerializerMethodField()
     kind = serializers.CharField(source="rater.kind")
     simulated = serializers.BooleanField(source="rater.simulated")
@@ -60,10 +59,7 @@ class ItemRating(Shape):
         return str(rating.rater.pseudonym if rating.rater.kind == "human" else rating.rater.name)
 
 
-class KnownAnswers(Shape):
-    use = serializers.ChoiceField(Exercise.Use.values)
-    answers = serializers.DictField(help_text="By dimension.")
-    explanation = serializers.CharField(default="", allow_blank=True)
+KnownAnswers = serializer_for("KnownAnswers", actions.KnownAnswersForm.base_fields)
 
 
 class ItemDetails(ItemSummary):
@@ -74,61 +70,67 @@ class ItemDetails(ItemSummary):
     ratings = ItemRating(many=True)
 
 
-class Standing(Shape):
-    action = serializers.ChoiceField(["withdraw", "restore", "replace"], help_text="Replace draws another by lot.")
+# The words standing and mended are released names in the API.
+class Standing(StrictSerializer):
+    action = serializers.ChoiceField(list(actions.STATUS_ACTIONS), help_text="Replace draws another at random.")
 
 
 class Replacement(Done):
     item = ItemSummary(help_text="The same, or the one in its place.")
 
 
-@operation(ADMINS, Files, Load, atomic=False)
-def load_files(call: Call) -> dict[str, Any]:
+@Operation("POST files/", ADMINS, Files, Load)
+def load_files(request: ApiRequest) -> dict[str, Any]:
     """Loads what `eqbench load` does, but for an archive. If any file is bad, none is loaded. Safe to repeat."""
-    purpose = call.data.get("use", ""), call.data.get("group", "")
-    with as_files(call.data["files"]) as paths:
-        if call.data["dry_run"]:
-            loaded = load_upload(call.study, paths, *purpose, dry_run=True)
-            call.tell(f"It would add {changes(loaded) or 'nothing'}.")
-        else:
-            loaded = upload.load(call, paths, *purpose)
-    said = list(file_remarks(loaded)) if call.data["dry_run"] else remarks(call.study, loaded)
+    dry_run, form = request.params["dry_run"], validated(loading.FilesForm, request.params)
+    loaded = loading.load_files(request.actor, request.study, form, dry_run=dry_run)
+    if dry_run:
+        request.actor.notify(f"It would add {describe_changes(loaded) or 'nothing'}.")
+    said = list(file_remarks(loaded)) if dry_run else remarks(request.study, loaded)
     return {"counts": vars(loaded), "remarks": said}
 
 
-@operation(ADMINS, Search, ItemSummary, paged=True)
-def list_items(call: Call) -> Response:
+@Operation("GET items/", ADMINS, Search, ItemSummary, paged=True)
+def list_items(request: ApiRequest) -> dict[str, Any]:
     """Searches and filters the items."""
-    found = items.matching(call.study, call.data["q"], call.data.get("show", ""))
-    return call.paged_answer(found.select_related("transcript", "transcript_b").order_by("key"))
+    found = search_items(request.study, request.params["q"], request.params.get("show", ""))
+    return paginate(request, found.select_related("transcript", "transcript_b").order_by("key"))
 
 
-def _item(call: Call, number: int) -> Item:
-    return get_object_or_404(call.study.items, pk=number)
+def _item(request: ApiRequest, number: int) -> Item:
+    return get_object_or_404(request.study.items, pk=number)
 
 
-@operation(ADMINS, gives=ItemDetails)
-def get_item(call: Call, number: int) -> dict[str, Any]:
-    """Its messages, with the hidden ones, and its current ratings."""
-    found = _item(call, number)
+@Operation("GET items/<int:number>/", ADMINS, gives=ItemDetails)
+def get_item(request: ApiRequest, number: int) -> dict[str, Any]:
+    """Returns an item with its messages, the hidden ones too, and its current ratings."""
+    found = _item(request, number)
     ratings = found.ratings.current().select_related("rater").order_by("pk")
-    more = {"sides": item.sides_of(found), "ratings": ratings, "known_answers": getattr(found, "exercise", None)}
+    more = {"sides": sides_of(found), "ratings": ratings, "known_answers": getattr(found, "exercise", None)}
     return vars(found) | {"transcript": found.transcript, "transcript_b": found.transcript_b} | more
 
 
-@operation(ADMINS, Standing, Replacement)
-def change_standing(call: Call, number: int) -> dict[str, Any]:
+@Operation("POST items/<int:number>/standing/", ADMINS, Standing, Replacement)
+def change_standing(request: ApiRequest, number: int) -> dict[str, Any]:
     """Withdraws, restores or replaces an item."""
-    return {"item": Item.objects.get(pk=item.change_standing(call, _item(call, number), call.data["action"]).pk)}
+    item = actions.STATUS_ACTIONS[request.params["action"]](request.actor, _item(request, number))
+    return {"item": _item(request, item.pk)}
 
 
-@operation(ADMINS, shape_of("Mended", item.MendedForm.base_fields), Replacement)
-def mend_item(call: Call, number: int) -> dict[str, Any]:
-    """Withdraws an item, and puts a mended transcript in its place."""
-    return {"item": Item.objects.get(pk=item.mend(call, _item(call, number), call.data["file"]).pk)}
+@Operation(
+    "POST items/<int:number>/mended/", ADMINS, serializer_for("Mended", actions.CorrectionForm.base_fields), Replacement
+)
+def mend_item(request: ApiRequest, number: int) -> dict[str, Any]:
+    """Withdraws an item, and puts a corrected transcript in its place."""
+    item = actions.correct_item(
+        request.actor, _item(request, number), validated(actions.CorrectionForm, request.params)
+    )
+    return {"item": _item(request, item.pk)}
 
 
-@operation(ADMINS, KnownAnswers)
-def set_answers(call: Call, number: int) -> None:
-    """Makes it a practice, qualification or hidden item."""
-    item.set_answers(call, _item(call, number), **call.data)
+@Operation("PUT items/<int:number>/answers/", ADMINS, KnownAnswers)
+def set_answers(request: ApiRequest, number: int) -> None:
+    """Makes an item a practice, qualification or hidden item."""
+    actions.set_known_answers(
+        request.actor, _item(request, number), validated(actions.KnownAnswersForm, request.params)
+    )

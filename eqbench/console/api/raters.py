@@ -3,25 +3,31 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from django.urls import reverse
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
-from rest_framework.response import Response
 
 from annotation.crowd import payments
+from annotation.crowd.links import link_to
 from annotation.models import CrowdSetup, Participant
 from eqbench.agreement.screening import FLAGS
-from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Done, shape_of
+from eqbench.console import downloads
+from eqbench.console.actions import pay
+from eqbench.console.actions import raters as actions
+from eqbench.console.actions.forms import validated
+from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, paginate
+from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.monitoring import MONITOR
-from eqbench.console.pages import pay, rater, raters
+from eqbench.console.queries import raters as queries
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater
-from eqbench.web.api import Shape
+from eqbench.web.api import StrictSerializer
 
 
-class RaterDetails(Shape):
+class RaterDetails(StrictSerializer):
     id = serializers.IntegerField(source="rater.pk")
     pseudonym = serializers.CharField(source="rater.pseudonym")
     name = serializers.CharField(source="rater.name")
@@ -38,7 +44,7 @@ class RaterDetails(Shape):
     same_answers = serializers.DictField()
 
 
-class Invitation(Shape):
+class Invitation(StrictSerializer):
     id = serializers.IntegerField()
     pseudonym = serializers.CharField()
     link = serializers.CharField()
@@ -49,7 +55,7 @@ class Invited(Done):
     raters = Invitation(many=True)
 
 
-class Pay(Shape):
+class Pay(StrictSerializer):
     approved = serializers.IntegerField()
     withdrew_with_a_claim = serializers.IntegerField()
     finished_idle = serializers.IntegerField(help_text="Those who finished with no rating.")
@@ -66,133 +72,132 @@ class NewLink(Done, Invitation):
     pass
 
 
-class Consent(Shape):
+class Consent(StrictSerializer):
     version = serializers.IntegerField(source="text.version")
     language = serializers.CharField()
     agreed = serializers.BooleanField()
     created_at = serializers.DateTimeField()
 
 
-Payment = shape_of("Payment", rater.PaymentForm.base_fields, partial=True)
+Payment = serializer_for("Payment", pay.PaymentForm.base_fields, partial=True)
 
 
-def _invitation(person: Rater, link: str) -> dict[str, Any]:
-    return vars(person) | {"link": link, "token": link.split("/")[-2]}
+def _invitation(request: ApiRequest, rater: Rater, token: str) -> dict[str, Any]:
+    return vars(rater) | {"link": link_to(request, reverse("rate", args=[token])), "token": token}
 
 
-@operation(ADMINS, gives=RaterDetails, paged=True)
-def list_raters(call: Call) -> Response:
-    """The people, with the evidence on their care."""
-    monitor = MONITOR.available(call.study).report
-    people = raters.people_in(call.study).order_by("pk")
-    return call.paged_answer(people, lambda page: [raters.evidence_on(one, monitor) for one in page])
+@Operation("GET raters/", ADMINS, gives=RaterDetails, paged=True)
+def list_raters(request: ApiRequest) -> dict[str, Any]:
+    """Lists the people, with the evidence on their care."""
+    monitor = MONITOR.available(request.study).report
+    people = queries.people_in(request.study).order_by("pk")
+    return paginate(request, people, lambda rater: queries.evidence_on(rater, monitor))
 
 
-@operation(ADMINS, shape_of("Invite", raters.InviteForm.base_fields), Invited, creates=True)
-def invite_raters(call: Call) -> dict[str, Any]:
+@Operation("POST raters/", ADMINS, actions.InviteForm, Invited, status=201)
+def invite_raters(request: ApiRequest, form: actions.InviteForm) -> dict[str, Any]:
     """Makes private links."""
-    invited = raters.invite_raters(call, **call.valid(raters.InviteForm).cleaned_data)
-    return {"raters": [_invitation(*one) for one in invited]}
+    invited = actions.invite_raters(request.actor, request.study, form)
+    return {"raters": [_invitation(request, rater, token) for rater, token in invited]}
 
 
-def _rater(call: Call, number: int) -> Rater:
-    return get_object_or_404(raters.people_in(call.study), pk=number)
+def _rater(request: ApiRequest, number: int) -> Rater:
+    return get_object_or_404(queries.people_in(request.study), pk=number)
 
 
-@operation(ADMINS, gives=RaterDetails)
-def get_rater(call: Call, number: int) -> dict[str, Any]:
-    """One person."""
-    return raters.evidence_on(_rater(call, number), MONITOR.available(call.study).report)
+@Operation("GET raters/<int:number>/", ADMINS, gives=RaterDetails)
+def get_rater(request: ApiRequest, number: int) -> dict[str, Any]:
+    """Returns one person, with the evidence on their care."""
+    return queries.evidence_on(_rater(request, number), MONITOR.available(request.study).report)
 
 
-@operation(ADMINS, shape_of("LookUp", raters.LookUpForm.base_fields), RaterDetails, only_reads=True)
-def find_rater(call: Call) -> Any:
-    """By their id on the platform. A POST, so that the id stays out of proxies' logs."""
-    try:
-        return get_rater.function(call, raters.rater_id_of(call.study, call.data["platform_id"]))
-    except Refusal as refusal:
-        raise NotFound(str(refusal)) from refusal
+@Operation("POST raters/search/", ADMINS, queries.LookUpForm, RaterDetails, only_reads=True)
+def find_rater(request: ApiRequest, form: queries.LookUpForm) -> dict[str, Any]:
+    """Finds a person by their id on the platform. It is a POST, so that the id stays out of proxies' logs."""
+    if not (participant := queries.find_participant(request.study, form)):
+        raise NotFound(queries.NO_SUCH_PARTICIPANT)
+    return get_rater(request, participant.rater_id)
 
 
-@operation(ADMINS, shape_of("Exclusion", rater.ExclusionForm.base_fields))
-def exclude_rater(call: Call, number: int) -> None:
-    """Their ratings stop counting, and their items go back into the queue. Pay is not touched."""
-    rater.exclude(call, _rater(call, number), Rater.Ground(call.data["ground"]))
+@Operation("PUT raters/<int:number>/exclusion/", ADMINS, actions.ExclusionForm)
+def exclude_rater(request: ApiRequest, number: int, form: actions.ExclusionForm) -> None:
+    """Excludes a person: their ratings stop counting, and their items are requeued. Pay is not touched."""
+    actions.exclude_rater(request.actor, _rater(request, number), form)
 
 
-@operation(ADMINS)
-def reinstate_rater(call: Call, number: int) -> None:
+@Operation("DELETE raters/<int:number>/exclusion/", ADMINS)
+def reinstate_rater(request: ApiRequest, number: int) -> None:
     """Undoes an exclusion."""
-    rater.exclude(call, _rater(call, number), None)
+    actions.reinstate_rater(request.actor, _rater(request, number))
 
 
-@operation(ADMINS)
-def let_rater_continue(call: Call, number: int) -> None:
-    """After they have finished or been screened out."""
-    rater.let_continue(call, _rater(call, number))
+@Operation("POST raters/<int:number>/continuation/", ADMINS)
+def let_rater_continue(request: ApiRequest, number: int) -> None:
+    """Lets a person continue after they have finished or been screened out."""
+    actions.let_continue(request.actor, _rater(request, number))
 
 
-@operation(ADMINS, gives=NewLink)
-def replace_link(call: Call, number: int) -> dict[str, Any]:
+@Operation("POST raters/<int:number>/link/", ADMINS, gives=NewLink)
+def replace_link(request: ApiRequest, number: int) -> dict[str, Any]:
     """Revokes their links, and makes a new one."""
-    person = _rater(call, number)
-    return _invitation(person, str(rater.replace_links(call, person, with_a_new_one=True)))
+    rater = _rater(request, number)
+    return _invitation(request, rater, actions.replace_link(request.actor, rater))
 
 
-@operation(ADMINS)
-def revoke_links(call: Call, number: int) -> None:
-    """Their ratings stay."""
-    rater.replace_links(call, _rater(call, number), with_a_new_one=False)
+@Operation("DELETE raters/<int:number>/link/", ADMINS)
+def revoke_links(request: ApiRequest, number: int) -> None:
+    """Revokes a person's links. Their ratings stay."""
+    actions.revoke_links(request.actor, _rater(request, number))
 
 
-def _paid(call: Call, number: int) -> Participant:
-    participant: Participant | None = getattr(_rater(call, number), "participant", None)
-    if not participant or not participant.platform_id:
+def _payee(request: ApiRequest, number: int) -> Participant:
+    if not (participant := queries.payee(_rater(request, number))):
         raise Refusal("This rater has no id on a platform, so is on no list for payment.")
     return participant
 
 
-@operation(ADMINS, gives=Payment)
-def get_payment(call: Call, number: int) -> Participant:
-    """For someone who came from a platform."""
-    return _paid(call, number)
+@Operation("GET raters/<int:number>/payment/", ADMINS, gives=Payment)
+def get_payment(request: ApiRequest, number: int) -> Participant:
+    """Returns the payment of someone who came from a platform."""
+    return _payee(request, number)
 
 
-@operation(ADMINS, Payment)
-def set_payment(call: Call, number: int) -> None:
-    """What is left out stays as it is."""
-    rater.set_pay(call, call.valid(rater.PaymentForm, instance=_paid(call, number)).instance)
+@Operation("PATCH raters/<int:number>/payment/", ADMINS, Payment)
+@transaction.atomic
+def set_payment(request: ApiRequest, number: int) -> None:
+    """Changes a person's payment. What is left out stays as it is."""
+    pay.set_payment(request.actor, validated(pay.PaymentForm, request.params, instance=_payee(request, number)))
 
 
-@operation(ADMINS, gives=Consent, paged=True)
-def list_consents(call: Call, number: int) -> Response:
-    """Their answers to each version of the consent text."""
-    return call.paged_answer(_rater(call, number).consent_answers.select_related("text").order_by("pk"))
+@Operation("GET raters/<int:number>/consents/", ADMINS, gives=Consent, paged=True)
+def list_consents(request: ApiRequest, number: int) -> dict[str, Any]:
+    """Lists a person's answers to each version of the consent text."""
+    return paginate(request, _rater(request, number).consent_answers.select_related("text").order_by("pk"))
 
 
-@operation(ADMINS, shape_of("Erasure", rater.ErasureForm.base_fields))
-def erase_rater(call: Call, number: int) -> None:
-    """For someone who withdraws. It cannot be undone."""
-    rater.erase(call, _rater(call, number), with_ratings=call.valid(rater.ErasureForm).cleaned_data["with_ratings"])
+@Operation("POST raters/<int:number>/erasure/", ADMINS, actions.ErasureForm)
+def erase_rater(request: ApiRequest, number: int, form: actions.ErasureForm) -> None:
+    """Erases someone who withdraws. It cannot be undone."""
+    actions.erase_rater(request.actor, _rater(request, number), form)
 
 
-def _setup(call: Call) -> CrowdSetup:
-    return get_object_or_404(CrowdSetup, study=call.study)
+def _setup(request: ApiRequest) -> CrowdSetup:
+    return get_object_or_404(CrowdSetup, study=request.study)
 
 
-@operation(ADMINS, gives=Pay)
-def get_pay(call: Call) -> dict[str, Any]:
-    """What is owed, and the hourly pay that it comes to."""
-    return asdict(payments.pay_of(setup := _setup(call))) | {"bonuses_due": len(payments.bonuses_due(setup))}
+@Operation("GET pay/", ADMINS, gives=Pay)
+def get_pay(request: ApiRequest) -> dict[str, Any]:
+    """Returns what is owed, and the hourly pay that it comes to."""
+    return asdict(payments.pay_of(setup := _setup(request))) | {"bonuses_due": len(payments.bonuses_due(setup))}
 
 
-@operation(ADMINS, gives=None)
-def get_payment_list(call: Call, what: str) -> HttpResponse:
-    """`approvals` or `bonuses`, to paste into the platform."""
-    return pay.payment_list(call, what)
+@Operation("GET pay/<slug:what>.txt", ADMINS, gives=None)
+def get_payment_list(request: ApiRequest, what: str) -> HttpResponse:
+    """Downloads `approvals` or `bonuses`, to paste into the platform."""
+    return downloads.payment_list(request.actor, request.study, what)
 
 
-@operation(ADMINS, shape_of("Paid", pay.PaidForm.base_fields))
-def mark_bonuses_paid(call: Call) -> None:
-    """The next list of bonuses leaves these amounts out."""
-    pay.mark_paid(call, _setup(call), call.data["lines"])
+@Operation("POST pay/paid/", ADMINS, pay.PaidForm)
+def mark_bonuses_paid(request: ApiRequest, form: pay.PaidForm) -> None:
+    """Marks bonuses as paid, so that the next list leaves these amounts out."""
+    pay.mark_bonuses_paid(request.actor, _setup(request), form)

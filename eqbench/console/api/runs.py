@@ -2,25 +2,26 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
-from rest_framework.response import Response
 
 from annotation.chat.setup import chat_setup_of, stages_in
-from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Done, shape_of
-from eqbench.console.pages import runs
-from eqbench.console.pages.run_forms import BUDGET, ChatForm, GenerateForm, JudgeForm, PairForm, PredictForm, SplitForm
+from eqbench.console.actions import chat, sampling
+from eqbench.console.actions import runs as actions
+from eqbench.console.actions.forms import validated
+from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, paginate
+from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.summaries.runs import estimate_lines, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
-from eqbench.web.api import Shape
+from eqbench.web.api import StrictSerializer
 from judging.models import Run
 from judging.runs.lifecycle import refreshed
 
 
-class RunDetails(Shape):
+class RunDetails(StrictSerializer):
     id = serializers.IntegerField()
     kind = serializers.ChoiceField(Run.Kind.values)
     models = serializers.ListField(child=serializers.CharField(), source="names")
@@ -38,7 +39,7 @@ class RunDetails(Shape):
         return list(trouble_lines(run))
 
 
-class Estimate(Shape):
+class Estimate(StrictSerializer):
     model = serializers.CharField(source="model.name")
     calls = serializers.IntegerField()
     tokens_in = serializers.IntegerField()
@@ -51,10 +52,9 @@ class Started(Done):
     estimates = Estimate(many=True, allow_null=True, help_text="Only in a dry run.")
 
 
-_CHAT_FIELDS = {**ChatForm.base_fields, "budget": BUDGET}
-ChatState = shape_of(
+ChatState = serializer_for(
     "Chat",
-    _CHAT_FIELDS,
+    chat.ChatForm.base_fields,
     spent=serializers.FloatField(),
     is_spent=serializers.BooleanField(help_text="No more calls fit in the budget."),
     trouble=serializers.CharField(help_text="Why the latest call failed, if it did."),
@@ -62,89 +62,93 @@ ChatState = shape_of(
 )
 
 
-class ModelNames(Shape):
+class ModelNames(StrictSerializer):
     models = serializers.ListField(child=serializers.CharField())
 
 
-def _run_shape(name: str, form: Any) -> type[Shape]:
+def _run_request(name: str, form_class: type[actions.ModelsForm]) -> type[StrictSerializer]:
     dry_run = serializers.BooleanField(default=False, help_text="Only say what it would take.")
-    return shape_of(name, {**form.base_fields, "budget": BUDGET}, dry_run=dry_run)
+    return serializer_for(name, form_class.base_fields, dry_run=dry_run)
 
 
-def _start(call: Call, form_class: Any) -> dict[str, Any]:
-    if call.study.rubric.has_right_answers != (form_class is PredictForm):
+def _start(request: ApiRequest, form_class: type[actions.GenerateForm | actions.JudgeForm]) -> dict[str, Any]:
+    if request.study.rubric.has_right_answers != (form_class is actions.PredictForm):
         raise Refusal("A test or a first-person study takes predict. Any other takes generate and judge.")
-    form = call.valid(form_class, roster=Roster())
-    estimate, start = form.prepared(call.study)
-    if call.data["dry_run"]:
-        call.news.extend(estimate_lines(estimates := estimate(), form.cleaned_data["budget"]))
+    form: Any = validated(form_class, request.params, roster=Roster())
+    planned = form.plan_run(request.actor, request.study)
+    if request.params["dry_run"]:
+        request.actor.notify(" ".join(estimate_lines(estimates := planned.estimate(), planned.budget)))
         return {"estimates": estimates}
-    return {"run": runs.start_run(call, start)}
+    if not (run := actions.start_run(request.actor, planned)):
+        raise Refusal(actions.NOTHING_TO_RUN)
+    return {"run": run}
 
 
-@operation(ADMINS, gives=ModelNames)
-def list_models(call: Call) -> dict[str, Any]:
-    """The names that a run can use."""
+@Operation("GET models/", ADMINS, gives=ModelNames)
+def list_models(request: ApiRequest) -> dict[str, Any]:
+    """Lists the names that a run can use."""
     return {"models": Roster().names}
 
 
-@operation(ADMINS, _run_shape("Generate", GenerateForm), Started, atomic=False)
-def generate(call: Call) -> dict[str, Any]:
+@Operation("POST generate/", ADMINS, _run_request("Generate", actions.GenerateForm), Started)
+def generate(request: ApiRequest) -> dict[str, Any]:
     """Has models hold conversations with simulated people."""
-    return _start(call, GenerateForm)
+    return _start(request, actions.GenerateForm)
 
 
-@operation(ADMINS, _run_shape("Judge", JudgeForm), Started, atomic=False)
-def judge(call: Call) -> dict[str, Any]:
+@Operation("POST judge/", ADMINS, _run_request("Judge", actions.JudgeForm), Started)
+def judge(request: ApiRequest) -> dict[str, Any]:
     """Has models score whatever they have not yet."""
-    return _start(call, JudgeForm)
+    return _start(request, actions.JudgeForm)
 
 
-@operation(ADMINS, _run_shape("Predict", PredictForm), Started, atomic=False)
-def predict(call: Call) -> dict[str, Any]:
+@Operation("POST predict/", ADMINS, _run_request("Predict", actions.PredictForm), Started)
+def predict(request: ApiRequest) -> dict[str, Any]:
     """Has models take a test, or predict participants' answers."""
-    return _start(call, PredictForm)
+    return _start(request, actions.PredictForm)
 
 
-@operation(ADMINS, gives=RunDetails, paged=True)
-def list_runs(call: Call) -> Response:
-    """The newest first."""
-    return call.paged_answer(call.study.runs.order_by("-pk"), lambda page: list(map(refreshed, page)))
+@Operation("GET runs/", ADMINS, gives=RunDetails, paged=True)
+def list_runs(request: ApiRequest) -> dict[str, Any]:
+    """Lists the runs, the newest first."""
+    return paginate(request, request.study.runs.order_by("-pk"), refreshed)
 
 
-@operation(ADMINS, gives=RunDetails)
-def get_run(call: Call, number: int) -> Run:
-    """Ask until its state is no longer active."""
-    return refreshed(get_object_or_404(call.study.runs, pk=number))
+@Operation("GET runs/<int:number>/", ADMINS, gives=RunDetails)
+def get_run(request: ApiRequest, number: int) -> Run:
+    """Returns a run. Ask until its state is no longer active."""
+    return refreshed(get_object_or_404(request.study.runs, pk=number))
 
 
-@operation(ADMINS)
-def cancel_run(call: Call, number: int) -> None:
-    """What it has done is kept."""
-    runs.cancel(call, get_object_or_404(call.study.runs, pk=number))
+@Operation("POST runs/<int:number>/cancellation/", ADMINS)
+def cancel_run(request: ApiRequest, number: int) -> None:
+    """Cancels a run. What it has done is kept."""
+    actions.cancel_run(request.actor, get_object_or_404(request.study.runs, pk=number))
 
 
-@operation(ADMINS, shape_of("Pairing", PairForm.base_fields))
-def schedule_pairs(call: Call) -> None:
+@Operation("POST pairs/", ADMINS, sampling.PairingForm)
+def schedule_pairs(request: ApiRequest, form: sampling.PairingForm) -> None:
     """Schedules comparisons between models, in a pair study."""
-    runs.pair_models(call, call.data["per_model"])
+    sampling.schedule_pairs(request.actor, request.study, form)
 
 
-@operation(ADMINS, shape_of("Split", SplitForm.base_fields))
-def split(call: Call) -> None:
+@Operation("POST split/", ADMINS, sampling.SplitForm)
+def split(request: ApiRequest, form: sampling.SplitForm) -> None:
     """Sets items aside for tuning a judge's prompt."""
-    runs.split_items(call, call.data["size"])
+    sampling.split_items(request.actor, request.study, form)
 
 
-@operation(ADMINS, gives=ChatState)
-def get_chat(call: Call) -> dict[str, Any]:
-    """The live chat of a first-person study, and how it is going."""
-    if not (stored := runs.stored_chat(call.study)):
+@Operation("GET chat/", ADMINS, gives=ChatState)
+def get_chat(request: ApiRequest) -> dict[str, Any]:
+    """Returns the live chat of a first-person study, and how it is going."""
+    if not (stored := chat.chat_settings(request.study)):
         raise NotFound("No live chat is set up.")
-    return vars(chat_setup_of(call.study)) | stored | {"stages": stages_in(call.study)}
+    return vars(chat_setup_of(request.study)) | stored | {"stages": stages_in(request.study)}
 
 
-@operation(ADMINS, shape_of("ChatChange", _CHAT_FIELDS, partial=True))
-def change_chat(call: Call) -> None:
-    """Sets it up, which needs `models`. After that, what is left out stays as it is."""
-    runs.save_chat(call, call.valid(ChatForm, roster=Roster(), initial=runs.stored_chat(call.study)))
+@Operation("PATCH chat/", ADMINS, serializer_for("ChatChange", chat.ChatForm.base_fields, partial=True))
+@transaction.atomic
+def change_chat(request: ApiRequest) -> None:
+    """Sets the live chat up, which needs `models`. After that, what is left out stays as it is."""
+    form = validated(chat.ChatForm, request.params, roster=Roster(), study=request.study)
+    chat.set_up_chat(request.actor, request.study, form)

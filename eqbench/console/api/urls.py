@@ -1,68 +1,28 @@
-from django.urls import include, path
+from typing import cast
 
-from eqbench.console.api import gold, items, raters, reference, results, runs, studies, team
+from django.urls import path
+
+# Importing a module registers its operations. This is their order in the reference.
+from eqbench.console.api import studies, items, raters, runs, results, gold, team, reference  # noqa: F401  # isort: skip
 from eqbench.console.api.base import route
-
-study = [
-    path("", route(get=studies.get_study)),
-    path("status/", route(put=studies.set_status)),
-    path("setup/", route(get=studies.get_setup, patch=studies.change_setup)),
-    path("setup/entry-link/", route(post=studies.replace_entry_link)),
-    path("files/", route(post=items.load_files)),
-    path("items/", route(get=items.list_items)),
-    path("items/<int:number>/", route(get=items.get_item)),
-    path("items/<int:number>/standing/", route(post=items.change_standing)),
-    path("items/<int:number>/mended/", route(post=items.mend_item)),
-    path("items/<int:number>/answers/", route(put=items.set_answers)),
-    path("raters/", route(get=raters.list_raters, post=raters.invite_raters)),
-    path("raters/search/", route(post=raters.find_rater)),
-    path("raters/<int:number>/", route(get=raters.get_rater)),
-    path("raters/<int:number>/exclusion/", route(put=raters.exclude_rater, delete=raters.reinstate_rater)),
-    path("raters/<int:number>/continuation/", route(post=raters.let_rater_continue)),
-    path("raters/<int:number>/link/", route(post=raters.replace_link, delete=raters.revoke_links)),
-    path("raters/<int:number>/payment/", route(get=raters.get_payment, patch=raters.set_payment)),
-    path("raters/<int:number>/consents/", route(get=raters.list_consents)),
-    path("raters/<int:number>/erasure/", route(post=raters.erase_rater)),
-    path("pay/", route(get=raters.get_pay)),
-    path("pay/<slug:what>.txt", route(get=raters.get_payment_list)),
-    path("pay/paid/", route(post=raters.mark_bonuses_paid)),
-    path("models/", route(get=runs.list_models)),
-    path("generate/", route(post=runs.generate)),
-    path("judge/", route(post=runs.judge)),
-    path("predict/", route(post=runs.predict)),
-    path("runs/", route(get=runs.list_runs)),
-    path("runs/<int:number>/", route(get=runs.get_run)),
-    path("runs/<int:number>/cancellation/", route(post=runs.cancel_run)),
-    path("pairs/", route(post=runs.schedule_pairs)),
-    path("split/", route(post=runs.split)),
-    path("chat/", route(get=runs.get_chat, patch=runs.change_chat)),
-    path("report/", route(get=results.get_report)),
-    path("report.<slug:file_format>", route(get=results.download_report)),
-    path("leaderboard/", route(get=results.get_leaderboard)),
-    path("leaderboard.<slug:file_format>", route(get=results.download_leaderboard)),
-    path("monitor/", route(get=results.get_monitor)),
-    path("plan/", route(get=results.get_plan)),
-    path("export/<slug:what>.<slug:file_format>", route(get=results.export)),
-    path("judges/", route(get=results.list_judges)),
-    path("prompt/", route(get=results.get_prompt)),
-    path("disputes/", route(get=gold.list_disputes, post=gold.settle_disputes)),
-    path("cases/", route(get=gold.list_cases)),
-    path("cases/<int:number>/", route(get=gold.get_case, put=gold.decide_case)),
-    path("releases/", route(get=gold.list_releases, post=gold.make_release)),
-    path("releases/<int:number>/", route(get=gold.get_release)),
-    path("releases/<int:number>.zip", route(get=gold.download_release)),
-    path("team/", route(get=team.list_team, post=team.add_member)),
-    path("team/<int:number>/", route(delete=team.remove_member)),
-    path("team/<int:number>/password-link/", route(post=team.reset_password)),
-    path("log/", route(get=team.list_log)),
-]
+from eqbench.console.api.operations import ROUTES, AccountView
 
 urlpatterns = [
     path("docs/", reference.docs, name="api-docs"),
     path("schema.json", reference.schema, name="api-schema"),
-    path("v1/studies/", route(get=studies.list_studies, post=studies.create_study)),
-    path("v1/studies/<slug:name>/", include(study)),
+    path("v1/studies/<slug:name>/report/", route(get=results.get_report)),
+    path("v1/studies/<slug:name>/report.<slug:file_format>", route(get=results.download_report)),
+    path("v1/studies/<slug:name>/leaderboard/", route(get=results.get_leaderboard)),
+    path("v1/studies/<slug:name>/leaderboard.<slug:file_format>", route(get=results.download_leaderboard)),
+    path("v1/studies/<slug:name>/monitor/", route(get=results.get_monitor)),
+    path("v1/studies/<slug:name>/plan/", route(get=results.get_plan)),
+    path("v1/studies/<slug:name>/export/<slug:what>.<slug:file_format>", route(get=results.export)),
+    path("v1/studies/<slug:name>/judges/", route(get=results.list_judges)),
+    path("v1/studies/<slug:name>/prompt/", route(get=results.get_prompt)),
     path("v1/profiles/", route(get=results.get_profiles)),
     path("v1/profiles.<slug:file_format>", route(get=results.download_profiles)),
-    path("v1/settings/<slug:which>/", route(get=team.get_settings, put=team.save_settings)),
+    *(
+        path(f"v1/{address}", cast(type[AccountView], type("Route", (AccountView,), handlers)).as_view())
+        for address, handlers in ROUTES.items()
+    ),
 ]

@@ -1,4 +1,4 @@
-"""Uploaded files, as the paths that the readers take. Messages name them as the user does."""
+"""Uploaded files, saved under paths that the readers can open."""
 
 import shutil
 import tempfile
@@ -9,27 +9,22 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
 
-from annotation.models import Exercise
-from annotation.quality.exercises import load_exercises
 from eqbench.errors import Refusal
-from eqbench.studies.loading.load import Loaded, load_files
-from eqbench.studies.models import Rater, Study
-from eqbench.studies.text import identifier
+from eqbench.studies.models import Rater
 
-KEPT_SECONDS = 24 * 3600
+EXPIRY_SECONDS = 24 * 3600
 
 
 def _folder() -> Path:
     return Path(settings.HOME) / "uploads"
 
 
-def stash(files: Iterable[UploadedFile], owner: str = "") -> str:
-    """Keeps them between the preview and the load, and gives the batch's name."""
+def save_batch(files: Iterable[UploadedFile], owner: str = "") -> str:
+    """Saves the files until they are loaded, and returns the name of their batch."""
     _folder().mkdir(exist_ok=True)
     for old in _folder().iterdir():
-        if old.stat().st_mtime < time.time() - KEPT_SECONDS:
+        if old.stat().st_mtime < time.time() - EXPIRY_SECONDS:
             shutil.rmtree(old, ignore_errors=True)
     batch = Path(tempfile.mkdtemp(prefix=f"{owner}-", dir=_folder()))
     for number, file in enumerate(files):
@@ -41,41 +36,38 @@ def stash(files: Iterable[UploadedFile], owner: str = "") -> str:
 
 
 @contextmanager
-def stashed(name: str, owner: str = "", *, keep: bool = False) -> Iterator[list[Path]]:
-    """The files are deleted afterwards, unless all went well and they are to be kept."""
-    if not (batch := next((one for one in _folder().glob(f"{owner}-*") if one.name == name), None)):
+def open_batch(name: str, owner: str = "", *, keep: bool = False) -> Iterator[list[Path]]:
+    """Yields the batch's paths, and then deletes it, unless `keep` is set and nothing failed.
+
+    A refusal names the files as the user does.
+    """
+    if not (batch := next((folder for folder in _folder().glob(f"{owner}-*") if folder.name == name), None)):
         raise Refusal("Those files are no longer here. Upload them again.")
-    paths, is_kept = sorted(batch.glob("*/*")), False
+    paths, delete = sorted(batch.glob("*/*")), True
     try:
         yield paths
-        is_kept = keep
+        delete = not keep
     except Refusal as refusal:
         message = str(refusal)
         for path in paths:
             message = message.replace(str(path), path.name)
         raise Refusal(message) from refusal
     finally:
-        if not is_kept:
+        if delete:
             shutil.rmtree(batch, ignore_errors=True)
 
 
 @contextmanager
-def as_files(files: Iterable[UploadedFile]) -> Iterator[list[Path]]:
-    with stashed(stash(files)) as paths:
-        yield paths
+def as_paths(files: list[UploadedFile | Path | None]) -> Iterator[list[Path]]:
+    """Yields temporary paths for a field's uploads, or the paths that it was given in their place."""
+    if uploads := [file for file in files if isinstance(file, UploadedFile)]:
+        with open_batch(save_batch(uploads)) as paths:
+            yield paths
+    else:
+        yield [file for file in files if isinstance(file, Path)]
 
 
-def load_upload(study: Study, paths: list[Path], use: str, group: str, *, dry_run: bool = False) -> Loaded:
-    """With a `use`, the files hold exercises."""
-    if not use:
-        return load_files(study, paths, group=identifier(group, "The group"), dry_run=dry_run)
-    with transaction.atomic():
-        loaded = load_exercises(study, paths, Exercise.Use(use))
-        transaction.set_rollback(dry_run)
-    return loaded
-
-
-def forget_uploads(*, rater: Rater, **_: object) -> None:
-    """After an erasure, since a file that awaits its load may name the person."""
+def delete_uploads(*, rater: Rater, **_: object) -> None:
+    """Deletes the study's batches after an erasure, since a file that awaits its load may name the person."""
     for batch in _folder().glob(f"{rater.study_id}-*"):
         shutil.rmtree(batch, ignore_errors=True)

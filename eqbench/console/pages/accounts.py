@@ -1,4 +1,4 @@
-"""The owner's account, which is made in the browser, and the server's health."""
+"""The owner's first account, an account's API tokens, and the server's health."""
 
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
@@ -11,6 +11,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from eqbench.console.access import first_account_token
+from eqbench.console.accounts.tokens import describe_token
+from eqbench.console.actions.tokens import TokenForm, make_token, revoke_token
+from eqbench.console.pages.shortcuts import SignedInRequest, bind, pressed, reload, signed_in
 from eqbench.studies.models import Study
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -20,7 +23,7 @@ BACKEND = "django.contrib.auth.backends.ModelBackend"
 def first_account(request: HttpRequest, token: str) -> HttpResponse:
     if not (expected := first_account_token()) or not constant_time_compare(token, expected):
         raise Http404
-    form: UserCreationForm[User] = UserCreationForm(request.POST or None, label_suffix="")
+    form: UserCreationForm[User] = UserCreationForm(request.POST or None)
     if form.is_valid():
         form.instance.is_superuser = True
         login(request, form.save(), BACKEND)
@@ -28,6 +31,19 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
     return render(
         request, "console/account.html", {"form": form, "title": "Make the owner's account", "validlink": True}
     )
+
+
+@signed_in
+def tokens(request: SignedInRequest) -> HttpResponse:
+    user, secret = request.user, None
+    own = user.tokens.select_related("study").order_by("pk")
+    if token := next((token for token in own.all() if pressed(request) == f"revoke {token.pk}"), None):
+        revoke_token(request.actor, token)
+        return reload(request)
+    if (form := bind(request, TokenForm, "make", user=user)).is_valid():
+        secret, form = make_token(user, form), TokenForm(user=user)
+    context = {"form": form, "secret": secret, "tokens": [(token, describe_token(token)) for token in own]}
+    return render(request, "console/tokens.html", context)
 
 
 @require_safe

@@ -1,35 +1,35 @@
-"""Searching and filtering a study's items."""
-
-from typing import NamedTuple
+"""The list of a study's items, and the page of each."""
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 
+from annotation.models import Exercise
+from annotation.pages.forms import shown_sides
+from eqbench.console.actions.items import (
+    STATUS_ACTIONS,
+    CorrectionForm,
+    KnownAnswersForm,
+    correct_item,
+    set_known_answers,
+)
 from eqbench.console.models import Role
-from eqbench.console.pages.base import Visit, for_roles
-from eqbench.studies.models import Item, Rating, Study
-from eqbench.studies.transcripts.search import Mentions
-
-FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
-_REGULAR = Q(status=Item.Status.REGULAR)
-
-
-class Filter(NamedTuple):
-    label: str
-    condition: Q
-
-
-FILTERS = {
-    "": Filter("All", Q()),
-    "flagged": Filter("Flagged by raters", ~Q(status=Item.Status.WITHDRAWN)),
-    "unfinished": Filter("Still wanting ratings", _REGULAR & Q(missing__gt=0)),
-    "finished": Filter("Fully rated", _REGULAR & Q(missing=0, wanted__gt=0)),
-    "undrawn": Filter("Outside the human sample", _REGULAR & Q(wanted=0)),
-    "textless": Filter("Without a transcript", Q(has_text=False)),
-    "exercises": Filter("With known answers", Q(status=Item.Status.EXERCISE)),
-    "withdrawn": Filter("Withdrawn", Q(status=Item.Status.WITHDRAWN)),
-}
+from eqbench.console.pages.score_fields import ScoreFields, score_label
+from eqbench.console.pages.shortcuts import (
+    StudyRequest,
+    bind,
+    for_roles,
+    paginate,
+    pressed,
+    refusals_on,
+    reload,
+    render_page,
+    submit,
+)
+from eqbench.console.queries.items import FILTERS, FLAGS, search_items, sides_of
+from eqbench.studies.models import Item, Rating
+from eqbench.studies.transcripts.blinding import shown_text
 
 
 class SearchForm(forms.Form):
@@ -38,28 +38,16 @@ class SearchForm(forms.Form):
         label="Search",
         widget=forms.SearchInput({"placeholder": "Id, model, scenario, language or text"}),
     )
-    show = forms.ChoiceField(required=False, choices={name: one.label for name, one in FILTERS.items()})
-
-
-def matching(study: Study, words: str, show: str) -> QuerySet[Item]:
-    items = study.items.filter(FILTERS[show].condition)
-    if show == "flagged":
-        items = items.filter(pk__in=Rating.objects.current().filter(rater__study=study, state__in=FLAGS).values("item"))
-    if not words:
-        return items
-    fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
-    sides = ("transcript", "transcript_b") if study.rubric.is_on_pairs else ("transcript",)
-    named = ((f"{field}__icontains", words) for field in fields)
-    return items.filter(Q(*named, *(Mentions(f"{side}__text__messages", words) for side in sides), _connector=Q.OR))
+    show = forms.ChoiceField(required=False, choices={name: label for name, (label, _) in FILTERS.items()})
 
 
 @for_roles(Role.ADMIN)
-def items(visit: Visit) -> HttpResponse:
-    form = SearchForm(visit.request.GET, label_suffix="")
+def items(request: StudyRequest) -> HttpResponse:
+    form = SearchForm(request.GET)
     form.is_valid()
-    found = matching(visit.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
+    found = search_items(request.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
     # Ids first, or a late page would join every row before it.
-    page = visit.paged(found.order_by("key").values_list("pk", flat=True))
+    page = paginate(request, found.order_by("key").values_list("pk", flat=True))
     shown = (
         Item.objects.filter(pk__in=list(page)).select_related("transcript", "transcript_b", "exercise").order_by("key")
     )
@@ -69,4 +57,40 @@ def items(visit: Visit) -> HttpResponse:
         for ratings in (current.scored().filter(rater__excluded_for=""), current.filter(state__in=FLAGS))
     )
     rows = [(item, rated.get(item.pk, 0), flags.get(item.pk, 0)) for item in shown]
-    return visit.page("items", {"form": form, "page": page, "rows": rows})
+    return render_page(request, "items", {"form": form, "page": page, "rows": rows})
+
+
+class ExerciseForm(ScoreFields, KnownAnswersForm):
+    scores_field, scores_required = "answers", False
+
+
+@for_roles(Role.ADMIN, allow_post=True)
+def item(request: StudyRequest, number: int) -> HttpResponse:
+    study = request.study
+    item = get_object_or_404(study.items.select_related("transcript__text"), pk=number)
+    asked = study.rubric.form("", item.dimension_keys).with_options(shown_text(study, item.pk).options)
+    exercise = Exercise.objects.filter(item=item).first()
+    exercise_form = bind(request, ExerciseForm, "exercise", asked=asked, initial=exercise and vars(exercise))
+    if submit(request, exercise_form, set_known_answers, item):
+        return reload(request)
+    if (correction := bind(request, CorrectionForm, "correct")).is_valid():
+        with refusals_on(correction):
+            return redirect("item", study.name, correct_item(request.actor, item, correction).pk)
+    if action := STATUS_ACTIONS.get(pressed(request)):
+        return redirect("item", study.name, action(request.actor, item).pk)
+    ratings = item.ratings.current().select_related("rater").order_by("rater__kind", "pk")
+    context = {
+        "item": item,
+        "sides": shown_sides(sides_of(item), asked),
+        "dimensions": asked.dimensions,
+        "ratings": [
+            (rating, [score_label(rating.scores.get(dimension.key, ""), asked) for dimension in asked.dimensions])
+            for rating in ratings
+            if rating.scores
+        ],
+        "notes": [rating for rating in ratings if rating.comment or rating.state != Rating.State.SCORED],
+        "exercise": exercise,
+        "exercise_form": exercise_form,
+        "correction": correction,
+    }
+    return render_page(request, "item", context, tab="items")

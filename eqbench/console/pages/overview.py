@@ -2,49 +2,36 @@
 
 from collections import Counter
 
-from django.db import transaction
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.utils import timezone
 
-from annotation.chat.setup import chat_setup_of
 from annotation.crowd.languages import setup_of, untrained_languages
 from annotation.crowd.payments import pay_of
 from annotation.models import Assignment
+from eqbench.console.actions.studies import set_status
 from eqbench.console.models import Role
 from eqbench.console.monitoring import MONITOR, time_left
-from eqbench.console.pages.base import Visit, for_roles
-from eqbench.console.pages.items import matching
+from eqbench.console.pages.shortcuts import StudyRequest, for_roles, pressed, reload, render_page
+from eqbench.console.queries.items import search_items
 from eqbench.console.summaries.runs import chat_lines, money
-from eqbench.errors import Refusal
 from eqbench.reports.analysis import Report
 from eqbench.reports.cache import state_of
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
 from eqbench.reports.progress import shown_progress
 from eqbench.studies.models import Study
-from eqbench.studies.plan.opening import set_status
 
 ITEMS_FOR_A_WARNING = 10
-_ACTIONS = {"open": Study.Status.OPEN, "pause": Study.Status.PAUSED, "close": Study.Status.CLOSED}
+_STATUSES = {"open": Study.Status.OPEN, "pause": Study.Status.PAUSED, "close": Study.Status.CLOSED}
 
 
-@transaction.atomic
-def change_status(visit: Visit, status: Study.Status) -> None:
-    study = visit.study
-    has_no_source = study.rubric.is_first_person and not (chat_setup_of(study) or study.items.exists())
-    if status == Study.Status.OPEN and has_no_source:
-        raise Refusal("Set up the live chat under Models first, or upload conversations.")
-    set_status(study, status)
-    visit.did(f"{'Opened' if status == Study.Status.OPEN else status.label} the study.")
-
-
-@for_roles(Role.ADMIN, changes=True)
-def overview(visit: Visit) -> HttpResponse:
-    study = visit.study
-    if visit.action in _ACTIONS:
-        change_status(visit, _ACTIONS[visit.action])
-        return visit.again()
+@for_roles(Role.ADMIN, allow_post=True)
+def overview(request: StudyRequest) -> HttpResponse:
+    study = request.study
+    if status := _STATUSES.get(pressed(request)):
+        set_status(request.actor, study, status)
+        return reload(request)
     state = state_of(study)
     progress, available, setup = shown_progress(study, state), MONITOR.available(study, state), setup_of(study)
     extra_missing = (
@@ -65,14 +52,14 @@ def overview(visit: Visit) -> HttpResponse:
         "available": available,
         "agreement": monitor and _agreement(study, monitor["agreement"]),
         "flagged_raters": monitor
-        and sum(bool(one["flags"]) for name, one in monitor["raters"].items() if name not in excluded),
-        "flagged_items": matching(study, "", "flagged").count(),
+        and sum(bool(row["flags"]) for name, row in monitor["raters"].items() if name not in excluded),
+        "flagged_items": search_items(study, "", "flagged").count(),
         "untrained": untrained_languages(study),
         "extra_missing": extra_missing,
         "chat": list(chat_lines(study)) if study.rubric.is_first_person else None,
         "exercises": study.exercises.count(),
     }
-    return visit.page("overview", context)
+    return render_page(request, "overview", context)
 
 
 def _agreement(study: Study, figures: Report) -> list[Report]:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 
 from annotation.pages.forms import form_html, shown_sides
 from eqbench.console.models import READERS, Role
-from eqbench.console.pages.base import Visit, for_roles
+from eqbench.console.pages.shortcuts import StudyRequest, for_roles, render_page
 from eqbench.llm.exchange import cleaned
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.transcripts import markup
@@ -18,10 +18,10 @@ FAILURES_SHOWN = 30
 
 
 @for_roles(*READERS)
-def prompt(visit: Visit) -> HttpResponse:
-    request, study = visit.request, visit.study
+def prompt(request: StudyRequest) -> HttpResponse:
+    study = request.study
     judges = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")
-    judge = next((one for one in judges if str(one.pk) == request.GET.get("judge")), None)
+    judge = next((judge for judge in judges if str(judge.pk) == request.GET.get("judge")), None)
     key, items = (
         cleaned(request.GET.get("item", "").strip()),
         study.items.regular().filter(has_text=True).order_by("key"),
@@ -32,8 +32,12 @@ def prompt(visit: Visit) -> HttpResponse:
     if judge:
         failed = Rating.objects.current().filter(rater=judge.rater, state=Rating.State.FAILED)
         context |= {"failure_count": failed.count(), "failures": failed.select_related("item")[:FAILURES_SHOWN]}
-    return visit.page(
-        "prompt", context, tab="runs" if visit.role == Role.ADMIN else "", status=404 if key and not item else 200
+    return render_page(
+        request,
+        "prompt",
+        context,
+        tab="runs" if request.role == Role.ADMIN else "",
+        status=404 if key and not item else 200,
     )
 
 
@@ -45,9 +49,9 @@ def comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, objec
         (
             rating,
             [
-                (one, rating.scores[one.key], rating.explanations.get(one.key))
-                for one in form.dimensions
-                if one.key in rating.scores
+                (dimension, rating.scores[dimension.key], rating.explanations.get(dimension.key))
+                for dimension in form.dimensions
+                if dimension.key in rating.scores
             ],
         )
         for rating in ratings.select_related("call").order_by("repeat", "sides_swapped")

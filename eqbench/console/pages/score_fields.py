@@ -1,6 +1,5 @@
 """A rubric's questions as fields of a console form."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -8,8 +7,6 @@ from django import forms
 from eqbench.studies.rubrics import tags
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.rubrics.rubric import Form
-
-_PREFIX = "score_"
 
 
 def score_label(score: Score, form: Form) -> str:
@@ -28,7 +25,7 @@ def _field(dimension: Dimension, form: Form, initial: Score | None, required: bo
         return forms.CharField(
             required=required, initial=initial, empty_value=None, label=dimension.label, help_text=hint
         )
-    values = {str(one): one for one in [*dimension.options, *([NOT_APPLICABLE] if dimension.not_applicable else [])]}
+    values = {str(value): value for value in [*dimension.options, *[NOT_APPLICABLE] * dimension.not_applicable]}
     anchors = dimension.labels | dimension.anchors | {NOT_APPLICABLE: "Not applicable"}
     labels = {
         text: ": ".join(
@@ -47,10 +44,23 @@ def _field(dimension: Dimension, form: Form, initial: Score | None, required: bo
     )
 
 
-def score_fields(form: Form, scores: Mapping[str, Score], *, required: bool = False) -> dict[str, forms.Field]:
-    return {_PREFIX + one.key: _field(one, form, scores.get(one.key), required) for one in form.dimensions}
+class ScoreFields(forms.Form):
+    """Shows the mapping that `scores_field` names as a field for each dimension, and gathers them back into it."""
 
+    scores_field: str
+    scores_required: bool
 
-def scores_in(data: Mapping[str, Any]) -> dict[str, Score]:
-    given = {name: value for name, value in data.items() if name.startswith(_PREFIX) and value is not None}
-    return {name.removeprefix(_PREFIX): value for name, value in given.items()}
+    def __init__(self, *args: Any, asked: Form, **options: Any) -> None:
+        super().__init__(*args, **options)
+        scores, order = self.initial.get(self.scores_field, {}), list(self.fields)
+        self.keys = {f"score_{dimension.key}": dimension.key for dimension in asked.dimensions}
+        for name, dimension in zip(self.keys, asked.dimensions, strict=True):
+            self.fields[name] = _field(dimension, asked, scores.get(dimension.key), self.scores_required)
+        del self.fields[self.scores_field]
+        self.order_fields([*order[: order.index(self.scores_field)], *self.keys])
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        return data | {
+            self.scores_field: {key: data[name] for name, key in self.keys.items() if data.get(name) is not None}
+        }

@@ -1,12 +1,11 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from eqbench.console.models import READERS, Role
+from eqbench.console.models import READERS
 from eqbench.console.pages import (
     accounts,
     adjudication,
     gold,
-    item,
     items,
     leaderboard,
     overview,
@@ -14,7 +13,6 @@ from eqbench.console.pages import (
     preview,
     profiles,
     prompt,
-    rater,
     raters,
     report,
     runs,
@@ -22,7 +20,6 @@ from eqbench.console.pages import (
     setup,
     studies,
     team,
-    tokens,
     upload,
 )
 from eqbench.console.pages.base import for_roles
@@ -37,18 +34,18 @@ study = [
     path("plan/", leaderboard.plan, name="plan"),
     path("overview/", overview.overview, name="overview"),
     path("items/", items.items, name="items"),
-    path("items/<int:number>/", item.item, name="item"),
+    path("items/<int:number>/", items.item, name="item"),
     path("upload/", upload.upload, name="upload"),
     path("preview/", preview.preview, name="preview"),
     path("runs/", runs.runs, name="runs"),
     path("setup/", setup.setup, name="setup"),
     path("raters/", raters.raters, name="raters"),
-    path("raters/<int:number>/", rater.rater, name="rater"),
+    path("raters/<int:number>/", raters.rater, name="rater"),
     path("pay/", pay.pay, name="pay"),
-    path("pay/<slug:what>.txt", for_roles(Role.ADMIN)(pay.payment_list), name="payment-list"),
+    path("pay/<slug:what>.txt", pay.payment_list, name="payment-list"),
     path("gold/", gold.gold, name="gold"),
     path("releases/", gold.releases, name="releases"),
-    path("releases/<int:number>.zip", _for_readers(gold.release_file), name="release"),
+    path("releases/<int:number>.zip", gold.release, name="release"),
     path("cases/", adjudication.referrals, name="referrals"),
     path("cases/<int:number>/", adjudication.referral, name="referral"),
     path("team/", team.team, name="team"),
@@ -59,10 +56,10 @@ _ACCOUNT = {"template_name": "console/account.html", "success_url": "/"}
 urlpatterns = [
     path("", studies.studies, name="studies"),
     path("new/", studies.new_study, name="new-study"),
-    path("models/", settings_files.settings_file, {"name": "roster"}, name="roster"),
+    path("models/", settings_files.settings_file, {"name": "models"}, name="roster"),
     path("profiles/", profiles.profile, name="profiles"),
-    path("profiles/setup/", settings_files.settings_file, {"name": "profile"}, name="profile-setup"),
-    path("tokens/", tokens.tokens, name="tokens"),
+    path("profiles/setup/", settings_files.settings_file, {"name": "profiles"}, name="profile-setup"),
+    path("tokens/", accounts.tokens, name="tokens"),
     path("sign-in/", auth.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path(

@@ -8,8 +8,8 @@ from eqbench.studies.loading.load import Loaded
 from eqbench.studies.models import Study
 
 
-def changes(loaded: Loaded) -> str:
-    """Empty where there are none."""
+def describe_changes(loaded: Loaded) -> str:
+    """Lists what a load added or updated, or returns an empty string."""
     counts = {
         "transcript": loaded.transcripts,
         "new item": loaded.new_items,
@@ -26,7 +26,7 @@ def remarks(study: Study, loaded: Loaded) -> list[str]:
 
 
 def file_remarks(loaded: Loaded) -> Iterator[str]:
-    if changes(loaded) and loaded.known_scores:
+    if describe_changes(loaded) and loaded.known_scores:
         yield f"Already in the study: {counted(loaded.known_scores, 'score')}."
     if loaded.blank_scores:
         yield f"Left out, having no score: {counted(loaded.blank_scores, 'row')}."

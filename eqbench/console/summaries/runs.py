@@ -41,11 +41,11 @@ def trouble_lines(run: Run) -> Iterator[str]:
 
 
 def estimate_lines(estimates: list[Estimate], budget: float | None) -> Iterator[str]:
-    for one in estimates:
-        cost = "no price given" if one.cost is None else f"cost about {money(one.cost)}"
-        tokens = f"about {one.tokens_in:,} tokens in and {one.tokens_out:,} out"
-        yield f"{one.model.name}: {counted(one.calls, 'call')}, {tokens}, {cost}."
-    if len(costs := [one.cost for one in estimates if one.cost is not None]) > 1:
+    for estimate in estimates:
+        cost = "no price given" if estimate.cost is None else f"cost about {money(estimate.cost)}"
+        tokens = f"about {estimate.tokens_in:,} tokens in and {estimate.tokens_out:,} out"
+        yield f"{estimate.model.name}: {counted(estimate.calls, 'call')}, {tokens}, {cost}."
+    if len(costs := [estimate.cost for estimate in estimates if estimate.cost is not None]) > 1:
         yield f"In all, about {money(sum(costs))}" + (
             "." if len(costs) == len(estimates) else ", for those with a price."
         )
@@ -69,7 +69,7 @@ def chat_lines(study: Study) -> Iterator[str]:
         return
     plan, stages = ChatPlan.model_validate(setup.plan), stages_in(study)
     yield (
-        f"Participants talk with {listed(one.name for one in plan.models)}, for "
+        f"Participants talk with {listed(model.name for model in plan.models)}, for "
         f"{plan.min_turns} to {plan.max_turns} turns."
     )
     shared, withdrawn = stages.pop(Chat.Stage.SHARED, 0), stages.pop(Chat.Stage.WITHDRAWN, 0)

@@ -5,7 +5,7 @@ from typing import Any
 from annotation.chat.setup import chat_setup_of
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.summaries.loads import changes, remarks
+from eqbench.console.summaries.loads import describe_changes, remarks
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies.designs.answer_key import sample_tests
@@ -57,7 +57,7 @@ class Command(EqbenchCommand):
             raise
         except Refusal as refusal:
             raise Refusal(f"{refusal} Nothing was loaded.") from refusal
-        if added := changes(loaded):
+        if added := describe_changes(loaded):
             self.log(study, f"Loaded {added}.")
         self.stdout.write(f"Loaded {added}." if added else "Nothing new: the study is unchanged.")
         for remark in remarks(study, loaded):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from eqbench.console.accounts.tokens import described, make_token
+from eqbench.console.accounts.tokens import create_token, describe_token
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.errors import Refusal
 from eqbench.studies.plan.lifecycle import find_study
@@ -30,12 +30,12 @@ class Command(EqbenchCommand):
             )
         if options["new"] is not None:
             study = None if options["study"] is None else find_study(options["study"])
-            secret = make_token(user, options["new"], may_write=options["write"], study=study, days=options["days"])
+            secret = create_token(user, options["new"], may_write=options["write"], study=study, days=options["days"])
             self.stdout.write(secret)
         elif options["revoke"] is not None:
             if not user.tokens.filter(pk=options["revoke"]).delete()[0]:
                 raise Refusal(f"{user.username} has no token {options['revoke']}.")
             self.stdout.write("Revoked.")
         else:
-            lines = [f"{one.pk}  {one.name}: {described(one)}" for one in user.tokens.order_by("pk")]
+            lines = [f"{one.pk}  {one.name}: {describe_token(one)}" for one in user.tokens.order_by("pk")]
             self.stdout.write("\n".join(lines) or f"{user.username} has no token.")

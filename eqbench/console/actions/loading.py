@@ -1,0 +1,56 @@
+"""Loading files into a study."""
+
+from pathlib import Path
+
+from django import forms
+from django.db import transaction
+
+from annotation.models import Exercise
+from annotation.quality.exercises import load_exercises
+from eqbench.console.actions.actor import Actor
+from eqbench.console.actions.forms import MultipleFileField
+from eqbench.console.files.uploads import as_paths
+from eqbench.console.summaries.loads import describe_changes
+from eqbench.reports.formats.wording import counted
+from eqbench.studies.loading import load
+from eqbench.studies.models import Study
+from eqbench.studies.text import identifier
+
+
+class FilesForm(forms.Form):
+    files = MultipleFileField(  # type: ignore[assignment]
+        help_text="Transcripts, item details and ratings as JSON, CSV or xlsx; Inspect logs; Label Studio exports."
+    )
+    use = forms.ChoiceField(
+        choices=[("", "The study's items and ratings"), *Exercise.Use.choices],
+        required=False,
+        label="They hold",
+        help_text=(
+            'For the last three, each transcript also has "answers", such as {"warmth": 5}, and for practice an '
+            '"explanation".'
+        ),
+    )
+    group = forms.CharField(
+        required=False, label="Group of the people in any ratings", help_text="Such as expert or crowd."
+    )
+
+
+def load_files(actor: Actor, study: Study, form: FilesForm, *, dry_run: bool = False) -> load.Loaded:
+    """Loads all of the files or none. A dry run finds every error that the load would, and stores nothing."""
+    use = form.cleaned_data["use"]
+    with as_paths(form.cleaned_data["files"]) as paths:
+        loaded = _load(study, paths, use, form.cleaned_data["group"], dry_run)
+    if not dry_run:
+        # The files' names stay out of the log, since they may be raters' names.
+        files = counted(len(paths), "file") + (use and f" as {use} items")
+        actor.log(study, f"Loaded {files}: {describe_changes(loaded) or 'no new item'}.")
+    return loaded
+
+
+def _load(study: Study, paths: list[Path], use: str, group: str, dry_run: bool) -> load.Loaded:
+    if not use:
+        return load.load_files(study, paths, group=identifier(group, "The group"), dry_run=dry_run)
+    with transaction.atomic():
+        loaded = load_exercises(study, paths, Exercise.Use(use))
+        transaction.set_rollback(dry_run)
+    return loaded

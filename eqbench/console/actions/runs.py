@@ -1,0 +1,152 @@
+"""Estimating, starting and cancelling runs of models."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from django import forms
+from django.db import transaction
+
+from eqbench.console.actions.actor import Actor
+from eqbench.console.files.uploads import as_paths
+from eqbench.llm.model import Model
+from eqbench.llm.roster import Roster
+from eqbench.shapes import checked
+from eqbench.studies.models import Study
+from judging.generation import planning as generation
+from judging.judges import planning as judges
+from judging.judges.prompts import GUIDANCE
+from judging.models import Run
+from judging.runs import lifecycle
+from judging.runs.steps import Estimate
+from judging.scenarios.files import BUILT_IN, read_scenarios
+
+NOTHING_TO_RUN = "Nothing is missing, so there is nothing to run."
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    models: list[Model]
+    budget: float | None
+    estimate: Callable[[], list[Estimate]]
+    start: Callable[[], Run | None]
+
+
+class ModelsForm(forms.Form):
+    """Offers the models of the roster."""
+
+    models = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+    budget = forms.FloatField(required=False, help_text="The run stops before it could spend more.")
+
+    def __init__(self, *args: Any, roster: Roster, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.roster = roster
+        self.choices = [(name, name) for name in roster.names]
+        cast(forms.ChoiceField, self.fields["models"]).choices = self.choices
+        self.fields["budget"] = self.fields.pop("budget")
+
+    def model(self, name: str) -> Model:
+        return self.roster.model(name)
+
+    def plan_fields(self, *names: str) -> dict[str, Any]:
+        data = self.cleaned_data
+        return {"models": list(map(self.model, data["models"]))} | {name: data[name] for name in names}
+
+
+class GenerateForm(ModelsForm):
+    prefix = "generate"
+    persona_model = forms.ChoiceField(required=False, label="The model that plays the person")
+    scenarios = forms.ChoiceField(
+        required=False, choices={**{name: name for name in BUILT_IN}, "": "Those that the study has"}
+    )
+    file = forms.FileField(
+        required=False, label="Or your own scenarios", help_text="TOML or JSONL. Choose it again after an estimate."
+    )
+    count = forms.IntegerField(required=False, label="How many scenarios", help_text="Empty for all.")
+    language = forms.CharField(required=False, label="Only in the language", help_text="Such as es.")
+    max_messages = forms.IntegerField(
+        required=False, label="Messages at most", help_text="Empty for 16 with a persona, and 10 with an auditor."
+    )
+    all_dimensions = forms.BooleanField(required=False, label="Score the whole rubric, not only a scenario's target")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["models"].label = "Tested models"
+        cast(forms.ChoiceField, self.fields["persona_model"]).choices = [("", ""), *self.choices]
+
+    def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
+        data = self.cleaned_data
+        with as_paths([data["file"]]) as paths:
+            given = read_scenarios([*map(str, paths)] or filter(None, [data["scenarios"]]))
+        scenarios = generation.chosen_scenarios(study, given, language=data["language"], count=data["count"])
+        fields = self.plan_fields("max_messages", "all_dimensions") | {
+            "persona_model": self.model(data["persona_model"]) if data["persona_model"] else None,
+            "scenario_ids": [scenario.id for scenario in scenarios],
+        }
+        plan = checked(generation.GenerationPlan, fields, "The run")
+        estimate = partial(generation.estimate_generating, study, plan, scenarios)
+        start = partial(generation.start_generating, study, plan, scenarios, budget=data["budget"])
+        return PlannedRun(plan.every_model, data["budget"], estimate, start)
+
+
+class JudgeForm(ModelsForm):
+    prefix = "judge"
+    repeats = forms.IntegerField(initial=judges.JudgePlan.model_fields["repeats"].default, label="Scores of each item")
+    only = forms.TypedChoiceField(
+        required=False,
+        empty_value=None,
+        label="Items",
+        choices={"": "All", "sample": "Those that people rate", "tuning": "Those set aside for tuning"},
+    )
+    guidance = forms.CharField(
+        initial=GUIDANCE,
+        widget=forms.Textarea({"rows": 4}),
+        label="How the prompt opens",
+        help_text="A changed text makes a new judge.",
+    )
+    by_checks = forms.BooleanField(required=False, label="Ask the rubric's pass/fail checks, and add them up")
+    rotate = forms.BooleanField(required=False, label="Give each item to one of the judges, not to all")
+    retry_failed = forms.BooleanField(required=False, label="Ask again where a reply was of no use")
+    models_label = "Judges"
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["models"].label = self.models_label
+
+    def clean_guidance(self) -> str:
+        return str(self.cleaned_data["guidance"]).replace("\r\n", "\n")
+
+    def plan(self) -> judges.JudgePlan:
+        return checked(judges.JudgePlan, self.plan_fields(*self.fields.keys() - {"models", "budget"}), "The run")
+
+    def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
+        plan, budget = self.plan(), self.cleaned_data["budget"]
+        start = partial(judges.start_judging, study, plan, budget=budget)
+        return PlannedRun(list(plan.models), budget, partial(judges.estimate_judging, study, plan), start)
+
+
+class PredictForm(JudgeForm):
+    repeats = forms.IntegerField(
+        initial=JudgeForm.base_fields["repeats"].initial,
+        label="Answers to each item",
+        help_text="Each has its options in a new order.",
+    )
+    only = guidance = by_checks = rotate = None  # type: ignore[assignment]
+    models_label = "Models"
+
+
+@transaction.atomic
+def start_run(actor: Actor, planned: PlannedRun) -> Run | None:
+    """Starts the run, or returns None where nothing is missing."""
+    if run := planned.start():
+        actor.log(run.study, f"Started run {run.pk} ({run.kind}: {', '.join(run.names)}).")
+    return run
+
+
+@transaction.atomic
+def cancel_run(actor: Actor, run: Run) -> bool:
+    """Cancels the run, and returns whether it was still active."""
+    if was_active := lifecycle.cancel_run(run):
+        actor.log(run.study, f"Cancelled run {run.pk}.")
+    return was_active

@@ -1,0 +1,46 @@
+"""Searching and filtering a study's items."""
+
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.transcripts.messages import Message, up_to
+from eqbench.studies.transcripts.search import Mentions
+
+FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
+_REGULAR = Q(status=Item.Status.REGULAR)
+
+
+class Filter(NamedTuple):
+    label: str
+    condition: Q
+
+
+FILTERS = {
+    "": Filter("All", Q()),
+    "flagged": Filter("Flagged by raters", ~Q(status=Item.Status.WITHDRAWN)),
+    "unfinished": Filter("Still wanting ratings", _REGULAR & Q(missing__gt=0)),
+    "finished": Filter("Fully rated", _REGULAR & Q(missing=0, wanted__gt=0)),
+    "undrawn": Filter("Outside the human sample", _REGULAR & Q(wanted=0)),
+    "textless": Filter("Without a transcript", Q(has_text=False)),
+    "exercises": Filter("With known answers", Q(status=Item.Status.EXERCISE)),
+    "withdrawn": Filter("Withdrawn", Q(status=Item.Status.WITHDRAWN)),
+}
+
+
+def search_items(study: Study, words: str, show: str) -> QuerySet[Item]:
+    items = study.items.filter(FILTERS[show].condition)
+    if show == "flagged":
+        items = items.filter(pk__in=Rating.objects.current().filter(rater__study=study, state__in=FLAGS).values("item"))
+    if not words:
+        return items
+    fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
+    sides = ("transcript", "transcript_b") if study.rubric.is_on_pairs else ("transcript",)
+    named = ((f"{field}__icontains", words) for field in fields)
+    return items.filter(Q(*named, *(Mentions(f"{side}__text__messages", words) for side in sides), _connector=Q.OR))
+
+
+def sides_of(item: Item) -> list[list[Message]]:
+    """Returns the item's stored messages, as one list or a pair's two."""
+    return [up_to(side.text.messages, item.turn) for side in (item.transcript, item.transcript_b) if side and side.text]

@@ -1,0 +1,70 @@
+"""A study's people, and the evidence on each one's care."""
+
+from django import forms
+from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from annotation.models import Link, Participant
+from eqbench.console.access import ADJUDICATORS
+from eqbench.reports.analysis import Report
+from eqbench.studies.models import Rater, Rating, Study
+
+FIGURE_FORMATS = {"accuracy": "{:.0%}", "agreement": "{:z.2f}", "words_a_minute": "{:,.0f}", "same_answers": "{:.0%}"}
+NO_SUCH_PARTICIPANT = "Nobody in this study has that id."
+
+
+def _count_of(*states: Rating.State) -> Coalesce:
+    own = (
+        Rating.objects.current().filter(rater=OuterRef("pk"), state__in=states).exclude(purpose=Rating.Purpose.PRACTICE)
+    )
+    return Coalesce(Subquery(own.values("rater").annotate(count=Count("pk")).values("count")), 0)
+
+
+def people_in(study: Study) -> QuerySet[Rater]:
+    links = Link.objects.filter(rater=OuterRef("pk"))
+    people: QuerySet[Rater] = (
+        study.raters.filter(kind=Rater.Kind.HUMAN)
+        .exclude(group=ADJUDICATORS, name__startswith=ADJUDICATORS)
+        .select_related("participant")
+        .annotate(
+            rated=_count_of(Rating.State.SCORED),
+            skipped=_count_of(Rating.State.SKIPPED, Rating.State.BROKEN),
+            has_link=Exists(links.filter(revoked_at=None)),
+            had_link=Exists(links),
+        )
+    )
+    return people
+
+
+def evidence_on(rater: Rater, monitor: Report | None) -> Report:
+    """Returns the status, figures and flags of a rater from `people_in`."""
+    found = monitor["raters"].get(rater.pseudonym, {}) if monitor else {}
+    figures = {name: found.get(name, {"value": None, "reason": "no ratings yet"}) for name in FIGURE_FORMATS}
+    return {"flags": []} | found | figures | {"rater": rater, "status": _status(rater)}
+
+
+def _status(rater: Rater) -> str:
+    participant, facts = getattr(rater, "participant", None), vars(rater)
+    if participant and participant.outcome:
+        return str(participant.outcome)
+    if not facts["has_link"]:
+        return "link_revoked" if facts["had_link"] else "no_link"
+    return "started" if facts["rated"] or rater.languages is not None else "not_started"
+
+
+def has_withdrawn(rater: Rater) -> bool:
+    return Participant.objects.filter(rater=rater, outcome=Participant.Outcome.WITHDRAWN).exists()
+
+
+def payee(rater: Rater) -> Participant | None:
+    """Returns the rater as a participant, if they have an id on a platform and so can be paid."""
+    participant: Participant | None = getattr(rater, "participant", None)
+    return participant if participant and participant.platform_id else None
+
+
+class LookUpForm(forms.Form):
+    platform_id = forms.CharField(label="A participant's id on the platform")
+
+
+def find_participant(study: Study, form: LookUpForm) -> Participant | None:
+    return study.participants.filter(platform_id__iexact=form.cleaned_data["platform_id"]).first()
