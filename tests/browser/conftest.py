@@ -11,7 +11,9 @@ from tests.support import unavailable
 
 @pytest.fixture(scope="module")
 def browser():
-    names = [os.environ.get("EQBENCH_TEST_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    # The headless shell draws no window around a page, and so takes a fraction of the time.
+    usual = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("EQBENCH_TEST_CHROMIUM", ""), *usual]
     if not (path := next(filter(None, map(shutil.which, names)), None)):
         unavailable("needs Chromium: put it on PATH or set EQBENCH_TEST_CHROMIUM")
     with sync_playwright() as playwright:

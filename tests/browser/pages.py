@@ -68,7 +68,8 @@ def sign_in(page, site, study):
 
 def check_page(page):
     """No accessibility violations, and no sideways scroll of the page or its panes."""
-    results = Axe().run(page, options={"runOnly": WCAG_22_AA, "resultTypes": ["violations"]})
+    axe = Axe(axe_script="") if page.evaluate("'axe' in window") else Axe()
+    results = axe.run(page, options={"runOnly": WCAG_22_AA, "resultTypes": ["violations"]})
     assert results.violations_count == 0, results.generate_report()
     too_wide = """[...document.querySelectorAll("html, .conversation, .questions, .dialog-body, .top, .actions")]
         .filter((element) => element.scrollWidth > element.clientWidth).map((element) => element.className)"""

@@ -40,12 +40,12 @@ def test_the_manuals_example_runs_until_its_token_is_revoked(eqbench):
 
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(eqbench_on_each_database):
     eqbench = eqbench_on_each_database
-    unthrottled = "from eqbench import cli, limits; limits.TOKEN_REQUESTS_A_MINUTE = 10**9; cli.main()"
-    eqbench.command = [sys.executable, "-c", unthrottled]
     eqbench.run("load", "crowd", RELEASES[-1] / "crowd.zip")
     eqbench.run("create", "plain", "--rubric", "empathy")
     eqbench.run("load", "plain", write_jsonl(eqbench.folder / "t.jsonl", [{"messages": conversation("Hi")}]))
     token, [link] = owners_token(eqbench), eqbench.invite("plain")
+    unthrottled = "from eqbench import cli, limits; limits.TOKEN_REQUESTS_A_MINUTE = 10**9; cli.main()"
+    eqbench.command = [sys.executable, "-c", unthrottled]
     with eqbench.serving() as address, client_for(address, link) as rater:
         # Real names and ids, or nearly every request would end at a 404.
         known = {"name": "crowd", "study": "plain", "number": 1, "which": "profiles", "what": "gold"}

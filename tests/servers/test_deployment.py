@@ -12,14 +12,13 @@ import httpx
 import pytest
 
 from eqbench.logs import Discreet
-from tests.installation import Installation
 
 PUBLIC = "https://rate.example.org"
 MEMORY_CAP = 700 * 2**20
 
 
-def test_behind_a_tls_proxy_the_checks_are_clean_and_every_answer_is_strict(tmp_path):
-    eqbench = Installation(tmp_path, EQBENCH_URL=PUBLIC)
+def test_behind_a_tls_proxy_the_checks_are_clean_and_every_answer_is_strict(eqbench):
+    eqbench.environment["EQBENCH_URL"] = PUBLIC
     assert "no issues" in eqbench.run("check", "--deploy", "--fail-level", "WARNING")
     eqbench.run("create", "s", "--rubric", "empathy")
     rater = eqbench.invite("s")[0]["link"].removeprefix(PUBLIC)
