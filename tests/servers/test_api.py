@@ -19,7 +19,7 @@ def owners_token(eqbench):
 
 
 def test_the_manuals_example_runs_until_its_token_is_revoked(eqbench):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/api.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/scripting.md").read_text(), re.DOTALL)
     write_jsonl(eqbench.folder / "transcripts.jsonl", [{"id": key, "messages": conversation(key)} for key in "abc"])
     token = owners_token(eqbench)
     with eqbench.serving() as address:
