@@ -63,7 +63,12 @@ def _run(arguments: list[str]) -> None:
 
         audit_command.main(arguments[1:])
     else:
-        from django.core.management import execute_from_command_line
+        from django.core.management import CommandError, execute_from_command_line
 
         os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
-        execute_from_command_line(["eqbench", *arguments])
+        try:
+            # With --traceback, Django raises the error in place of printing it after the name of its class.
+            execute_from_command_line(["eqbench", arguments[0], "--traceback", *arguments[1:]])
+        except CommandError as error:
+            print(f"eqbench: {error}", file=sys.stderr)
+            sys.exit(error.returncode)

@@ -1,10 +1,12 @@
 import json
 import re
+import sys
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 
+from eqbench import cli
 from eqbench.studies.plan.lifecycle import find_study
 from tests.installation import write_jsonl
 from tests.support import conversation, make_study
@@ -45,6 +47,25 @@ def test_refusals(arguments, message):
     make_study()
     with pytest.raises(CommandError, match=message):
         run(*arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report nothing", "There is no study named 'nothing'."),
+        ("changepassword nobody", "user 'nobody' does not exist"),
+        ("createsuperuser --noinput", "You must use --username with --noinput."),
+    ],
+)
+def test_a_refusal_is_one_line_under_the_programs_name(arguments, message, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["eqbench", *arguments.split()])
+    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
+    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+    with pytest.raises(SystemExit) as stopped:
+        cli.main()
+    printed = capsys.readouterr()
+    assert (stopped.value.code, printed.out, printed.err.count("\n")) == (1, "", 1)
+    assert printed.err.startswith(f"eqbench: {message}")
 
 
 def test_invite_prints_one_private_link_for_each_rater(client):
