@@ -1,7 +1,5 @@
 """Accounts, and their roles in studies."""
 
-import secrets
-
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
@@ -42,7 +40,7 @@ def first_account_token() -> str | None:
     return salted_hmac("first account", "", algorithm="sha256").hexdigest()[:40]
 
 
-def _username(name: str) -> str:
+def valid_username(name: str) -> str:
     try:
         User._meta.get_field("username").clean(name, None)
     except ValidationError as error:
@@ -51,25 +49,12 @@ def _username(name: str) -> str:
 
 
 @transaction.atomic
-def add_account(study: Study, name: str, role: Role = Role.RESEARCHER, *, new_password: bool = False) -> str | None:
-    """For the command line. The generated password, or None where the account keeps the one that it has."""
-    user, is_new = User.objects.get_or_create(username=_username(name))
-    Membership.objects.get_or_create(study=study, user=user, defaults={"role": role})
-    if not (is_new or new_password):
-        return None
-    password = secrets.token_hex(10)
-    user.set_password(password)
-    user.save()
-    return password
-
-
-@transaction.atomic
 def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str | None:
     """For a new account, the path at which its holder sets a password.
 
     The admin says whether it exists, so that a study is not handed to a stranger who took the name first.
     """
-    user = User.objects.filter(username=_username(name)).first()
+    user = User.objects.filter(username=valid_username(name)).first()
     if has_account and not user:
         raise Refusal(f"There is no account named {name}.")
     if user and not has_account:
@@ -77,7 +62,7 @@ def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str
             f"An account named {name} exists. If it is this person's, say that they have an account. If not, pick "
             f"another name."
         )
-    user = user or User.objects.create_user(_username(name))
+    user = user or User.objects.create_user(valid_username(name))
     set_role(study, user, role)
     return None if has_account else password_link(user)
 

@@ -1,6 +1,8 @@
 import pytest
 from django.contrib.auth.models import User
 
+from tests.console.callers import Script
+
 
 class Console:
     """A signed-in browser on the study "pilot"."""
@@ -23,6 +25,16 @@ class Console:
 
 
 @pytest.fixture
-def admin(db, client):
-    client.force_login(User.objects.create_superuser("owner"))
+def owner(db):
+    return User.objects.create_superuser("owner")
+
+
+@pytest.fixture
+def api(owner):
+    return Script(owner)
+
+
+@pytest.fixture
+def admin(owner, client):
+    client.force_login(owner)
     return Console(client)

@@ -1,7 +1,6 @@
 """The console's API, operation by operation. `test_routes.py` has who may use each."""
 
 import io
-import json
 import zipfile
 from datetime import timedelta
 
@@ -14,45 +13,18 @@ from django.utils import timezone
 from drf_spectacular.management.commands.spectacular import Command as SchemaCommand
 
 from annotation.api.views import RaterView
-from eqbench.console.accounts.tokens import create_token
 from eqbench.console.models import Token
 from eqbench.llm.roster import default_path
 from eqbench.reports.releases.lifecycle import write_release
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
 from judging.runs.job import carry_out
+from tests.console.callers import Script, transcripts
 from tests.crowd import Person, crowd_study
 from tests.stand_in import obliging
 from tests.support import conversation, make_study, score
 
 pytestmark = pytest.mark.django_db
-
-
-class Script:
-    def __init__(self, user):
-        token = create_token(user, "test", may_write=True, study=None, days=1)
-        self.client = Client(headers={"Authorization": f"Bearer {token}"})
-
-    def send(self, method, path, /, **body):
-        address = f"/api/v1{path}" if path.startswith("/") else f"/api/v1/studies/pilot/{path}"
-        if any(isinstance(one, SimpleUploadedFile) for one in body.values()):
-            return self.client.post(address, body)
-        return self.client.generic(method, address, json.dumps(body), "application/json")
-
-    def __call__(self, method, path, expected=200, /, **body):
-        response = self.send(method, path, **body)
-        assert response.status_code == expected, response.text
-        return response.json()
-
-
-@pytest.fixture
-def api():
-    return Script(User.objects.create_superuser("owner"))
-
-
-def transcripts(*keys):
-    lines = (json.dumps({"id": key, "messages": conversation(f"Reply {key}")}) + "\n" for key in keys)
-    return SimpleUploadedFile("t.jsonl", "".join(lines).encode())
 
 
 def test_the_schema_is_valid_and_describes_every_operation(client, tmp_path):

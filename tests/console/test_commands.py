@@ -1,23 +1,17 @@
 import json
 import re
 import sys
-from io import StringIO
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from eqbench import cli
 from eqbench.studies.plan.lifecycle import find_study
+from tests.console.callers import run
 from tests.installation import write_jsonl
 from tests.support import conversation, make_study
 
 pytestmark = pytest.mark.django_db
-
-
-def run(*arguments):
-    output = StringIO()
-    call_command(*arguments, stdout=output, stderr=StringIO())
-    return output.getvalue()
 
 
 def test_create_stores_the_plan():

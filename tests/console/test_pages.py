@@ -1,7 +1,8 @@
 import pytest
 from django.contrib.auth.models import User
 
-from eqbench.console.access import add_account
+from eqbench.console.actions.actor import Actor
+from eqbench.console.actions.team import add_account
 from eqbench.console.demo import demo_study
 from eqbench.errors import Refusal
 from eqbench.reports.exports import EXPORTS, Options, export_lines
@@ -19,8 +20,12 @@ PAGES = [
 ]
 
 
+def add_researcher(study):
+    return add_account(Actor(None, print, print), study, "me", "researcher")
+
+
 def sign_in(client, study):
-    response = client.post("/sign-in/", {"username": "me", "password": add_account(study, "me")})
+    response = client.post("/sign-in/", {"username": "me", "password": add_researcher(study)})
     assert response.status_code == 302
 
 
@@ -31,7 +36,7 @@ def test_a_study_is_for_its_own_researchers(client, page):
     sign_in(client, make_study(name="other"))
     assert client.get(page).status_code == 404
     assert "pilot" not in client.get("/").text
-    assert add_account(study, "me") is None
+    assert add_researcher(study) is None
     assert client.get(page).status_code == 200
 
 

@@ -1,5 +1,6 @@
 """Loading files into a study."""
 
+from itertools import chain
 from pathlib import Path
 
 from django import forms
@@ -10,7 +11,8 @@ from annotation.quality.exercises import load_exercises
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import MultipleFileField
 from eqbench.console.files.uploads import as_paths
-from eqbench.console.summaries.loads import describe_changes
+from eqbench.console.summaries.loads import describe_changes, file_remarks, study_remarks
+from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies.loading import load
 from eqbench.studies.models import Study
@@ -38,12 +40,21 @@ class FilesForm(forms.Form):
 def load_files(actor: Actor, study: Study, form: FilesForm, *, dry_run: bool = False) -> load.Loaded:
     """Loads all of the files or none. A dry run finds every error that the load would, and stores nothing."""
     use = form.cleaned_data["use"]
-    with as_paths(form.cleaned_data["files"]) as paths:
-        loaded = _load(study, paths, use, form.cleaned_data["group"], dry_run)
-    if not dry_run:
+    try:
+        with as_paths(form.cleaned_data["files"]) as paths:
+            loaded = _load(study, paths, use, form.cleaned_data["group"], dry_run)
+    except load.PartlyLoaded:
+        raise
+    except Refusal as refusal:
+        raise Refusal(f"{refusal} Nothing was loaded.") from refusal
+    if dry_run:
+        actor.notify(f"It would add {describe_changes(loaded) or 'nothing'}.")
+    else:
         # The files' names stay out of the log, since they may be raters' names.
         files = counted(len(paths), "file") + (use and f" as {use} items")
         actor.log(study, f"Loaded {files}: {describe_changes(loaded) or 'no new item'}.")
+    for remark in chain(file_remarks(loaded), () if dry_run else study_remarks(study)):
+        actor.warn(remark)
     return loaded
 
 

@@ -16,7 +16,7 @@ from eqbench.studies.text import identifier
 
 
 class InviteForm(forms.Form):
-    count = forms.IntegerField(min_value=1, max_value=500, initial=1, label="How many")
+    count = forms.IntegerField(min_value=1, max_value=10_000, initial=1, label="How many")
     group = forms.CharField(
         required=False, help_text="Such as expert. In a first-person study, participant for those who chat."
     )
@@ -28,6 +28,8 @@ def invite_raters(actor: Actor, study: Study, form: InviteForm) -> list[tuple[Ra
     group = identifier(form.cleaned_data["group"], "The group")
     invited = [links.invite_rater(study, group=group) for _ in range(form.cleaned_data["count"])]
     actor.log(study, f"Invited {counted(len(invited), 'rater')}.")
+    if study.rubric.is_first_person and not invited[0][0].has_own_conversation:
+        actor.warn("These people rate others' conversations. For people who chat, give the group participant.")
     return invited
 
 

@@ -1,6 +1,6 @@
 """Estimating, starting and cancelling runs of models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
@@ -10,8 +10,10 @@ from django.db import transaction
 
 from eqbench.console.actions.actor import Actor
 from eqbench.console.files.uploads import as_paths
-from eqbench.llm.model import Model
+from eqbench.errors import Refusal
+from eqbench.llm.model import Model, check_budget
 from eqbench.llm.roster import Roster
+from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked
 from eqbench.studies.models import Study
 from judging.generation import planning as generation
@@ -34,20 +36,26 @@ class PlannedRun:
 
 
 class ModelsForm(forms.Form):
-    """Offers the models of the roster."""
+    """Offers the roster's models, and those that are `described` in full, as the command line can do."""
 
     models = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
     budget = forms.FloatField(required=False, help_text="The run stops before it could spend more.")
 
-    def __init__(self, *args: Any, roster: Roster, **options: Any) -> None:
+    def __init__(self, *args: Any, roster: Roster | None, described: Mapping[str, Model] = {}, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.roster = roster
-        self.choices = [(name, name) for name in roster.names]
-        cast(forms.ChoiceField, self.fields["models"]).choices = self.choices
+        self.roster, self.described = roster, dict[str, Model]()
+        self.names = roster.names if roster else []
+        self.offer(described)
         self.fields["budget"] = self.fields.pop("budget")
 
+    def offer(self, described: Mapping[str, Model]) -> None:
+        """Adds the models whose names are not on offer yet."""
+        self.described |= {name: model for name, model in described.items() if name not in self.names}
+        self.names = list(dict.fromkeys([*self.names, *described]))
+        cast(forms.ChoiceField, self.fields["models"]).choices = [(name, name) for name in self.names]
+
     def model(self, name: str) -> Model:
-        return self.roster.model(name)
+        return self.roster.model(name) if self.roster and name not in self.described else self.described[name]
 
     def plan_fields(self, *names: str) -> dict[str, Any]:
         data = self.cleaned_data
@@ -70,21 +78,28 @@ class GenerateForm(ModelsForm):
     )
     all_dimensions = forms.BooleanField(required=False, label="Score the whole rubric, not only a scenario's target")
 
-    def __init__(self, *args: Any, **options: Any) -> None:
+    def __init__(self, *args: Any, sources: Sequence[str] = (), **options: Any) -> None:
+        """`sources` are the command line's sets and files of scenarios, of which there may be several."""
         super().__init__(*args, **options)
+        self.sources = sources
         self.fields["models"].label = "Tested models"
-        cast(forms.ChoiceField, self.fields["persona_model"]).choices = [("", ""), *self.choices]
+        cast(forms.ChoiceField, self.fields["persona_model"]).choices = [(name, name) for name in ["", *self.names]]
 
     def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
         data = self.cleaned_data
         with as_paths([data["file"]]) as paths:
-            given = read_scenarios([*map(str, paths)] or filter(None, [data["scenarios"]]))
+            given = read_scenarios([*self.sources, *map(str, paths)] or filter(None, [data["scenarios"]]))
         scenarios = generation.chosen_scenarios(study, given, language=data["language"], count=data["count"])
         fields = self.plan_fields("max_messages", "all_dimensions") | {
             "persona_model": self.model(data["persona_model"]) if data["persona_model"] else None,
             "scenario_ids": [scenario.id for scenario in scenarios],
         }
         plan = checked(generation.GenerationPlan, fields, "The run")
+        if foreign := [row for row in scenarios if row.dimensions and not generation.target_keys(study, row)]:
+            actor.warn(
+                f"The rubric lacks the dimensions of {counted(len(foreign), 'scenario')}, such as {foreign[0].id} "
+                f"({', '.join(foreign[0].dimensions)}). They are scored on the whole rubric."
+            )
         estimate = partial(generation.estimate_generating, study, plan, scenarios)
         start = partial(generation.start_generating, study, plan, scenarios, budget=data["budget"])
         return PlannedRun(plan.every_model, data["budget"], estimate, start)
@@ -115,14 +130,21 @@ class JudgeForm(ModelsForm):
         self.fields["models"].label = self.models_label
 
     def clean_guidance(self) -> str:
-        return str(self.cleaned_data["guidance"]).replace("\r\n", "\n")
+        return str(self.cleaned_data["guidance"]).replace("\r\n", "\n") or GUIDANCE
 
     def plan(self) -> judges.JudgePlan:
         return checked(judges.JudgePlan, self.plan_fields(*self.fields.keys() - {"models", "budget"}), "The run")
 
     def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
         plan, budget = self.plan(), self.cleaned_data["budget"]
-        start = partial(judges.start_judging, study, plan, budget=budget)
+
+        def start() -> Run | None:
+            run = judges.start_judging(study, plan, budget=budget)
+            for model in plan.models:
+                if (judge := judges.find_judge(study, model, plan.method)) and judge.rater.name != model.name:
+                    actor.warn(f"With this prompt and these settings, {model.name} goes by {judge.rater.name}.")
+            return run
+
         return PlannedRun(list(plan.models), budget, partial(judges.estimate_judging, study, plan), start)
 
 
@@ -132,8 +154,28 @@ class PredictForm(JudgeForm):
         label="Answers to each item",
         help_text="Each has its options in a new order.",
     )
-    only = guidance = by_checks = rotate = None  # type: ignore[assignment]
+    guidance = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        label="How the prompt opens",
+        help_text="Empty for the usual.",
+    )
+    by_checks = rotate = None  # type: ignore[assignment]
     models_label = "Models"
+
+    def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
+        if not study.rubric.has_right_answers:
+            raise Refusal("The study has no key and no participants, so nothing to predict. Have judges rate it.")
+        return super().plan_run(actor, study)
+
+
+def estimate_run(actor: Actor, planned: PlannedRun) -> list[Estimate]:
+    """Returns what each model would take, and warns of a budget with which the run would be refused."""
+    try:
+        check_budget(planned.budget, planned.models)
+    except Refusal as refusal:
+        actor.warn(str(refusal))
+    return planned.estimate()
 
 
 @transaction.atomic

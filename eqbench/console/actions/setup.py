@@ -1,5 +1,6 @@
 """Setting up recruitment, pay, consent, care and quality checks."""
 
+from copy import copy
 from itertools import product
 from typing import Any
 
@@ -144,9 +145,22 @@ def save_setup(actor: Actor, study: Study, form: SetupForm) -> None:
     saved = form.save()
     if consent := form.by_language("consent"):
         publish_consent_text(saved, consent)
+    _log_changes(actor, saved, before)
+
+
+@transaction.atomic
+def set_consent_text(actor: Actor, study: Study, language: str, text: str) -> None:
+    """Changes the consent text in one language, and leaves the others as they are."""
+    setup = CrowdSetup.objects.get(study=study)
+    before = copy(setup)
+    publish_consent_text(setup, (setup.consent.text if setup.consent else {}) | {language: text})
+    _log_changes(actor, setup, before)
+
+
+def _log_changes(actor: Actor, setup: CrowdSetup, before: CrowdSetup | None) -> None:
     names = (*SetupForm.Meta.fields, "warning", "support", "consent")
-    changed = [_describe_change(saved, name) for name in names if getattr(saved, name) != getattr(before, name, None)]
-    actor.log(study, f"Saved the setup: {'; '.join(changed) or 'no change'}.")
+    changed = [_describe_change(setup, name) for name in names if getattr(setup, name) != getattr(before, name, None)]
+    actor.log(setup.study, f"Saved the setup: {'; '.join(changed) or 'no change'}.")
 
 
 def _describe_change(setup: CrowdSetup, name: str) -> str:

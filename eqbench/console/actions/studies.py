@@ -6,6 +6,7 @@ from django.db import transaction
 from annotation.chat.setup import chat_setup_of
 from annotation.models import CrowdSetup
 from eqbench.console.actions.actor import Actor
+from eqbench.console.actions.analysis import AnalysisForm
 from eqbench.console.actions.forms import FileField
 from eqbench.console.files.uploads import as_paths
 from eqbench.console.models import Role
@@ -19,7 +20,7 @@ def _rubric_choices() -> list[tuple[str, str]]:
     return [(name, f"{name}: {read_rubric(name).title}") for name in built_in_rubrics()]
 
 
-class StudyPlanForm(forms.Form):
+class StudyPlanForm(AnalysisForm):
     name = forms.CharField(help_text="Letters, digits, - and _. Raters never see it.")
     rubric = forms.ChoiceField(choices=_rubric_choices, initial="empathy", label="A built-in rubric")
     rubric_file = FileField(required=False, label="Or your own rubric", help_text="A TOML file.")
@@ -27,10 +28,14 @@ class StudyPlanForm(forms.Form):
     human_sample = forms.IntegerField(
         required=False, help_text="People rate this many items, drawn at random. Empty for all."
     )
-    lease_minutes = forms.IntegerField(
+    lease_minutes = forms.FloatField(
         initial=lifecycle.DEFAULT_LEASE_MINUTES, label="Minutes until an idle rater's item goes to others"
     )
     show_hidden = forms.BooleanField(required=False, label="Show a persona's profile and thoughts to people and judges")
+    seed = forms.IntegerField(
+        required=False, max_value=2**63 - 1, help_text="For the draw and the queue's order. Empty for a random one."
+    )
+    advanced = (*AnalysisForm.base_fields, "seed")
 
 
 @transaction.atomic
@@ -39,8 +44,8 @@ def create_study(actor: Actor, form: StudyPlanForm) -> Study:
     data = form.cleaned_data
     with as_paths([data["rubric_file"]]) as paths:
         rubric = read_rubric(str(paths[0]) if paths else data["rubric"])
-    plan = {name: data[name] for name in ("ratings_per_item", "human_sample", "lease_minutes", "show_hidden")}
-    study = lifecycle.create_study(data["name"], rubric, **plan)
+    plan = {name: data[name] for name in ("ratings_per_item", "human_sample", "lease_minutes", "show_hidden", "seed")}
+    study = lifecycle.create_study(data["name"], rubric, analysis=form.analysis(), **plan)
     if actor.user:
         opening.set_status(study, Study.Status.DRAFT)
         CrowdSetup.objects.create(study=study)

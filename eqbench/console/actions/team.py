@@ -1,6 +1,9 @@
 """Adding people to a study's team, and removing them."""
 
+import secrets
+
 from django import forms
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from eqbench.console import access
@@ -21,8 +24,25 @@ def add_member(actor: Actor, study: Study, form: NewMemberForm) -> str | None:
     """Gives an account a role. For a new account, it returns the path at which the password is set."""
     data = form.cleaned_data
     path = access.add_member(study, data["name"], Role(data["role"]), has_account=data["has_account"])
-    actor.log(study, f"Gave {data['name']} the role of {data['role']}.")
+    _log_role(actor, study, data["name"], data["role"])
     return path
+
+
+@transaction.atomic
+def add_account(actor: Actor, study: Study, name: str, role: Role, *, new_password: bool = False) -> str | None:
+    """Adds a member with a generated password, and returns it. An account keeps the password and role that it has."""
+    user, is_new = User.objects.get_or_create(username=access.valid_username(name))
+    if study.memberships.get_or_create(user=user, defaults={"role": role})[1]:
+        _log_role(actor, study, name, role)
+    if not (is_new or new_password):
+        return None
+    user.set_password(password := secrets.token_hex(10))
+    user.save()
+    return password
+
+
+def _log_role(actor: Actor, study: Study, name: str, role: str) -> None:
+    actor.log(study, f"Gave {name} the role of {role}.")
 
 
 @transaction.atomic

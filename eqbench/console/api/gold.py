@@ -13,9 +13,7 @@ from eqbench.console.actions.forms import validated
 from eqbench.console.api.operations import ADJUDICATORS, ADMINS, ApiRequest, Operation, paginate
 from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.models import READERS
-from eqbench.console.monitoring import MONITOR
 from eqbench.console.queries import gold as queries
-from eqbench.errors import Refusal
 from eqbench.reports.models import Release
 from eqbench.web.api import StrictSerializer
 
@@ -64,26 +62,16 @@ class CaseDetails(Case):
     ratings = serializers.ListField(child=serializers.DictField(), help_text="People's scores and comments.")
 
 
-def _disputed(request: ApiRequest) -> list[queries.Dispute]:
-    """Waits for a large study's first monitor, so that an empty list never stands for one that is not ready."""
-    return queries.disputed_items(
-        request.study, MONITOR.available(request.study).report or MONITOR.current(request.study)
-    )
-
-
 @Operation("GET disputes/", ADMINS, gives=Dispute, paged=True)
 def list_disputes(request: ApiRequest) -> dict[str, Any]:
     """Lists the items on which people disagree, by the latest monitor."""
-    return paginate(request, _disputed(request))
+    return paginate(request, queries.current_disputes(request.study))
 
 
 @Operation("POST disputes/", ADMINS, Settlement)
 def settle_disputes(request: ApiRequest) -> None:
     """Asks for extra ratings, refers items to the adjudicators, or calls either off."""
-    rows = {row.id: row for row in _disputed(request)}
-    if others := [number for number in request.params["items"] if number not in rows]:
-        raise Refusal(f"Item {others[0]} is not among the disputes.")
-    chosen = [rows[number] for number in dict.fromkeys(request.params["items"])]
+    chosen = queries.choose_disputes(queries.current_disputes(request.study), request.params["items"])
     actions.DISPUTE_ACTIONS[request.params["action"]](request.actor, request.study, chosen)
 
 

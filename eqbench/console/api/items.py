@@ -11,7 +11,6 @@ from eqbench.console.actions.forms import validated
 from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, Paging, paginate
 from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.queries.items import FILTERS, search_items, sides_of
-from eqbench.console.summaries.loads import describe_changes, file_remarks, remarks
 from eqbench.studies.models import Item
 from eqbench.web.api import StrictSerializer
 
@@ -24,7 +23,6 @@ Files = serializer_for(
 
 class Load(Done):
     counts = serializers.DictField()
-    remarks = serializers.ListField(child=serializers.CharField())
 
 
 class Search(Paging):
@@ -82,12 +80,8 @@ class Replacement(Done):
 @Operation("POST files/", ADMINS, Files, Load)
 def load_files(request: ApiRequest) -> dict[str, Any]:
     """Loads what `eqbench load` does, but for an archive. If any file is bad, none is loaded. Safe to repeat."""
-    dry_run, form = request.params["dry_run"], validated(loading.FilesForm, request.params)
-    loaded = loading.load_files(request.actor, request.study, form, dry_run=dry_run)
-    if dry_run:
-        request.actor.notify(f"It would add {describe_changes(loaded) or 'nothing'}.")
-    said = list(file_remarks(loaded)) if dry_run else remarks(request.study, loaded)
-    return {"counts": vars(loaded), "remarks": said}
+    form = validated(loading.FilesForm, request.params)
+    return {"counts": vars(loading.load_files(request.actor, request.study, form, dry_run=request.params["dry_run"]))}
 
 
 @Operation("GET items/", ADMINS, Search, ItemSummary, paged=True)

@@ -177,7 +177,7 @@ class Operation:
         if not self.gives:
             return cast(HttpResponseBase, result)
         if issubclass(self.gives, Done):
-            result = {"detail": " ".join(done) or "Nothing changed."} | (result or {})
+            result = {"detail": " ".join(done) or "Nothing changed.", "remarks": remarks} | (result or {})
         return Response(self.response(result).data, self.status)
 
 

@@ -72,12 +72,12 @@ def _run_request(name: str, form_class: type[actions.ModelsForm]) -> type[Strict
 
 
 def _start(request: ApiRequest, form_class: type[actions.GenerateForm | actions.JudgeForm]) -> dict[str, Any]:
-    if request.study.rubric.has_right_answers != (form_class is actions.PredictForm):
-        raise Refusal("A test or a first-person study takes predict. Any other takes generate and judge.")
     form: Any = validated(form_class, request.params, roster=Roster())
     planned = form.plan_run(request.actor, request.study)
     if request.params["dry_run"]:
-        request.actor.notify(" ".join(estimate_lines(estimates := planned.estimate(), planned.budget)))
+        request.actor.notify(
+            " ".join(estimate_lines(estimates := actions.estimate_run(request.actor, planned), planned.budget))
+        )
         return {"estimates": estimates}
     if not (run := actions.start_run(request.actor, planned)):
         raise Refusal(actions.NOTHING_TO_RUN)

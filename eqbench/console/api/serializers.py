@@ -12,6 +12,7 @@ from eqbench.web.api import StrictSerializer
 
 class Done(StrictSerializer):
     detail = serializers.CharField(help_text="What was done, as the study's log has it.")
+    remarks = serializers.ListField(child=serializers.CharField(), help_text="What else to know about it.")
 
 
 def serializer_for(

@@ -48,10 +48,9 @@ def open_batch(name: str, owner: str = "", *, keep: bool = False) -> Iterator[li
         yield paths
         delete = not keep
     except Refusal as refusal:
-        message = str(refusal)
         for path in paths:
-            message = message.replace(str(path), path.name)
-        raise Refusal(message) from refusal
+            refusal.args = (str(refusal).replace(str(path), path.name),)
+        raise
     finally:
         if delete:
             shutil.rmtree(batch, ignore_errors=True)

@@ -1,6 +1,7 @@
 """What eqbench's commands share."""
 
 from argparse import RawDescriptionHelpFormatter
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -10,9 +11,9 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from eqbench.console.actions.actor import Actor
 from eqbench.console.output import stopping_quietly
 from eqbench.errors import Refusal
-from eqbench.studies.models import Study
 
 
 class _Formatter(DjangoHelpFormatter, RawDescriptionHelpFormatter):
@@ -25,22 +26,27 @@ class EqbenchCommand(BaseCommand):
     examples = ""
     requires_system_checks = []
     suppressed_base_arguments = {
-        *(
-            "--version",
-            "--verbosity",
-            "--settings",
-            "--pythonpath",
-            "--traceback",
-            "--no-color",
-            "--force-color",
-        )
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
     }
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         return super().create_parser(prog_name, subcommand, formatter_class=_Formatter, epilog=self.examples, **kwargs)
 
-    def log(self, study: Study, action: str) -> None:
-        study.log.create(actor="the command line", action=action)
+    @property
+    def actor(self) -> Actor:
+        """Returns the actor for actions. Its warnings go to standard error, and the command prints its own result."""
+        return Actor(None, notify=lambda action: None, warn=self.stderr.write)
+
+    @property
+    def printing_actor(self) -> Actor:
+        """Returns an actor that also prints the log's entry, for a command whose result is just that."""
+        return replace(self.actor, notify=self.stdout.write)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         self.stderr.style_func = None  # Progress goes there too, and should not be red.

@@ -5,6 +5,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
+from eqbench.console.actions.forms import AnyForm
+from eqbench.console.actions.runs import ModelsForm
+from eqbench.console.management.flags import add_flag, flag_for, form_from
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model
 from eqbench.llm.roster import Roster
@@ -47,23 +50,31 @@ def add_model_arguments(parser: ArgumentParser, role: str, *, required: bool = T
     for name, (kind, metavar, text) in _SETTINGS.items():
         field = Model.model_fields[name]
         default = "" if field.is_required() or not field.default else f" (default: {field.default})"
-        group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text + default)
+        group.add_argument(flag_for(name), type=kind, metavar=metavar, help=text + default)
 
 
 def add_run_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the run")
-    group.add_argument("--budget", type=float, metavar="COST", help="stop before this run could spend more")
+    add_flag(group, ModelsForm, "budget", metavar="COST", help="stop before this run could spend more")
     mode = group.add_mutually_exclusive_group()
     mode.add_argument("--dry-run", action="store_true", help="estimate calls, tokens and cost, and call nothing")
     mode.add_argument("--no-wait", action="store_true", help='leave the run to "eqbench serve" or "eqbench worker"')
 
 
-def model_from(options: dict[str, Any], name: str, *, called: str | None = None) -> Model:
+def _model(options: dict[str, Any], name: str, *, called: str | None = None) -> Model:
     overrides = {setting: options[setting] for setting in _SETTINGS if options[setting] is not None}
     return Roster(options["models"]).model(name, overrides | ({} if called is None else {"name": called}))
 
 
-def models_from(options: dict[str, Any]) -> list[Model]:
-    if options["name"] is not None and len(options["model"]) > 1:
+def models_form(form_class: type[AnyForm], options: dict[str, Any], **arguments: Any) -> AnyForm:
+    """Returns the valid form, with the models as the flags and the models file describe them."""
+    names = options["model"] or []
+    if options["name"] is not None and len(names) > 1:
         raise Refusal("--name is for one model. To name several, use a models file.")
-    return [model_from(options, name, called=options["name"]) for name in options["model"]]
+    described = {name: _model(options, name, called=options["name"]) for name in names}
+    chosen = {"models": names or None}
+    if persona := options.get("persona_model"):
+        # Under a key of its own, since the same model may be tested under another name.
+        described[key := f"{persona} as the person"] = _model(options, persona)
+        chosen["persona_model"] = key
+    return form_from(form_class, options | chosen, roster=None, described=described, **arguments)

@@ -1,8 +1,7 @@
-"""A command that starts a run and waits for it. Without Redis, it also does the work."""
+"""Starting a run from a command and showing its progress. Without Redis, the command also does the work."""
 
 import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -10,53 +9,44 @@ from django.db import transaction
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from eqbench.console.actions.runs import PlannedRun, cancel_run, estimate_run, start_run
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.summaries.runs import estimate_lines, outcome, spending, started, summary, trouble_lines
+from eqbench.console.summaries.runs import estimate_lines, outcome, spending, summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.jobs.running import claim, execute_in_background
-from eqbench.llm.model import Model, check_budget
 from judging.models import Run
-from judging.runs.lifecycle import JOB, cancel_run, refreshed
-from judging.runs.steps import Estimate
+from judging.runs.lifecycle import JOB, refreshed
 
 POLL_SECONDS = 0.25
 LINE_SECONDS = 10
 
 
-def estimate_or_run(
-    command: EqbenchCommand,
-    options: dict[str, Any],
-    models: list[Model],
-    estimate: Callable[[], list[Estimate]],
-    start: Callable[[], Run | None],
-) -> Run | None:
-    """The run, if one was waited for to its end."""
-    check_budget(options["budget"], models)
+def estimate_or_run(command: EqbenchCommand, options: dict[str, Any], planned: PlannedRun) -> Run | None:
+    """Returns the run, if one was waited for to its end."""
     if options["dry_run"]:
-        command.stdout.write("\n".join(estimate_lines(estimate(), options["budget"])))
+        command.stdout.write("\n".join(estimate_lines(estimate_run(command.actor, planned), planned.budget)))
         return None
     works_itself = not options["no_wait"] and not settings.REDIS_URL
-    for model in models if works_itself else []:
+    for model in planned.models if works_itself else []:
         model.key()
     # Claimed as it is made, or a server without this command's keys might take it.
     with transaction.atomic():
-        run = start()
+        run = start_run(command.actor, planned)
         job = claim(kind=JOB, subject=run.pk) if run and works_itself else None
     if run is None:
         command.stdout.write("Nothing is missing, so no model was called.")
         return None
-    command.log(run.study, started(run))
     if options["no_wait"]:
         command.stdout.write(f'Started run {run.pk}. "eqbench runs {run.study.name}" shows how far it is.')
         return None
-    waiter = _Waiter(run, execute_in_background(job) if job else None)
+    watcher = _RunWatcher(run, execute_in_background(job) if job else None)
     try:
-        waiter.wait()
+        watcher.wait()
     except KeyboardInterrupt:
-        cancel_run(run)
+        cancel_run(command.actor, run)
         command.stderr.write("Cancelled. The calls under way are kept; press Ctrl+C again not to wait for them.")
-    if waiter.thread:
-        waiter.thread.join()
+    if watcher.thread:
+        watcher.thread.join()
     command.stdout.write(summary(refreshed(run)))
     for line in trouble_lines(run):
         command.stderr.write(line)
@@ -65,7 +55,7 @@ def estimate_or_run(
     return run
 
 
-class _Waiter:
+class _RunWatcher:
     def __init__(self, run: Run, thread: threading.Thread | None) -> None:
         self._run, self.thread = run, thread
 

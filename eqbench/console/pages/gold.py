@@ -19,7 +19,7 @@ from eqbench.console.pages.shortcuts import (
     render_page,
     submit,
 )
-from eqbench.console.queries.gold import disputed_items, failure_of
+from eqbench.console.queries.gold import choose_disputes, disputed_items, failure_of
 from eqbench.studies.models import Study
 
 
@@ -37,10 +37,8 @@ def gold(request: StudyRequest) -> HttpResponse:
     disputes = disputed_items(study, available.report)
     untouched = [dispute for dispute in disputes if not dispute.referred and not dispute.extra_missing]
     if action := DISPUTE_ACTIONS.get(pressed(request)):
-        ticked = set(request.POST.getlist("item"))
-        action(
-            request.actor, study, untouched if "all" in ticked else [row for row in disputes if str(row.id) in ticked]
-        )
+        ticked = request.POST.getlist("item")
+        action(request.actor, study, untouched if "all" in ticked else choose_disputes(disputes, ticked))
         return reload(request)
     page = paginate(request, disputes)
     context = {

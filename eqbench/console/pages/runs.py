@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpResponse
 
+from annotation.chat.setup import chat_setup_of
 from eqbench.console.actions import runs as actions
 from eqbench.console.actions.chat import ChatForm, set_up_chat
 from eqbench.console.actions.sampling import PairingForm, SplitForm, schedule_pairs, split_items
@@ -42,7 +43,7 @@ def runs(request: StudyRequest) -> HttpResponse:
     except Refusal as refusal:
         context["roster_problem"] = str(refusal)
     else:
-        if roster.names and _submit_model_forms(request, roster, context):
+        if _submit_model_forms(request, roster, context):
             return reload(request)
     latest = map(refreshed, study.runs.order_by("-pk")[:RUNS_SHOWN])
     context["runs"] = [(run, outcome(run), spending(run), list(trouble_lines(run))) for run in latest]
@@ -53,7 +54,7 @@ def runs(request: StudyRequest) -> HttpResponse:
 def _submit_model_forms(request: StudyRequest, roster: Roster, context: dict[str, Any]) -> bool:
     """Adds the forms that need models to the context, and returns whether one of them changed anything."""
     study = request.study
-    if study.rubric.is_first_person:
+    if study.rubric.is_first_person and (roster.names or chat_setup_of(study)):
         context["chat"] = bind(request, ChatForm, "chat", roster=roster, study=study)
         context["chat_lines"] = list(chat_lines(study))
         if submit(request, context["chat"], set_up_chat, study):
@@ -61,14 +62,16 @@ def _submit_model_forms(request: StudyRequest, roster: Roster, context: dict[str
     classes: list[Any] = (
         [actions.PredictForm] if study.rubric.has_right_answers else [actions.GenerateForm, actions.JudgeForm]
     )
-    for form_class in classes:
+    for form_class in classes if roster.names else ():
         kind = form_class.prefix
         context[kind] = form = bind(request, form_class, kind, f"estimate {kind}", roster=roster)
         if form.is_valid():
             with refusals_on(form):
                 planned = form.plan_run(request.actor, study)
                 if pressed(request) != kind:
-                    context[f"{kind}_estimate"] = list(estimate_lines(planned.estimate(), planned.budget))
+                    context[f"{kind}_estimate"] = list(
+                        estimate_lines(actions.estimate_run(request.actor, planned), planned.budget)
+                    )
                 elif actions.start_run(request.actor, planned):
                     return True
                 else:

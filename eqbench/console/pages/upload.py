@@ -1,10 +1,10 @@
 """Uploading files, with a preview of what they would add."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
@@ -14,7 +14,7 @@ from eqbench.console.actions.loading import FilesForm, load_files
 from eqbench.console.files.uploads import open_batch, save_batch
 from eqbench.console.models import Role
 from eqbench.console.pages.shortcuts import StudyRequest, bind, for_roles, pressed, refusals_on, render_page
-from eqbench.console.summaries.loads import describe_changes, file_remarks, study_remarks
+from eqbench.console.summaries.loads import describe_changes
 from eqbench.studies import readers
 from eqbench.studies.models import Study
 from eqbench.studies.readers.records import ItemRecord
@@ -30,18 +30,17 @@ def upload(request: StudyRequest) -> HttpResponse:
     if pressed(request) == "load":
         with open_batch(fields.get("batch", ""), owner) as paths:
             load_files(request.actor, study, validated(FilesForm, {**fields, "files": paths}))
-        for remark in study_remarks(study):
-            messages.info(request, remark)
         return redirect("items", study.name)
     if (form := bind(request, FilesForm, "preview")).is_valid():
         batch = save_batch(form.cleaned_data["files"], owner)
         with refusals_on(form), open_batch(batch, owner, keep=True) as paths:
-            loaded = load_files(request.actor, study, validated(FilesForm, {**fields, "files": paths}), dry_run=True)
+            # The page itself says what would be added.
+            actor = replace(request.actor, notify=lambda news: None)
+            loaded = load_files(actor, study, validated(FilesForm, {**fields, "files": paths}), dry_run=True)
             context = form.cleaned_data | {
                 "batch": batch,
                 "names": [path.name for path in paths],
                 "changes": describe_changes(loaded),
-                "remarks": list(file_remarks(loaded)),
                 "samples": _samples(study, paths),
             }
             return render_page(request, "upload_preview", context, tab="items")

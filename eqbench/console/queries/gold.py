@@ -1,11 +1,14 @@
 """Disputed items, the adjudicators' cases, and releases."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from annotation.models import Referral
 from annotation.quality.adjudication import referrals_of
+from eqbench.console.monitoring import MONITOR
+from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.reports.analysis import Report
 from eqbench.reports.models import Release
@@ -36,6 +39,18 @@ def disputed_items(study: Study, monitor: Report | None) -> list[Dispute]:
         Dispute(pk, key, disputes.get(key, []), extra, pk in referred, referred.get(pk))
         for key, pk, extra in sorted({row for group in groups for row in group})
     ]
+
+
+def current_disputes(study: Study) -> list[Dispute]:
+    """Waits for a large study's first monitor, so that an empty list never stands for one that is not ready."""
+    return disputed_items(study, MONITOR.available(study).report or MONITOR.current(study))
+
+
+def choose_disputes(disputes: list[Dispute], ids: Iterable[object]) -> list[Dispute]:
+    by_id, chosen = {str(dispute.id): dispute for dispute in disputes}, dict.fromkeys(map(str, ids))
+    if others := [number for number in chosen if number not in by_id]:
+        raise Refusal(f"Item {others[0]} is not among the disputes.")
+    return [by_id[number] for number in chosen]
 
 
 def case_text(study: Study, referral: Referral) -> ShownText:

@@ -21,10 +21,6 @@ def describe_changes(loaded: Loaded) -> str:
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def remarks(study: Study, loaded: Loaded) -> list[str]:
-    return [*file_remarks(loaded), *study_remarks(study)]
-
-
 def file_remarks(loaded: Loaded) -> Iterator[str]:
     if describe_changes(loaded) and loaded.known_scores:
         yield f"Already in the study: {counted(loaded.known_scores, 'score')}."

@@ -27,10 +27,6 @@ def spending(run: Run) -> str:
     return tokens if run.cost is None else f"{tokens}, cost {money(run.cost)}"
 
 
-def started(run: Run) -> str:
-    return f"Started run {run.pk} ({run.kind}: {', '.join(run.names)})."
-
-
 def summary(run: Run) -> str:
     return f"Run {run.pk} ({run.kind}: {', '.join(run.names)}) {run.state}: {outcome(run)}; {spending(run)}."
 

@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from eqbench.console.actions.studies import StudyPlanForm, create_study
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.report_options import add_analysis_arguments, analysis_from
-from eqbench.studies.plan.lifecycle import DEFAULT_LEASE_MINUTES, DEFAULT_RATINGS_PER_ITEM, create_study
-from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
+from eqbench.console.management.flags import add_analysis_arguments, add_flag, form_from
+from eqbench.studies.rubrics.files import built_in_rubrics
 
 KEYS_SHOWN = 25
 _NEXT = {"rating": "or eqbench generate", "first_person": "or eqbench chat", "answer_key": "then eqbench predict"}
@@ -26,48 +28,28 @@ class Command(EqbenchCommand):
             metavar="NAME|FILE",
             help=f"a TOML file, or a built-in rubric: {', '.join(built_in_rubrics())}",
         )
-        parser.add_argument(
-            "--ratings-per-item",
-            type=int,
-            default=DEFAULT_RATINGS_PER_ITEM,
-            metavar="N",
-            help="how many different people rate each item (default: %(default)s)",
-        )
-        parser.add_argument(
-            "--human-sample",
-            type=int,
-            metavar="N",
+        add = partial(add_flag, parser, StudyPlanForm)
+        add("ratings_per_item", help="how many different people rate each item (default: %(default)s)")
+        add(
+            "human_sample",
             help="people rate a recorded random draw of N items, not all; items loaded once rating has "
             "begun are a new batch, with its own draw of N",
         )
-        parser.add_argument("--seed", type=int, help="for the draw and the queue's order (default: random)")
-        parser.add_argument(
-            "--lease-minutes",
-            type=float,
-            default=DEFAULT_LEASE_MINUTES,
-            metavar="M",
-            help="how long an idle rater keeps an item from others (default: %(default)s)",
+        add("seed", metavar="SEED", help="for the draw and the queue's order (default: random)")
+        add(
+            "lease_minutes", metavar="M", help="how long an idle rater keeps an item from others (default: %(default)s)"
         )
-        parser.add_argument(
-            "--show-hidden",
-            action="store_true",
+        add(
+            "show_hidden",
             help="show the persona's profile and private thoughts to people and judges alike (default: to neither)",
         )
         add_analysis_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = create_study(
-            options["study"],
-            read_rubric(options["rubric"]),
-            ratings_per_item=options["ratings_per_item"],
-            human_sample=options["human_sample"],
-            lease_minutes=options["lease_minutes"],
-            show_hidden=options["show_hidden"],
-            analysis=analysis_from(options),
-            seed=options["seed"],
-        )
-        self.log(study, "Created the study.")
-        keys = [one.key for one in study.rubric.dimensions]
+        if options["rubric"] not in built_in_rubrics():
+            options |= {"rubric": None, "rubric_file": Path(options["rubric"])}
+        study = create_study(self.actor, form_from(StudyPlanForm, options, {"name": options["study"]}))
+        keys = [dimension.key for dimension in study.rubric.dimensions]
         self.stdout.write(
             f"Created {study.name}: {', '.join(keys) if len(keys) <= KEYS_SHOWN else f'{len(keys)} dimensions'}."
         )

@@ -3,8 +3,9 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.crowd.links import invite_rater
-from eqbench.console.access import add_account
+from eqbench.console.actions.forms import validated
+from eqbench.console.actions.raters import InviteForm, invite_raters
+from eqbench.console.actions.team import add_account
 from eqbench.console.demo import demo_study, pair_demo_study
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.server import add_address_arguments, base_url, serve
@@ -29,9 +30,10 @@ class Command(EqbenchCommand):
 
         # Only once the port is ours, or a second try would lock the user out of the first.
         def announce(address: str) -> None:
-            _, token = invite_rater(study)
-            password = add_account(study, ADMIN, Role.ADMIN, new_password=True)
-            add_account(pairs, ADMIN, Role.ADMIN)
+            [(_, token)] = invite_raters(self.actor, study, form := validated(InviteForm, {}))
+            [(_, pair_token)] = invite_raters(self.actor, pairs, form)
+            password = add_account(self.actor, study, ADMIN, Role.ADMIN, new_password=True)
+            add_account(self.actor, pairs, ADMIN, Role.ADMIN)
             self.stdout.write(
                 f"Serving at {address}\n"
                 "The demo's conversations are model-written; its raters and judges are simulated.\n\n"
@@ -39,7 +41,7 @@ class Command(EqbenchCommand):
                 f"Report:  {base_url()}{reverse('study', args=[study.name])}\n"
                 f"         Name: {ADMIN}\n"
                 f"         Password: {password}\n\n"
-                f"Compare pairs:  {base_url()}{reverse('rate', args=[invite_rater(pairs)[1]])}\n"
+                f"Compare pairs:  {base_url()}{reverse('rate', args=[pair_token])}\n"
                 f"Leaderboard:    {base_url()}{reverse('leaderboard', args=[pairs.name])}\n"
             )
             self.stdout.flush()

@@ -3,10 +3,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from eqbench.console.archive.writing import write_archive
+from eqbench.console.actions.archives import archive_study
 from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.output import write_file, writing
+from eqbench.console.output import write_file
 from eqbench.errors import Refusal
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.gold.aggregation import METHODS
@@ -36,7 +36,7 @@ class Command(EqbenchCommand):
             "--format", choices=CONTENT_TYPES, help="default: jsonl for a .jsonl or .json file, else csv"
         )
         parser.add_argument(
-            "--method", choices=METHODS, default="median", help="for gold labels (default: %(default)s)"
+            "--method", choices=METHODS, default=METHODS[0], help="for gold labels (default: %(default)s)"
         )
         parser.add_argument(
             "--pseudonyms", action="store_true", help="in place of imported raters' names, as in the console"
@@ -69,7 +69,5 @@ class Command(EqbenchCommand):
             raise Refusal(f"An archive needs a .zip file to go to, as in: -o {study.name}.zip")
         if wants_pseudonyms:
             raise Refusal("An archive holds everything, names too. To share ratings, export them or make a release.")
-        with writing(path) as file:
-            write_archive(study, file)
-        self.log(study, "Wrote an archive.")
+        archive_study(self.actor, study, path)
         self.stderr.write(f"Wrote {path}. It holds raters' names and platform ids, so keep it private.")

@@ -2,16 +2,15 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotation.chat.setup import chat_setup_of
-from eqbench.console.archive.restoring import restore_archive
+from eqbench.console.actions.archives import restore_study
+from eqbench.console.actions.loading import FilesForm, load_files
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.summaries.loads import describe_changes, remarks
+from eqbench.console.management.flags import add_flag, form_from
+from eqbench.console.summaries.loads import describe_changes
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
 from eqbench.studies.designs.answer_key import sample_tests
-from eqbench.studies.loading.load import PartlyLoaded, load_files
 from eqbench.studies.plan.lifecycle import find_study
-from eqbench.studies.text import identifier
 
 
 class Command(EqbenchCommand):
@@ -43,30 +42,21 @@ class Command(EqbenchCommand):
             metavar="FILE",
             help=f"UTF-8 text files, .xlsx workbooks, or a sample test: {', '.join(sample_tests())}",
         )
-        parser.add_argument("--group", help="the group of the people in these files, such as crowd or expert")
+        add_flag(parser, FilesForm, "group", help="the group of the people in these files, such as crowd or expert")
+        add_flag(parser, FilesForm, "use", help='load transcripts that have "answers" as items of this kind')
+        parser.add_argument("--dry-run", action="store_true", help="check the files and count, and load nothing")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if len(options["files"]) == 1 and options["files"][0].suffix.lower() == ".zip":
-            self._restore(options["files"][0], options["study"])
+        name, files, dry_run = options["study"], options["files"], options["dry_run"]
+        if len(files) == 1 and files[0].suffix.lower() == ".zip":
+            if dry_run or options["use"]:
+                raise Refusal("An archive is restored as it is. Leave out --dry-run and --use.")
+            study = restore_study(self.actor, files[0], name)
+            self.stdout.write(f"Restored {name}, which is {study.status}, with {counted(study.items.count(), 'item')}.")
             return
-        study = find_study(options["study"])
-        files = [sample_tests().get(str(path), path) for path in options["files"]]
-        try:
-            loaded = load_files(study, files, group=identifier(options["group"], "the group"))
-        except PartlyLoaded:
-            raise
-        except Refusal as refusal:
-            raise Refusal(f"{refusal} Nothing was loaded.") from refusal
-        if added := describe_changes(loaded):
-            self.log(study, f"Loaded {added}.")
-        self.stdout.write(f"Loaded {added}." if added else "Nothing new: the study is unchanged.")
-        for remark in remarks(study, loaded):
-            self.stderr.write(remark)
-
-    def _restore(self, path: Path, name: str) -> None:
-        study = restore_archive(path, name)
-        self.log(study, "Restored the study from an archive.")
-        self.stdout.write(f"Restored {name}, which is {study.status}, with {counted(study.items.count(), 'item')}.")
-        if setup := chat_setup_of(study):
-            addresses = ", ".join(sorted({one["base_url"] for one in setup.plan["models"]}))
-            self.stderr.write(f"Its live chat will send this installation's keys to {addresses}.")
+        form = form_from(FilesForm, options, {"files": [sample_tests().get(str(path), path) for path in files]})
+        loaded = load_files(self.printing_actor if dry_run else self.actor, find_study(name), form, dry_run=dry_run)
+        if not dry_run:
+            # Known answers may have changed where no item is new.
+            unchanged = "Loaded no new item." if options["use"] else "Nothing new: the study is unchanged."
+            self.stdout.write(f"Loaded {added}." if (added := describe_changes(loaded)) else unchanged)

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from eqbench.console.actions.sampling import PairingForm, schedule_pairs
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.summaries.runs import scheduled_lines
+from eqbench.console.management.flags import add_flag, form_from
 from eqbench.studies.plan.lifecycle import find_study
-from judging.pairing import USUAL_PER_MODEL, schedule_pairs
 
 
 class Command(EqbenchCommand):
@@ -16,15 +16,7 @@ class Command(EqbenchCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="the study's name")
-        parser.add_argument(
-            "--per-model",
-            type=int,
-            default=USUAL_PER_MODEL,
-            metavar="N",
-            help="comparisons that each model is in (default: %(default)s)",
-        )
+        add_flag(parser, PairingForm, "per_model", help="comparisons that each model is in (default: %(default)s)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = find_study(options["study"])
-        self.log(study, done := " ".join(scheduled_lines(schedule_pairs(study, options["per_model"]))))
-        self.stdout.write(done)
+        schedule_pairs(self.printing_actor, find_study(options["study"]), form_from(PairingForm, options))

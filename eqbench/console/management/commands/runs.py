@@ -1,11 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from eqbench.console.actions.runs import cancel_run
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.summaries.runs import summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.studies.plan.lifecycle import find_study
-from judging.runs.lifecycle import cancel_run, refreshed
+from judging.runs.lifecycle import refreshed
 
 
 class Command(EqbenchCommand):
@@ -20,9 +21,8 @@ class Command(EqbenchCommand):
         if (number := options["cancel"]) is not None:
             if number not in runs:
                 raise Refusal(f"The study has no run {number}.")
-            if was_active := cancel_run(runs[number]):
-                self.log(runs[number].study, f"Cancelled run {number}.")
-            self.stdout.write(f"Cancelled run {number}." if was_active else f"Run {number} had ended.")
+            if not cancel_run(self.printing_actor, runs[number]):
+                self.stdout.write(f"Run {number} had ended.")
             return
         for run in runs.values():
             self.stdout.write("\n  ".join(filter(None, [summary(run), run.message, *trouble_lines(run)])))

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from eqbench.console.actions.sampling import SplitForm, split_items
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.reports.formats.wording import counted
-from eqbench.studies.items.tuning_split import set_aside
+from eqbench.console.management.flags import add_flag, form_from
 from eqbench.studies.plan.lifecycle import find_study
 
 
@@ -21,15 +21,8 @@ class Command(EqbenchCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", help="the study's name")
-        parser.add_argument(
-            "--tuning",
-            type=int,
-            required=True,
-            metavar="N",
-            help="how many of the items that people rate; from 20 scenarios on, their whole scenarios go with them",
-        )
+        size = "how many of the items that people rate; from 20 scenarios on, their whole scenarios go with them"
+        add_flag(parser, SplitForm, "size", flag="--tuning", help=size)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        study = find_study(options["study"])
-        self.log(study, done := f"Set aside {counted(set_aside(study, options['tuning']), 'item')} for tuning.")
-        self.stdout.write(done)
+        split_items(self.printing_actor, find_study(options["study"]), form_from(SplitForm, options))

@@ -3,8 +3,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from eqbench.console.accounts.tokens import create_token, describe_token
+from eqbench.console.accounts.tokens import describe_token
+from eqbench.console.actions.tokens import TokenForm, make_token, revoke_token
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.management.flags import add_flag, form_from
 from eqbench.errors import Refusal
 from eqbench.studies.plan.lifecycle import find_study
 from eqbench.studies.text import quoted
@@ -19,9 +21,11 @@ class Command(EqbenchCommand):
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--new", metavar="NAME", help="print a new token, for this purpose")
         what.add_argument("--revoke", type=int, metavar="NUMBER", help="as in the list")
-        parser.add_argument("--write", action="store_true", help="the new token may make changes")
-        parser.add_argument("--study", help="the new token reaches this study alone")
-        parser.add_argument("--days", type=int, help="until the new token ends (default: never)")
+        add_flag(parser, TokenForm, "may_write", flag="--write", help="the new token may make changes")
+        add_flag(parser, TokenForm, "study", help="the new token reaches this study alone")
+        add_flag(
+            parser, TokenForm, "days", metavar="DAYS", default=None, help="until the new token ends (default: never)"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not (user := User.objects.filter(username=options["account"]).first()):
@@ -29,13 +33,16 @@ class Command(EqbenchCommand):
                 f'There is no account named {quoted(options["account"])}. "eqbench createsuperuser" makes one.'
             )
         if options["new"] is not None:
-            study = None if options["study"] is None else find_study(options["study"])
-            secret = create_token(user, options["new"], may_write=options["write"], study=study, days=options["days"])
-            self.stdout.write(secret)
+            if options["study"] is not None:
+                # An empty name must not make a token for all studies.
+                find_study(options["study"])
+            form = form_from(TokenForm, options, {"name": options["new"], "days": options["days"]}, user=user)
+            self.stdout.write(make_token(user, form))
         elif options["revoke"] is not None:
-            if not user.tokens.filter(pk=options["revoke"]).delete()[0]:
+            if not (token := user.tokens.filter(pk=options["revoke"]).first()):
                 raise Refusal(f"{user.username} has no token {options['revoke']}.")
+            revoke_token(self.actor, token)
             self.stdout.write("Revoked.")
         else:
-            lines = [f"{one.pk}  {one.name}: {describe_token(one)}" for one in user.tokens.order_by("pk")]
+            lines = [f"{token.pk}  {token.name}: {describe_token(token)}" for token in user.tokens.order_by("pk")]
             self.stdout.write("\n".join(lines) or f"{user.username} has no token.")

@@ -1,0 +1,40 @@
+"""The settings that verdicts are computed with, for a new study or an audit. It needs no database."""
+
+from dataclasses import fields
+
+from django import forms
+
+from eqbench.agreement import Thresholds
+from eqbench.studies.plan.analysis import Analysis
+
+
+class AnalysisForm(forms.Form):
+    margin = forms.FloatField(
+        required=False, initial=Thresholds.margin, label="How far a judge may fall short of a person"
+    )
+    floor = forms.FloatField(
+        required=False, initial=Thresholds.floor, label="The least agreement that counts, for people and for judges"
+    )
+    min_items = forms.IntegerField(
+        required=False, initial=Thresholds.min_items, label="The fewest items that a verdict needs"
+    )
+    max_failure_rate = forms.FloatField(
+        required=False, initial=Thresholds.max_failure_rate, label="The share of calls on which a judge may fail"
+    )
+    max_bias = forms.FloatField(
+        required=False, initial=Thresholds.max_bias, label="The largest bias, in standard deviations of people's scores"
+    )
+    raters = forms.ChoiceField(
+        required=False,
+        choices={"": "Tell from the ratings", "fixed": "A fixed panel", "crowd": "A sample of a crowd"},
+        label="The raters are",
+        help_text="For a crowd, intervals allow for the raters being a sample.",
+    )
+    epsilon = forms.FloatField(
+        required=False, label="The alt-test's allowance", help_text="Empty for 0.2, or 0.1 for a crowd."
+    )
+
+    def analysis(self) -> Analysis:
+        data = self.cleaned_data
+        given = {field.name: data[field.name] for field in fields(Thresholds) if data[field.name] is not None}
+        return Analysis(Thresholds(**given), data["raters"] == "crowd" if data["raters"] else None, data["epsilon"])
