@@ -75,7 +75,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
-    "eqbench.web.errors.Outages",
+    "eqbench.web.errors.OutageMiddleware",
 ]
 ROOT_URLCONF = "eqbench.urls"
 TEMPLATES = [
@@ -128,9 +128,9 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["eqbench.web.api.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_THROTTLE_CLASSES": ["eqbench.web.api.ByToken"],
+    "DEFAULT_THROTTLE_CLASSES": ["eqbench.web.api.TokenThrottle"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "eqbench.web.errors.as_response",
+    "EXCEPTION_HANDLER": "eqbench.web.errors.handle_exception",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "eqbench",

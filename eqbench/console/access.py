@@ -25,7 +25,7 @@ def studies_of(user: User | AnonymousUser) -> QuerySet[Study]:
 
 
 def role_in(study: Study, user: User) -> Role:
-    """For one of the user's studies. An owner is its admin, unless they have been given another role in it."""
+    """Returns the role in one of the user's studies. An owner is its admin, unless given another role in it."""
     return Role(study.memberships.filter(user=user).values_list("role", flat=True).first() or Role.ADMIN)
 
 
@@ -34,7 +34,7 @@ def may_create_studies(user: User) -> bool:
 
 
 def first_account_token() -> str | None:
-    """What lets whoever started the server make the owner's account. None once there is one."""
+    """Returns the token that lets whoever started the server make the owner's account, or None once there is one."""
     if User.objects.filter(is_superuser=True).exists():
         return None
     return salted_hmac("first account", "", algorithm="sha256").hexdigest()[:40]
@@ -50,7 +50,7 @@ def valid_username(name: str) -> str:
 
 @transaction.atomic
 def add_member(study: Study, name: str, role: Role, *, has_account: bool) -> str | None:
-    """For a new account, the path at which its holder sets a password.
+    """Gives the account a role. For a new account, it returns the path at which the password is set.
 
     The admin says whether it exists, so that a study is not handed to a stranger who took the name first.
     """
@@ -72,14 +72,14 @@ def password_link(user: User) -> str:
     return reverse("welcome", args=[account, default_token_generator.make_token(user)])
 
 
-def may_reset(actor: User, user: User) -> bool:
-    """An owner for anyone. An admin only for an unused account of one study, or they could take over another's."""
-    return actor.is_superuser or (not user.has_usable_password() and user.memberships.count() == 1)
+def may_reset(admin: User, user: User) -> bool:
+    """Allows an owner any account, and an admin only an unused one of a single study, so that none is taken over."""
+    return admin.is_superuser or (not user.has_usable_password() and user.memberships.count() == 1)
 
 
 @transaction.atomic
 def set_role(study: Study, user: User, role: Role | None) -> None:
-    """None takes them off the study, and deletes an account that was never used, so that its link stops working."""
+    """Sets the role. None removes the member, and deletes an unused account so that its link stops working."""
     lock_study(study)
     admins = list(study.memberships.filter(role=Role.ADMIN).values_list("user", flat=True))
     if role != Role.ADMIN and admins == [user.pk]:
@@ -93,6 +93,6 @@ def set_role(study: Study, user: User, role: Role | None) -> None:
 
 
 def adjudicator_for(study: Study, user: User) -> Rater:
-    """The rater under whom this account's rulings are stored."""
+    """Returns the rater under whom this account's rulings are stored."""
     fields = {"kind": Rater.Kind.HUMAN, "group": ADJUDICATORS}
     return study.raters.get_or_create(name=f"adjudicator (account {user.pk})", defaults=fields)[0]

@@ -48,7 +48,7 @@ JUDGES = (
 )
 
 
-def _earlier(name: str) -> Study | None:
+def _existing(name: str) -> Study | None:
     study = Study.objects.filter(name=name).first()
     if study and not study.raters.filter(name=JUDGES[0].name, simulated=True).exists():
         raise Refusal(f'You have a study of your own named "{name}". Run the demo with another EQBENCH_HOME.')
@@ -57,8 +57,8 @@ def _earlier(name: str) -> Study | None:
 
 @transaction.atomic
 def demo_study() -> Study:
-    """Made on first use; after that it keeps what has been rated in it."""
-    if study := _earlier(NAME):
+    """Returns the demo study, which is made on first use and then keeps what is rated in it."""
+    if study := _existing(NAME):
         return study
     # One place on each item is left for whoever tries the demo.
     study = create_study(NAME, read_rubric("empathy"), ratings_per_item=RATINGS_PER_ITEM + 1, seed=SEED)
@@ -87,8 +87,8 @@ def _simulated_scores() -> Iterator[ScoreRecord]:
 
 @transaction.atomic
 def pair_demo_study() -> Study:
-    """The same conversations, compared two by two."""
-    if study := _earlier(PAIR_NAME):
+    """Returns a study that compares the same conversations in pairs."""
+    if study := _existing(PAIR_NAME):
         return study
     study = create_study(
         PAIR_NAME,

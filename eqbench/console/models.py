@@ -8,7 +8,7 @@ from eqbench.studies.models import HASH_LENGTH, Study
 
 
 class Role(models.TextChoices):
-    """The fourth role, a rater's, comes with a link and needs no account."""
+    """Lists the accounts' roles. A rater comes with a link and needs no account."""
 
     ADMIN = "admin", "Admin: runs the study"
     RESEARCHER = "researcher", "Researcher: reads reports and exports, with raters under pseudonyms"

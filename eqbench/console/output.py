@@ -18,7 +18,7 @@ def write_file(path: Path, lines: Iterable[str]) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that is there already is replaced only once the new one is whole."""
+    """Opens a file for writing. One that exists is replaced only once the new one is complete."""
     partial = path.with_name(f"{path.name}.partial") if path.is_file() else path
     try:
         with partial.open("wb") as file:
@@ -32,7 +32,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def stopping_quietly() -> Iterator[None]:
-    """For when the reader of standard output, such as `head`, has had enough."""
+    """Exits with status 141 and no traceback when the reader of standard output, such as `head`, closes it."""
     try:
         yield
         sys.stdout.flush()

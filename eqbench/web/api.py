@@ -40,8 +40,8 @@ class BoundedJSONParser(JSONParser):
             raise ParseError("The JSON is nested too deeply.") from error
 
 
-class ByToken(BaseThrottle):
-    """A count for each minute of the clock. DRF's own throttles copy a list of every request's time on each one."""
+class TokenThrottle(BaseThrottle):
+    """Counts a token's requests in each minute. DRF's own throttles copy a list of times on every request."""
 
     def allow_request(self, request: Request, view: Any) -> bool:
         key = f"requests/{type(request.auth).__name__}/{getattr(request.auth, 'pk', '')}/{time.time() // 60}"
@@ -52,12 +52,12 @@ class ByToken(BaseThrottle):
 
 
 class BearerToken(BaseAuthentication):
-    """`scheme` names it in the schema."""
+    """Authenticates by the Authorization header. `scheme` is its name in the schema."""
 
     scheme: str
 
     def holder(self, token: str) -> tuple[Any, Any] | None:
-        """The request's `user` and `auth`."""
+        """Returns the request's `user` and `auth`, or None for an unknown token."""
         raise NotImplementedError
 
     def authenticate(self, request: Request) -> tuple[Any, Any] | None:
@@ -72,7 +72,7 @@ class BearerToken(BaseAuthentication):
         return "Bearer"
 
 
-class _BearerInTheSchema(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class _BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     target_class, match_subclasses = BearerToken, True
 
     def __init__(self, target: BearerToken) -> None:

@@ -25,20 +25,20 @@ class Problem(serializers.Serializer[None]):
     causes = serializers.DictField(child=serializers.CharField(), required=False, help_text="By field.")
 
 
-def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
-    """An API's every error has a `detail`. Where fields are at fault, `causes` has them too."""
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Turns an error into a response with a `detail` and, where fields are at fault, their `causes`."""
     if isinstance(error, Refusal):
         return Response({"detail": str(error)}, status.HTTP_400_BAD_REQUEST)
     if isinstance(error, ValidationError) and isinstance(error.detail, dict):
-        fields = {_printable(name): _printable(_in_words(causes)) for name, causes in error.detail.items()}
+        fields = {_printable(name): _printable(_flatten(causes)) for name, causes in error.detail.items()}
         detail = " ".join(f"{name}: {causes}" for name, causes in fields.items())
         return Response({"detail": detail, "causes": fields}, status.HTTP_400_BAD_REQUEST)
     return exception_handler(error, context)
 
 
-def _in_words(causes: object) -> str:
+def _flatten(causes: object) -> str:
     parts = causes.values() if isinstance(causes, dict) else causes if isinstance(causes, list) else None
-    return str(causes) if parts is None else " ".join(map(_in_words, parts))
+    return str(causes) if parts is None else " ".join(map(_flatten, parts))
 
 
 def _printable(text: str) -> str:
@@ -47,13 +47,13 @@ def _printable(text: str) -> str:
 
 @csrf_exempt
 def no_such_route(request: HttpRequest, rest: str) -> JsonResponse:
-    """Also keeps Django from adding a missing slash by a redirect, which would turn a POST into a GET."""
+    """Answers 404, so that Django does not add a missing slash by a redirect, which turns a POST into a GET."""
     hint = "A route ends in a slash or in a file's suffix, and /api/docs/ lists them."
     return JsonResponse({"detail": f"There is no such route. {hint}"}, status=404)
 
 
-class Outages(MiddlewareMixin):
-    """A database that is away, or a full disk, is worth trying again. The rater's page does that by itself."""
+class OutageMiddleware(MiddlewareMixin):
+    """Answers 503 for an unavailable database or a full disk, on which the rater's page retries by itself."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -24,7 +24,7 @@ THREADS = 4
 
 
 def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
-    """`host` is the name that it answers to, besides those in the settings. Gives what runs it."""
+    """Returns the function that runs the server, which answers to `host` as well as the hosts in the settings."""
     application = get_wsgi_application()
     settings.ALLOWED_HOSTS.append(host)
     server = create_server(
@@ -49,7 +49,7 @@ def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
 
 
 def _without_a_body_for_head(application: WSGIApplication) -> WSGIApplication:
-    """Django and Waitress each leave this to the other, and a body would spoil the connection's next answer."""
+    """Drops the body of a response to HEAD. Neither Django nor Waitress does, and it would corrupt the next one."""
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         response = application(environ, start_response)
@@ -61,8 +61,8 @@ def _without_a_body_for_head(application: WSGIApplication) -> WSGIApplication:
     return answer
 
 
-def keep_a_worker(listener: socket.socket, host: str, stopping: threading.Event) -> None:
-    """Starts another whenever it dies."""
+def supervise_worker(listener: socket.socket, host: str, stopping: threading.Event) -> None:
+    """Runs a worker process, and starts another whenever it dies."""
     while not stopping.is_set():
         worker = multiprocessing.get_context("spawn").Process(target=_work, args=(listener, host), daemon=True)
         worker.start()
@@ -77,7 +77,7 @@ def _work(listener: socket.socket, host: str) -> None:
 
 
 def _end_with_the_parent() -> None:
-    """Even with one that was killed, or the port would stay taken."""
+    """Ends this process with its parent, even one that was killed, so that the port is freed."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)

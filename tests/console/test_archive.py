@@ -109,7 +109,7 @@ def test_what_a_killed_restore_left_is_unseen_and_is_cleared_by_the_next(tmp_pat
     path = archived(crowd_study(), tmp_path / "a.zip")
     with monkeypatch.context() as killed:
         killed.setattr(restoring, "_discard", lambda name: None)
-        killed.setattr(restoring._Restoring, "finish", lambda self: None)
+        killed.setattr(restoring._Restorer, "finish", lambda self: None)
         restore_archive(path, "copy")
     assert (Study.objects.count(), "copy" in admin.client.get("/").text) == (2, False)
     assert restore_archive(path, "copy").items.count() == 6

@@ -41,7 +41,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class AccountToken(BearerToken):
-    """From "API tokens" in the console, or from `eqbench token`."""
+    """An account's token comes from "API tokens" in the console, or from `eqbench token`."""
 
     scheme = "account"
 

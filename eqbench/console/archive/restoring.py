@@ -46,12 +46,12 @@ def restore_archive(path: Path, name: str) -> Study:
             raise Refusal(f"A study named {name} exists already. An archive is restored under a new name.")
         # What a restore that was killed has left.
         _discard(name)
-        restoring = _Restoring(name)
+        restorer = _Restorer(name)
         try:
             for table in TABLES:
-                if restoring.add(table, _rows_in(archive, path, table)) != counts.get(table.name, 0):
+                if restorer.add(table, _rows_in(archive, path, table)) != counts.get(table.name, 0):
                     raise Refusal(f"{path}: {table.file} does not have as many rows as {MANIFEST} says.")
-            return restoring.finish()
+            return restorer.finish()
         except BaseException:
             _discard(name)
             raise
@@ -82,7 +82,7 @@ def _rows_in(archive: ZipFile, path: Path, table: Table) -> Iterator[list[Row]]:
     yield from [batch] if batch else []
 
 
-class _Restoring:
+class _Restorer:
     def __init__(self, name: str) -> None:
         self.name, self.status = name, ""
         self.new_ids = defaultdict[Any, dict[object, int]](dict)
@@ -90,21 +90,24 @@ class _Restoring:
     def add(self, table: Table, batches: Iterator[list[Row]]) -> int:
         count = 0
         for rows in batches:
-            made = [self._instance(table, row) for row in rows]
+            instances = [self._instance(table, row) for row in rows]
             try:
                 with taking_a_turn():
                     if table.model is Transcript:
-                        Text.objects.bulk_create([one.text for one in made if one.text_id], ignore_conflicts=True)
-                    table.model.objects.bulk_create(_apart_from_the_original(table, made))
+                        texts = [transcript.text for transcript in instances if transcript.text_id]
+                        Text.objects.bulk_create(texts, ignore_conflicts=True)
+                    table.model.objects.bulk_create(_without_clashes(table, instances))
             except (IntegrityError, DataError, OverflowError, ValueError) as error:
                 raise rows[0].place.refusal("from here on, a row repeats another or lacks a value.") from error
             if table.model._meta.related_objects:
-                self.new_ids[table.model] |= {row.fields["id"]: one.pk for row, one in zip(rows, made, strict=True)}
+                self.new_ids[table.model] |= {
+                    row.fields["id"]: instance.pk for row, instance in zip(rows, instances, strict=True)
+                }
             count += len(rows)
         return count
 
     def _instance(self, table: Table, row: Row) -> Any:
-        """A field that the archive lacks is newer than it, and gets its default."""
+        """Returns the row as an unsaved model. A field that is newer than the archive gets its default."""
         instance, fields = table.model(), table.fields
         if not isinstance(row.fields.get("id"), int | str):
             raise row.place.refusal("the row has no id.")
@@ -147,18 +150,18 @@ class _Restoring:
         return study
 
 
-def _apart_from_the_original(table: Table, made: list[Any]) -> list[Any]:
-    """Where the original is on this installation too, raters' links go on leading to it."""
+def _without_clashes(table: Table, rows: list[Any]) -> list[Any]:
+    """Drops links and renews keys that the original study has here, so that raters' links still lead to it."""
     if table.model is Link:
-        taken = set(Link.objects.filter(token_hash__in=[one.token_hash for one in made]).values_list("token_hash"))
-        return [one for one in made if (one.token_hash,) not in taken]
+        taken = set(Link.objects.filter(token_hash__in=[link.token_hash for link in rows]).values_list("token_hash"))
+        return [link for link in rows if (link.token_hash,) not in taken]
     if table.model is Assignment:
-        in_use = set(Assignment.objects.filter(pk__in=[one.pk for one in made]).values_list("pk"))
-        for one in made:
-            one.pk = uuid.uuid4() if (one.pk,) in in_use else one.pk
-    elif table.model is CrowdSetup and CrowdSetup.objects.filter(entry_key=made[0].entry_key).exists():
-        made[0].entry_key = new_entry_key()
-    return made
+        in_use = set(Assignment.objects.filter(pk__in=[row.pk for row in rows]).values_list("pk"))
+        for row in rows:
+            row.pk = uuid.uuid4() if (row.pk,) in in_use else row.pk
+    elif table.model is CrowdSetup and CrowdSetup.objects.filter(entry_key=rows[0].entry_key).exists():
+        rows[0].entry_key = new_entry_key()
+    return rows
 
 
 def _discard(name: str) -> None:
@@ -169,5 +172,5 @@ def _discard(name: str) -> None:
     for table in reversed(TABLES):
         for ids in chunks(list(table.rows_of(study).values_list("pk", flat=True))):
             table.model.objects.filter(pk__in=ids).delete()
-    for some in chunks(digests):
-        Text.objects.delete_unused(some)
+    for chunk in chunks(digests):
+        Text.objects.delete_unused(chunk)

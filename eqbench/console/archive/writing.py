@@ -46,7 +46,7 @@ def _rows(table: Table, study: Study) -> Iterator[dict[str, Any]]:
 
 
 def _as_text(value: object) -> str:
-    """Django's own encoder would cut times to milliseconds, and a release goes by the exact moment."""
+    """Encodes a value for JSON. Django's encoder cuts times to milliseconds, and a release needs the exact moment."""
     if isinstance(value, datetime):
         return value.isoformat()
     if isinstance(value, timedelta):

@@ -10,7 +10,7 @@ from django.conf import settings
 from eqbench.errors import Refusal
 from eqbench.jobs.dispatching import start_dispatching
 from eqbench.jobs.running import shutting_down, stopping_gently
-from eqbench.web.serving import keep_a_worker, prepared_server
+from eqbench.web.serving import prepared_server, supervise_worker
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -27,7 +27,7 @@ def add_address_arguments(parser: ArgumentParser) -> None:
 
 
 def base_url() -> str:
-    """EQBENCH_URL if set, else where the server last ran."""
+    """Returns EQBENCH_URL if it is set, and otherwise the address at which the server last ran."""
     last_served = settings.HOME / "address"
     if settings.PUBLIC_URL:
         return str(settings.PUBLIC_URL)
@@ -49,7 +49,7 @@ def serve(host: str, port: int, on_listening: Callable[[str], None], workers: in
 
     run = prepared_server(listener, allowed)
     for _ in range(workers - 1):
-        threading.Thread(target=keep_a_worker, args=(listener, allowed, shutting_down), daemon=True).start()
+        threading.Thread(target=supervise_worker, args=(listener, allowed, shutting_down), daemon=True).start()
     with stopping_gently():
         start_dispatching()
         on_listening(address)

@@ -1,1 +1,1 @@
-"""The console, a module a page."""
+"""The console's pages. They call actions to change a study, and queries to show it."""

@@ -1,4 +1,4 @@
-"""The task as a rater gets it, with nothing stored."""
+"""A preview of the rater's pages, which stores nothing."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -57,5 +57,5 @@ def _assignments(request: StudyRequest, language: str) -> list[dict[str, object]
     return [
         *(shown(row.item_id, row.use) | {"feedback": explained(row, {})} for row in practice),
         *(shown(row.item_id, row.use) for row in test),
-        *(shown(pk, check=check if at == 1 else "") for at, pk in enumerate(items[:ITEMS_SHOWN])),
+        *(shown(pk, check=check if index == 1 else "") for index, pk in enumerate(items[:ITEMS_SHOWN])),
     ]

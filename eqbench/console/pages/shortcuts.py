@@ -56,7 +56,7 @@ class StudyRequest(SignedInRequest):
 
 
 class Card(NamedTuple):
-    """A form under a heading. Any page shows those that its context has as `cards`, below its own content."""
+    """Describes a form under a heading. Any page shows those that its context has as `cards`, below its own content."""
 
     title: str
     form: forms.BaseForm

@@ -37,7 +37,7 @@ def study_remarks(study: Study) -> Iterator[str]:
         yield f'There are no pairs yet. Schedule them under Models, or with "eqbench pair {study.name}".'
     if study.rubric.is_a_test and (keyless := study.transcripts.exclude(details__has_key=ANSWERS).count()):
         yield f"Without an answer key, so not scored: {counted(keyless, 'question')}. Load their labels too."
-    if study.rubric.is_first_person and (bare := study.transcripts.filter(items=None).count()):
-        yield f"Without a participant's answers, so with nothing to predict: {counted(bare, 'conversation')}."
+    if study.rubric.is_first_person and (unanswered := study.transcripts.filter(items=None).count()):
+        yield f"Without a participant's answers, so with nothing to predict: {counted(unanswered, 'conversation')}."
     if without_text := study.items.filter(has_text=False).count():
         yield f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}."
