@@ -1,0 +1,23 @@
+"""The API's names come from those of functions and forms, and flags from fields, so a rename could break a script."""
+
+from pathlib import Path
+
+from django.core.management import get_commands, load_command_class
+
+from eqbench.console.audit_command import _parser as audit_parser
+
+
+def test_every_released_operation_component_field_and_flag_is_still_there(client):
+    schema = client.get("/api/schema.json").json()
+    names = {name: set(component.get("properties", ())) for name, component in schema["components"]["schemas"].items()}
+    for path, methods in schema["paths"].items():
+        for method, operation in methods.items():
+            parameters = (parameter["name"] for parameter in operation.get("parameters", ()))
+            names[f"{method.upper()} {path}"] = {operation["operationId"], *operation["responses"], *parameters}
+    own = (name for name, app in get_commands().items() if app == "eqbench.console")
+    parsers = {name: load_command_class("eqbench.console", name).create_parser("eqbench", name) for name in own}
+    for name, parser in (parsers | {"audit": audit_parser()}).items():
+        names[f"eqbench {name}"] = set(parser._option_string_actions)
+    released = dict(line.split(":") for line in Path(__file__).with_name("released_names.txt").read_text().splitlines())
+    assert released.keys() - names.keys() == set()
+    assert {name: gone for name, words in released.items() if (gone := set(words.split()) - names[name])} == {}
