@@ -56,6 +56,7 @@ def _run(arguments, env, cwd, outputs):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.dont_write_bytecode = bool(env.get("PYTHONDONTWRITEBYTECODE"))
     for stream, path in zip((sys.stdout, sys.stderr), outputs, strict=True):
         with path.open("w") as file:
             os.dup2(file.fileno(), stream.fileno())
