@@ -11,6 +11,7 @@ from eqbench.reports.audit.layouts import ITEM_FACTS
 from eqbench.reports.audit.names import Names
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.datasets.dataset import Evidence, ItemInfo
+from eqbench.reports.datasets.lengths import shown_words, words_by_turn
 from eqbench.studies import readers
 from eqbench.studies.loading.facts import DETAIL, Claims, item_facts, joined
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, ScoreRecord
@@ -49,9 +50,19 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
     for name, at in place_of.items():
         for key in {name, conversation_and_turn(name)[0] if reading.rubric and reading.rubric.has_turns else name}:
             places.setdefault(key, []).append(at)
+    words: dict[str, list[int]] = {}
+    # The transcripts and the turn of each item that is not one whole transcript.
+    shown: dict[int, tuple[list[str], int | None]] = {}
     for record in _records(reading):
+        if reading.rubric and isinstance(record, ItemRecord) and record.messages:
+            words[record.key] = words_by_turn(record.messages)
         for item in places.get(record.key.casefold(), ()):
             facts = {name.removeprefix(DETAIL): value for name, value in _facts(record).items() if value}
+            if place_of.get(record.key.casefold()) != item:
+                shown[item] = [record.key], conversation_and_turn(items.names[item])[1]
+                facts.pop("reply_words", None)
+            elif isinstance(record, PairRecord) and record.a.transcript:
+                shown[item] = [record.a.transcript, record.b.transcript], record.turn
             wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated", "model_b")}
             claims.setdefault(item, Claims(f"item {record.key}", record.place)).add_given(wanted, record.place)
             described.add(item)
@@ -74,16 +85,10 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
         facts = {name: value for name, (value, _) in claims[item].values.items()}
         model, scenario, language, category = (str(facts.get(name, "")) for name in ITEM_FACTS[:4])
         simulated = "simulated" in facts or "item_simulated" in facts
-        return ItemInfo(
-            key,
-            model,
-            scenario,
-            language,
-            category,
-            parse_number(facts.get("reply_words", "")),
-            simulated,
-            str(facts.get("model_b", "")),
-        )
+        length = parse_number(facts.get("reply_words", ""))
+        if length is None and item in shown:
+            length = shown_words([words.get(side, []) for side in shown[item][0]], shown[item][1])
+        return ItemInfo(key, model, scenario, language, category, length, simulated, str(facts.get("model_b", "")))
 
     undescribed = len(items.names) - len(described) if reading.item_files else 0
     return [info(item, key) for item, key in enumerate(items.names)], undescribed

@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
 from eqbench.reports.datasets.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, with_conversations
+from eqbench.reports.datasets.lengths import shown_words, words_by_turn
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.explanations import SWAPPED, as_text
 from eqbench.studies.ratings.raters import shown_name
@@ -57,6 +58,10 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     more = ("transcript__details", words, "transcript__simulated")
     side_b = ("transcript_b__model", "transcript_b__reply_words", "transcript_b__simulated") if is_on_pairs else ()
     items = sorted(of_items.values_list("key", *facts, *more, *side_b, "pk"))
+    infos = list(map(_item_info, items))
+    if is_on_pairs:
+        cut = _lengths_of_cut_pairs(of_items)
+        infos = [info._replace(reply_words=cut.get(info.key, info.reply_words)) for info in infos]
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
     everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
@@ -74,7 +79,7 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     }
     return Dataset(
         dimensions=study.rubric.dimensions,
-        items=with_conversations(map(_item_info, items)) if study.rubric.has_turns else list(map(_item_info, items)),
+        items=with_conversations(infos) if study.rubric.has_turns else infos,
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
         left_out={},
@@ -91,6 +96,16 @@ def _item_info(row: Sequence[Any]) -> ItemInfo:
     model_b, words_b, simulated_b = side_b
     more_words = None if words is None or words_b is None else words - words_b
     return info._replace(model_b=model_b or "", reply_words=more_words, simulated=bool(simulated or simulated_b))
+
+
+def _lengths_of_cut_pairs(pairs: QuerySet[Item]) -> dict[str, int | None]:
+    """Measures the pairs that end at a turn, since a transcript's stored length covers all of its turns."""
+    rows = pairs.exclude(turn=None).values_list(
+        "key", "turn", "transcript__text__messages", "transcript_b__text__messages"
+    )
+    return {
+        key: shown_words([words_by_turn(text or []) for text in texts], turn) for key, turn, *texts in rows.iterator()
+    }
 
 
 def _left_out(study: Study) -> dict[str, int]:
