@@ -33,3 +33,10 @@ def simulated(seed=0):
     rng = np.random.default_rng(seed)
     truth = 3 + rng.normal(size=N)
     return {rater: np.clip(np.round(truth + rng.normal(scale=0.6, size=N)), 1, 5) for rater in ("a", "b", "j1", "j2")}
+
+
+def leaves(data, path=()):
+    if isinstance(data, dict | list):
+        pairs = data.items() if isinstance(data, dict) else enumerate(data)
+        return {key: leaf for name, part in pairs for key, leaf in leaves(part, (*path, name)).items()}
+    return {path: data}

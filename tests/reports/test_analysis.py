@@ -14,15 +14,8 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix
 from eqbench.reports.formats import FORMATS
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.rubrics.rubric import Rubric
-from tests.reports.support import N, report_on, rows_of, simulated
+from tests.reports.support import N, leaves, report_on, rows_of, simulated
 from tests.support import RUBRIC, conversation
-
-
-def leaves(data, path=()):
-    if isinstance(data, dict | list):
-        pairs = data.items() if isinstance(data, dict) else enumerate(data)
-        return {key: leaf for name, part in pairs for key, leaf in leaves(part, (*path, name)).items()}
-    return {path: data}
 
 
 def test_the_panel_is_the_judges_mean_and_the_confusion_matrix_counts_pairs():

@@ -22,11 +22,10 @@ def among_people(view: View) -> Report:
     people = view.people
     levels: tuple[Level, ...] = (*LEVELS, "masi") if people.are_sets else LEVELS
     alphas, icc = alpha(people, view.resampling, levels=levels), intraclass(people)
-    categories = 2 ** len(view.dimension.tags) if people.are_sets else max(2, len(view.dimension.options))
     pairs, least_shared = pairs_sharing(people, MIN_SHARED_ITEMS, MOST_PAIRS)
     return {
         "alpha": {level: figure.as_json() for level, figure in alphas.levels.items()},
-        **figures_of(matching(people, categories)),
+        **figures_of(matching(people, view.dataset.categories(view.dimension.key))),
         "icc": {name: figure.as_json() for name, figure in icc.forms.items()},
         "k": icc.k,
         "complete_items": icc.complete_items,

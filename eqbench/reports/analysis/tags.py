@@ -7,6 +7,7 @@ import numpy as np
 from eqbench.agreement import Scores, alpha
 from eqbench.agreement.means import mean_figures
 from eqbench.agreement.resampling import Clusters
+from eqbench.agreement.scores import UNKNOWN
 from eqbench.reports.analysis.view import Report, View
 from eqbench.reports.datasets.coding import intensity_keys
 from eqbench.reports.datasets.dataset import Column
@@ -32,7 +33,8 @@ def _intensity(view: View) -> Report:
         np.concatenate([getattr(one, name) for one in columns]) for name in ("rater", "repeat", "value")
     )
     given = Column(unit, rater, repeat, value, np.zeros(len(unit), dtype=bool))
-    cluster = Clusters.of(dataset.clusters[0], always=dataset.has_turns).of_item[units % max(1, size)]
+    rated_clusters = np.where(view.people.counts > 0, dataset.clusters[0], UNKNOWN)
+    cluster = Clusters.of(rated_clusters, always=dataset.has_turns).of_item[units % max(1, size)]
 
     def scores(column: Column) -> Scores:
         found = Scores.from_rows(column.item, column.rater, column.value, n_items=len(units), scenario=cluster)

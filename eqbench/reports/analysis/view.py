@@ -96,7 +96,7 @@ class View:
     def of(cls, dataset: Dataset, dimension: Dimension, analysis: Analysis) -> Self:
         column, judges = dataset.columns[dimension.key], {}
         # Two orders that conflict are a tie, even where people are offered none.
-        if dataset.is_on_pairs and len(dimension.choices) == 2 and dataset.judges:
+        if dataset.is_on_pairs and len(dimension.choices) == 2:
             dimension = dimension.model_copy(update={"choices": (*dimension.choices, "tie")})
         for name, place in dataset.judges.items():
             answers = column.where(column.rater == place)

@@ -83,15 +83,15 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         "Scores given for another purpose than reliability": rows_given - len(by_judge),
     }
     evidence = partial(evidence_of, items, raters, cells, reading)
+    is_inferred = not (reading.rubric or reading.scale or reading.choices)
+    dataset = Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence, is_on_pairs, is_inferred)
     assumptions = [
         layout,
-        "" if reading.rubric or reading.scale or reading.choices else _inferred(dimensions),
+        _inferred(dataset) if is_inferred else "",
         _BLANK_JUDGE_CELLS if blanks_of_judges else "",
         f"{undescribed:,} of the items are in no --items file." if undescribed else "",
     ]
-    return Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence, is_on_pairs), list(
-        filter(None, assumptions)
-    )
+    return dataset, list(filter(None, assumptions))
 
 
 def _for_reliability(cells: dict[str, Cells]) -> dict[str, Cells]:
@@ -178,16 +178,18 @@ def _without_repeated_rows(column: Column, cells: Cells, items: Names, raters: N
     return column.where(~again)
 
 
-def _inferred(dimensions: list[Dimension]) -> str:
+def _inferred(dataset: Dataset) -> str:
     keys_by_range: dict[str, list[str]] = {}
-    for one in dimensions:
+    for one in dataset.dimensions:
         answers = f"{one.scale.min} to {one.scale.max}" if one.scale else f"the choices {', '.join(one.choices)}"
         keys_by_range.setdefault(answers, []).append(one.key)
     found = "; ".join(
         answers if len(keys_by_range) == 1 else f"{answers} for {', '.join(keys)}"
         for answers, keys in keys_by_range.items()
     )
+    wider = [one.key for one in dataset.dimensions if dataset.categories(one.key) < len(one.options)]
+    but = f" For {', '.join(wider)}, they leave out the answers that only judges reached." if wider else ""
     return (
         f"The possible answers were taken from the data ({found}). AC1 and AC2 depend on them; --scale, --choices or "
-        f"--rubric sets them."
+        f"--rubric sets them.{but}"
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -87,6 +88,8 @@ class Dataset:
     evidence: Callable[[Collection[str]], dict[str, Evidence]]
     # Then a column's `repeat` is twice the repeat, plus one where the sides were swapped.
     is_on_pairs: bool = False
+    # Whether the scales and choices were taken from the answers, the judges' included.
+    answers_are_inferred: bool = False
 
     @cached_property
     def is_human(self) -> Mask:
@@ -123,6 +126,14 @@ class Dataset:
         if len(set(scenario[rated].tolist()) - {UNKNOWN}) < MIN_SCENARIOS:
             return conversation, "conversations"
         return np.where(scenario == UNKNOWN, scenario.max() + 1 + conversation, scenario), "scenarios"
+
+    def categories(self, key: str) -> int:
+        """Counts the answers that people could give on a dimension. No judge's answer adds to them."""
+        dimension, column = next(known for known in self.dimensions if known.key == key), self.columns[key]
+        given = np.unique(column.value[self.is_human[column.rater] & ~np.isnan(column.value)])
+        if not (self.answers_are_inferred and len(given)):
+            return 2 ** len(dimension.tags) if dimension.tags else max(2, len(dimension.options))
+        return max(2, math.ceil(given[-1]) - math.floor(given[0]) + 1 if dimension.scale else len(given))
 
     def resampled(self, unit: str) -> str:
         """The statistics call any cluster a scenario."""

@@ -1,6 +1,7 @@
 """A study's leaderboard, as JSON data."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
             name for name, known in ((judge, dataset.judges), *((one, models) for one in family)) if name not in known
         ]:
             raise Refusal(f"--family: the study has no judge or model named {unknown[0]}.")
-    resamples, dimensions = Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.has_turns), {}
+    resamples, dimensions = _resamples(dataset), {}
     for dimension in dataset.dimensions:
         dimensions[dimension.key] = {"label": dimension.label, "direction": dimension.direction, **_UNRANKED}
         if not models or not (dataset.is_on_pairs or dimension.scale):
@@ -62,7 +63,8 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
             | {"range": None if dataset.is_on_pairs else overall_range(dataset)}
             | Board(answers, resamples).figures()
         )
-        probes = {name: Probes(answers, resamples).of(name, families or {}) for name in answers.judges}
+        of_all_items = Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.has_turns)
+        probes = {name: Probes(answers, of_all_items).of(name, families or {}) for name in answers.judges}
     return {
         "study": study.name,
         "unit": "elo" if dataset.is_on_pairs else "mean",
@@ -77,6 +79,17 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
         "resamples": RESAMPLING.resamples,
         "data_hash": dataset.digest(),
     }
+
+
+def _resamples(dataset: Dataset) -> Resamples:
+    """Leaves out the items known only from a judge's ratings, which would move people's intervals but rank no model."""
+    counted = dataset.labels["model"][0] >= 0
+    for column in dataset.columns.values():
+        counted[column.item[dataset.is_human[column.rater]]] = True
+    resamples = Resamples.of(dataset.clusters[0][counted], RESAMPLING, always=dataset.has_turns)
+    group, cluster = np.zeros((2, len(counted)), dtype=np.int64)
+    group[counted], cluster[counted] = resamples.group, resamples.clusters.of_item
+    return replace(resamples, group=group, clusters=replace(resamples.clusters, of_item=cluster))
 
 
 def _sample(study: Study, dataset: Dataset) -> Sample:
