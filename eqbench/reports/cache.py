@@ -1,10 +1,13 @@
 """Results that are slow to compute from a study's ratings: computed once, and kept until those change."""
 
+import hashlib
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from django.db import transaction
@@ -21,6 +24,19 @@ from eqbench.studies.plan.lifecycle import lock_study
 MAX_SCORES_IN_A_REQUEST = 5000
 # A long rubric is asked a part at a time.
 _MOST_SCORES_A_RATING = 25
+
+
+def _code_hash() -> str:
+    """Hashes the source and the libraries' versions, since a correction need not change eqbench's own version."""
+    libraries = map(version, ("eqbench", "krippendorff", "numpy", "pydantic", "scipy"))
+    digest, root = hashlib.sha256(" ".join([sys.version, *libraries]).encode()), Path(__file__).parents[2]
+    for path in sorted(path for package in ("eqbench", "annotation") for path in (root / package).rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+# Taken on import, so that a server that outlives an upgrade does not sign its results as the new code's.
+CODE_HASH = _code_hash()
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,7 @@ class State(NamedTuple):
 def state_of(study: Study) -> State:
     ratings = Rating.objects.filter(rater__study=study).aggregate(count=Count("pk"), latest=Max("pk"))
     study.refresh_from_db()
-    parts = (version("eqbench"), study.revision, study.opened_at, ratings["count"], ratings["latest"])
+    parts = (CODE_HASH, study.revision, study.opened_at, ratings["count"], ratings["latest"])
     return State(" ".join(map(str, parts)), ratings["count"])
 
 
@@ -89,7 +105,7 @@ class CachedResult:
             return Available(self.current(study))
         enqueue(self.kind, study.pk)
         failure = last_failure(self.kind, study.pk)
-        # One from another version may lack what the page shows.
+        # One from other code may lack what the page shows.
         if kept and kept.fingerprint.split()[0] == fingerprint.split()[0]:
             return Available(json.loads(kept.data), kept.computed_at, pending=True, failure=failure)
         return Available(None, pending=True, failure=failure)
