@@ -6,7 +6,6 @@ from platform import python_version
 
 from eqbench.agreement import Resampling, alpha
 from eqbench.agreement.alpha import usual_level
-from eqbench.agreement.judge import FIGURES
 from eqbench.reports.analysis import breakdowns, disagreements, halo, judges, people, tags
 from eqbench.reports.analysis.verdicts import Verdicts
 from eqbench.reports.analysis.view import Report, View
@@ -15,8 +14,6 @@ from eqbench.studies.plan.analysis import Analysis
 
 __all__ = ["Report", "analyse", "main_figures"]
 
-_RESAMPLED = {*FIGURES, "alpha", "lead", "tags"}
-
 
 def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Report:
     verdicts = Verdicts(analysis.thresholds, provisional)
@@ -24,9 +21,7 @@ def analyse(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> Repor
     # One at a time, because a large study's views would not all fit in memory.
     for dimension in dataset.dimensions:
         view = View.of(dataset, dimension, analysis)
-        dimensions[dimension.key] = figures = _dimension(view, verdicts)
-        if figures["unit"] == "turn":
-            _drop_analytic_intervals(figures)
+        dimensions[dimension.key] = _dimension(view, verdicts)
         together.add(view)
     cited = {row["item"] for dimension in dimensions.values() for row in dimension["disagreements"]}
     return {
@@ -65,14 +60,11 @@ def main_figures(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> 
 
 
 def _dimension(view: View, verdicts: Verdicts) -> Report:
-    dimension, answered = view.dimension, view.dataset.columns[view.dimension.key].item
-    is_on_turns = any(
-        item.conversation not in ("", item.key) for item in (view.dataset.items[at] for at in answered[:1])
-    )
+    dimension = view.dimension
     return {
         "label": dimension.label,
         "question": dimension.question,
-        "unit": "pair" if view.dataset.is_on_pairs else "turn" if is_on_turns else "transcript",
+        "unit": "pair" if view.dataset.is_on_pairs else "turn" if view.is_on_turns else "transcript",
         "level": usual_level(view.people),
         "tags": tags.by_tag(view) if dimension.tags else None,
         "scale": dimension.scale.model_dump() if dimension.scale else None,
@@ -85,13 +77,3 @@ def _dimension(view: View, verdicts: Verdicts) -> Report:
         "breakdowns": breakdowns.by_kind_of_item(view),
         "disagreements": disagreements.largest(view),
     }
-
-
-def _drop_analytic_intervals(part: object) -> None:
-    """They take items as independent, and a conversation's turns are not."""
-    if isinstance(part, dict) and isinstance(part.get("low"), float):
-        part["low"] = part["high"] = None
-    elif isinstance(part, dict | list):
-        for name, one in part.items() if isinstance(part, dict) else enumerate(part):
-            if name not in _RESAMPLED:
-                _drop_analytic_intervals(one)

@@ -17,7 +17,10 @@ _SHOWN = ("human", "agreement", "gap", "rescaled", "bias")
 
 
 def by_group(view: View, verdicts: Verdicts) -> Report:
-    group_of = np.array([rater.group or NO_GROUP for rater in view.dataset.raters], dtype=object)
+    no_group = NO_GROUP
+    while any(rater.group == no_group for rater in view.dataset.raters):
+        no_group = f"({no_group})"
+    group_of = np.array([rater.group or no_group for rater in view.dataset.raters], dtype=object)
     names = sorted(set(group_of[np.unique(view.people.rater)]))
     views = {name: view.among(group_of == name) for name in names} if len(names) > 1 else {}
     groups = {
@@ -34,7 +37,7 @@ def by_group(view: View, verdicts: Verdicts) -> Report:
                 "groups": [name, other_name],
                 "items": int((one.counts * other.counts > 0).sum()),
                 "kappa": view.kappa(one.consensus, other.consensus),
-                **associated(one.means, other.means, one.nominal),
+                **associated(view, one.means, other.means),
             }
         )
     return {"groups": groups, "between_groups": between}
@@ -64,7 +67,7 @@ def _by(view: View, facet: str) -> Report:
                 "items": comparison.items,
                 "clusters": comparison.clusters,
                 **figures,
-                **errors(people, judge.scores[chosen]),
+                **errors(view, people, judge.scores[chosen]),
             }
         parts[names[place]] = {"items": people.n_items, "judges": judges}
     return {"parts": parts, "items_left_out": int(rated.sum() - sizes[largest].sum())}

@@ -30,11 +30,11 @@ from eqbench.reports.datasets.coding import as_score
 def against_people(view: View, judge: Judge, verdicts: Verdicts) -> Report:
     entry = verdicts.draw(view, judge)
     entry.update(
-        errors(view.people, judge.scores),
+        errors(view, view.people, judge.scores),
         kappa=_kappa(view, judge.scores),
         alt_test=_alt_test(view, judge.scores),
         length=_length(view, judge.scores),
-        repeats=_repeats(judge.tries),
+        repeats=_repeats(view, judge.tries),
         not_applicable=_not_applicable(view, judge) if view.dimension.not_applicable else None,
         failed_calls=int(judge.answers.failed.sum()),
         **_distributions(view, judge.scores),
@@ -42,15 +42,15 @@ def against_people(view: View, judge: Judge, verdicts: Verdicts) -> Report:
     return entry
 
 
-def associated(one: Floats, other: Floats, nominal: bool) -> Report:
-    if nominal:
+def associated(view: View, one: Floats, other: Floats) -> Report:
+    if view.people.nominal:
         return {field.name: Figure.undefined(NUMERIC_ONLY).as_json() for field in fields(Association)}
-    return figures_of(association(one, other))
+    return view.analytic_figures(association(one, other))
 
 
-def errors(people: Scores, scores: Floats) -> Report:
+def errors(view: View, people: Scores, scores: Floats) -> Report:
     """Against the people's mean. The difference from it is the bias, which has a better interval elsewhere."""
-    return {name: one for name, one in associated(scores, people.means, people.nominal).items() if name != "difference"}
+    return {name: one for name, one in associated(view, scores, people.means).items() if name != "difference"}
 
 
 def _kappa(view: View, scores: Floats) -> Report:
@@ -94,7 +94,7 @@ def _length(view: View, scores: Floats) -> Report:
     else:
         error = (scores - people.means).round(9)
         signed, size = correlation(words, error, "spearman"), np.abs(error)
-    return {"error": signed.as_json(), "size_of_error": correlation(words, size, "spearman").as_json()}
+    return {"error": view.analytic(signed), "size_of_error": view.analytic(correlation(words, size, "spearman"))}
 
 
 def _alpha_of(scores: Scores) -> Report:
@@ -102,12 +102,12 @@ def _alpha_of(scores: Scores) -> Report:
     return alpha(scores, Resampling(), levels=[level]).levels[level].as_json()
 
 
-def _repeats(tries: Scores) -> Report:
+def _repeats(view: View, tries: Scores) -> Report:
     if not (repeated := tries.paired.n_items):
         undefined = Figure.undefined("the judge scored no item twice").as_json()
         return {"items": 0, "alpha": undefined, "raw": undefined}
     categories = max(2, int(np.ptp(tries.value)) + 1)
-    return {"items": repeated, "alpha": _alpha_of(tries), "raw": matching(tries, categories).raw.as_json()}
+    return {"items": repeated, "alpha": _alpha_of(tries), "raw": view.analytic(matching(tries, categories).raw)}
 
 
 def _not_applicable(view: View, judge: Judge) -> Report:
@@ -151,7 +151,7 @@ def among_judges(view: View) -> Report | None:
                 "judges": [name, other_name],
                 "items": len(on_both(one.scores, other.scores)[0]),
                 "kappa": view.kappa(one.scores, other.scores),
-                **associated(one.scores, other.scores, view.people.nominal),
+                **associated(view, one.scores, other.scores),
                 "lead": {"items": ahead.items, **figures_of(ahead)},
             }
         )

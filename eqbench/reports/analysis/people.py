@@ -11,7 +11,7 @@ from eqbench.agreement.arrays import Floats
 from eqbench.agreement.kappa import Weights
 from eqbench.agreement.raters import pairs_sharing
 from eqbench.agreement.scores import NUMERIC_ONLY
-from eqbench.reports.analysis.view import Report, View, figures_of
+from eqbench.reports.analysis.view import Report, View
 from eqbench.reports.datasets.dataset import Column
 
 MIN_SHARED_ITEMS = 20
@@ -25,18 +25,18 @@ def among_people(view: View) -> Report:
     pairs, least_shared = pairs_sharing(people, MIN_SHARED_ITEMS, MOST_PAIRS)
     return {
         "alpha": {level: figure.as_json() for level, figure in alphas.levels.items()},
-        **figures_of(matching(people, view.dataset.categories(view.dimension.key))),
-        "icc": {name: figure.as_json() for name, figure in icc.forms.items()},
+        **view.analytic_figures(matching(people, view.dataset.categories(view.dimension.key))),
+        "icc": {name: view.analytic(figure) for name, figure in icc.forms.items()},
         "k": icc.k,
         "complete_items": icc.complete_items,
-        "raters_needed": icc.raters_needed.as_json(),
+        "raters_needed": view.analytic(icc.raters_needed),
         "not_applicable": _on_not_applicable(view) if view.dimension.not_applicable else None,
         "raters": {
-            view.name_of(rater): {"items": effect.items, **figures_of(effect)}
+            view.name_of(rater): {"items": effect.items, **view.analytic_figures(effect)}
             for rater, effect in rater_effects(people).items()
         },
         "pairs": [
-            {"raters": list(map(view.name_of, pair)), "items": len(one), "kappa": kappas(one, other, people.nominal)}
+            {"raters": list(map(view.name_of, pair)), "items": len(one), "kappa": kappas(view, one, other)}
             for pair, (one, other) in pairs.items()
         ],
         "least_shared_items": least_shared,
@@ -50,11 +50,13 @@ def among_people(view: View) -> Report:
     }
 
 
-def kappas(one: Floats, other: Floats, nominal: bool) -> Report:
+def kappas(view: View, one: Floats, other: Floats) -> Report:
     return {
-        weights: (
-            Figure.undefined(NUMERIC_ONLY) if nominal and weights != "unweighted" else cohen_kappa(one, other, weights)
-        ).as_json()
+        weights: view.analytic(
+            Figure.undefined(NUMERIC_ONLY)
+            if view.people.nominal and weights != "unweighted"
+            else cohen_kappa(one, other, weights)
+        )
         for weights in get_args(Weights)
     }
 
@@ -70,5 +72,5 @@ def _on_not_applicable(view: View) -> Report:
     return {
         "count": int(said_so.value.sum()),
         "alpha": alpha(said_so, view.resampling, levels=["nominal"]).levels["nominal"].as_json(),
-        "raw": matching(said_so, 2).raw.as_json(),
+        "raw": view.analytic(matching(said_so, 2).raw),
     }

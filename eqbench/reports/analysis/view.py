@@ -180,9 +180,21 @@ class View:
     def _mirrored(self, numbers: Floats) -> Floats:
         return mirrored(numbers, self.dimension)
 
+    @cached_property
+    def is_on_turns(self) -> bool:
+        answered = (self.dataset.items[index] for index in self.dataset.columns[self.dimension.key].item[:1])
+        return any(item.conversation not in ("", item.key) for item in answered)
+
+    def analytic(self, figure: Figure) -> Report:
+        """Withholds an analytic interval on turns: it takes items as independent, and a conversation's are not."""
+        return (replace(figure, low=None, high=None) if self.is_on_turns else figure).as_json()
+
+    def analytic_figures(self, result: Any) -> Report:
+        return {name: self.analytic(value) for name, value in vars(result).items() if isinstance(value, Figure)}
+
     def kappa(self, one: Floats, other: Floats) -> Report:
         """With the weights that suit the dimension."""
-        return cohen_kappa(one, other, "quadratic" if self.dimension.scale else "unweighted").as_json()
+        return self.analytic(cohen_kappa(one, other, "quadratic" if self.dimension.scale else "unweighted"))
 
     def share_choosing_otherwise(self, scores: Floats) -> Floats:
         """For each item, the share of its people whose choice is not the judge's. On tags, their mean distance."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats import prose
 from eqbench.reports.formats.table import Block, Cell, Entry, Heading, Table, percent_cell, table
-from eqbench.reports.formats.wording import counted, listed, marked
+from eqbench.reports.formats.wording import counted, distinct, listed, marked
 
 _PARTS = {
     "emotion": "Emotion",
@@ -70,6 +70,7 @@ def _sides(accuracy: Report) -> list[tuple[str, Report]]:
         accuracy["models"].items(),
         key=lambda entry: (entry[1]["score"]["value"] is None, -(entry[1]["score"]["value"] or 0)),
     )
+    models = [(distinct(name, "model"), side) for name, side in models]
     people = [("Outside people" if accuracy["kind"] == "first_person" else "People", accuracy["people"])]
     return [(marked(name, side["simulated"]), side) for name, side in [*people, *models] if side]
 
@@ -164,6 +165,12 @@ def _answers(report: Report, brief: bool) -> Iterator[Block]:
         alpha = [dimension["humans"]["alpha"][dimension["level"]]] if accuracy["people"] else []
         rows.append([one["label"], *(_said(side, own) for side in sides), *alpha])
     people = ["Outside people", "Their alpha"] if accuracy["people"] else []
-    columns = ["Question", "Participants", *people[:1], *accuracy["models"], *people[1:]]
+    columns = [
+        "Question",
+        "Participants",
+        *people[:1],
+        *(distinct(name, "model") for name in accuracy["models"]),
+        *people[1:],
+    ]
     note = "Means, or how often each side gave the participants' most usual answer."
     yield table("What each side said", columns, rows, [note])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.table import Entry, Table, table
-from eqbench.reports.formats.wording import counted, in_full
+from eqbench.reports.formats.wording import counted, distinct, in_full
 
 MOST_RATERS = 30
 _MATCHING = {
@@ -18,7 +18,9 @@ ASSOCIATION = {"difference": "Mean difference", "pearson": "Pearson", "spearman"
 
 
 def _sides(dimension: Report) -> dict[str, Report]:
-    return {"All people": dimension["humans"]} | {name: group["humans"] for name, group in dimension["groups"].items()}
+    return {"All people": dimension["humans"]} | {
+        distinct(name, "group"): group["humans"] for name, group in dimension["groups"].items()
+    }
 
 
 def alphas(dimension: Report) -> Table:

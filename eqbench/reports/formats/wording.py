@@ -9,6 +9,7 @@ from eqbench.reports.analysis import Report
 RELIABLE_ALPHA = 0.8
 PANEL = "Panel"
 HOLDS = "*"
+_BUILT_IN_LABELS = {"people", "all people", "outside people", "participants", "panel", "the panel", "baseline"}
 
 
 class VerdictWords(NamedTuple):
@@ -83,8 +84,13 @@ def marked(name: str, simulated: bool) -> str:
     return f"{name} (simulated)" if simulated and "simulated" not in name.lower() else name
 
 
+def distinct(name: str, kind: str) -> str:
+    """Adds the kind to a user's name that could be taken for one of the report's own rows or columns."""
+    return f"{name} ({kind})" if name.casefold() in _BUILT_IN_LABELS else name
+
+
 def judge_label(report: Report, name: str) -> str:
-    return marked(name, report["judges"][name]["simulated"])
+    return marked(distinct(name, "judge"), report["judges"][name]["simulated"])
 
 
 def judges_of(report: Report, dimension: Report) -> list[tuple[str, Report]]:

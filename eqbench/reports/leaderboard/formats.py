@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from eqbench.reports.analysis import Report
 from eqbench.reports.formats.html import render_template, standalone
 from eqbench.reports.formats.table import Block, Cell, Entry, Heading, Table, table
-from eqbench.reports.formats.wording import counted, in_full
+from eqbench.reports.formats.wording import counted, distinct, in_full
 
 MOST_REVERSALS = 10
 _KINDS = {"judge": "The judge alone", "people": "People alone", "corrected": "Corrected"}
@@ -48,7 +48,10 @@ class _Columns(NamedTuple):
 
 
 def _columns(board: Report) -> list[_Columns]:
-    parts = [(name, own, board["corrected"][name], board["comparisons"][name]) for name, own in board["judges"].items()]
+    parts = [
+        (distinct(name, "judge"), own, board["corrected"][name], board["comparisons"][name])
+        for name, own in board["judges"].items()
+    ]
     parts += (
         [("the panel", panel["judge"], panel["corrected"], panel["comparison"])] if (panel := board["panel"]) else []
     )
