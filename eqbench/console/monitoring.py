@@ -53,7 +53,7 @@ def _as_shown(dataset: Dataset) -> Dataset:
     if not dataset.is_on_pairs:
         return dataset
     columns = {
-        one.key: replace(column, value=np.where(column.repeat % 2, mirrored(column.value, one), column.value))
+        one.key: replace(column, value=np.where(column.swapped, mirrored(column.value, one), column.value))
         for one in dataset.dimensions
         for column in [dataset.columns[one.key]]
     }

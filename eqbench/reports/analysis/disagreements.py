@@ -43,17 +43,18 @@ def case_files(dataset: Dataset, keys: Collection[str]) -> Report:
     evidence, files = dataset.evidence(keys), {}
     for key in sorted(keys):
         place = bisect_left(dataset.items, key, key=lambda item: item.key)
-        scores: dict[tuple[int, int], Report] = {}
+        scores: dict[tuple[int, int, bool], Report] = {}
         for dimension in dataset.dimensions:
             column = dataset.columns[dimension.key]
             for at in range(*np.searchsorted(column.item, [place, place + 1])):
                 score = "failed" if column.failed[at] else as_score(column.value[at], dimension)
-                scores.setdefault((int(column.rater[at]), int(column.repeat[at])), {})[dimension.key] = score
+                scores.setdefault((int(column.rater[at]), int(column.repeat[at]), bool(column.swapped[at])), {})[
+                    dimension.key
+                ] = score
         item, ratings = dataset.items[place], []
-        for (rater, repeat), given in sorted(scores.items()):
+        for (rater, repeat, swapped), given in sorted(scores.items()):
             who = dataset.raters[rater]
-            repeat, swapped = divmod(repeat, 2) if dataset.is_on_pairs else (repeat, 0)
-            which = {"repeat": repeat, "sides_swapped": bool(swapped)}
+            which = {"repeat": repeat, "sides_swapped": swapped}
             ratings.append({"rater": who.name, "kind": who.kind, "simulated": who.simulated, **which, "scores": given})
         files[key] = {
             "model": item.model,

@@ -1,6 +1,6 @@
 """Each judge against people, against itself and against the other judges, on one dimension."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import combinations
 
 import numpy as np
@@ -111,7 +111,7 @@ def _repeats(view: View, tries: Scores) -> Report:
 
 
 def _not_applicable(view: View, judge: Judge) -> Report:
-    said_so = applicability(view, replace(judge.answers, rater=judge.answers.repeat))
+    said_so = applicability(view, judge.answers.readings_as_raters())
     comparison = compare_judge(applicability(view, view.human_answers), said_so.as_one_judge, view.resampling)
     return {"count": int(said_so.value.sum()), "agreement": comparison.agreement.as_json()}
 

@@ -26,13 +26,9 @@ def _intensity(view: View) -> Report:
     """An item and a tag make one unit, among those who chose that tag."""
     dataset, size = view.dataset, len(view.dataset.items)
     columns = [dataset.columns[key] for key in intensity_keys(view.dimension).values()]
-    units, unit = np.unique(
-        np.concatenate([one.item + at * size for at, one in enumerate(columns)]), return_inverse=True
-    )
-    rater, repeat, value = (
-        np.concatenate([getattr(one, name) for one in columns]) for name in ("rater", "repeat", "value")
-    )
-    given = Column(unit, rater, repeat, value, np.zeros(len(unit), dtype=bool))
+    given = Column.joined(replace(column, item=column.item + index * size) for index, column in enumerate(columns))
+    units, unit = np.unique(given.item, return_inverse=True)
+    given, rater = replace(given, item=unit), given.rater
     rated_clusters = np.where(view.people.counts > 0, dataset.clusters[0], UNKNOWN)
     cluster = Clusters.of(rated_clusters, always=dataset.has_turns).of_item[units % max(1, size)]
 
@@ -43,7 +39,7 @@ def _intensity(view: View) -> Report:
     people, judges = scores(given.where(dataset.is_human[rater])), {}
     for name, place in dataset.judges.items():
         own = given.where(rater == place)
-        error = scores(replace(own, rater=own.repeat)).means - people.means
+        error = scores(own.readings_as_raters()).means - people.means
         figures = mean_figures({"bias": error, "mean_error": np.abs(error)}, cluster, noun="items with a shared tag")
         judges[name] = {kind: figure.as_json() for kind, figure in figures.items()}
     return {"alpha": alpha(people, view.resampling, levels=["interval"]).levels["interval"].as_json(), "judges": judges}

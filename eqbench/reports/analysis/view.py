@@ -100,7 +100,7 @@ class View:
             dimension = dimension.model_copy(update={"choices": (*dimension.choices, "tie")})
         for name, place in dataset.judges.items():
             answers = column.where(column.rater == place)
-            tries = _scores(dataset, replace(answers, rater=answers.repeat), dimension)
+            tries = _scores(dataset, answers.readings_as_raters(), dimension)
             judges[name] = Judge(_combined(tries, dataset, dimension), tries, answers)
         return cls(dataset, dimension, analysis, column.where(dataset.is_human[column.rater]), judges)
 

@@ -38,11 +38,11 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     by_judge = np.array([rater.kind == "judge" for rater in rater_infos], dtype=bool)[raters.of_row]
     repeat = _repeats(cells.get("repeat"), by_judge)
     is_on_pairs = bool(reading.rubric and reading.rubric.is_on_pairs)
+    swapped = np.zeros(len(repeat), dtype=bool)
     if orders := cells.get("sides_swapped"):
         swapped = orders.mapped(orders.parsed(partial(parse_flag, what="sides_swapped")), np.bool_)
-        repeat = 2 * repeat + swapped * by_judge if is_on_pairs or swapped.any() else repeat
-    elif is_on_pairs:
-        repeat = 2 * repeat
+    # A person rates a pair once, so their order of the sides does not tell two ratings apart.
+    has_swapped_sides, swapped = bool(swapped.any()), swapped & by_judge
     missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in reading.missing}
     values = cells["value"]
     if missing:
@@ -58,12 +58,13 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
             value[(value == _BLANK) & by_judge[rows]] = _FAILED
         blanks_of_judges |= bool(((value == _BLANK) & by_judge[rows]).any())
         rows, value, blank = rows[value != _BLANK], value[value != _BLANK], blank + int((value == _BLANK).sum())
-        order = np.lexsort((repeat[rows], raters.of_row[rows], items.of_row[rows]))
+        order = np.lexsort((swapped[rows], repeat[rows], raters.of_row[rows], items.of_row[rows]))
         rows, value = rows[order], value[order]
         column = Column(
             items.of_row[rows],
             raters.of_row[rows],
             repeat[rows],
+            swapped[rows],
             np.where(value == _FAILED, np.nan, value),
             value == _FAILED,
         )
@@ -84,7 +85,17 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     }
     evidence = partial(evidence_of, items, raters, cells, reading)
     is_inferred = not (reading.rubric or reading.scale or reading.choices)
-    dataset = Dataset(tuple(dimensions), item_infos, rater_infos, columns, left_out, evidence, is_on_pairs, is_inferred)
+    dataset = Dataset(
+        tuple(dimensions),
+        item_infos,
+        rater_infos,
+        columns,
+        left_out,
+        evidence,
+        is_on_pairs,
+        is_inferred,
+        has_swapped_sides,
+    )
     assumptions = [
         layout,
         _inferred(dataset) if is_inferred else "",
@@ -155,7 +166,7 @@ def _intensity_columns(column: Column, cells: Cells, dimension: Dimension) -> di
     given = cells.parsed(
         lambda text: {} if is_failure(text) else intensities(parse_score(text, dimension, fractional=False), dimension)
     )
-    _, first = np.unique(np.c_[column.item, column.rater, column.repeat], axis=0, return_index=True)
+    _, first = np.unique(np.c_[column.item, column.rater, column.reading], axis=0, return_index=True)
     columns = {}
     for key in intensity_keys(dimension).values():
         value = cells.mapped({code: own.get(key, np.nan) for code, own in given.items()}, np.float64)
@@ -165,7 +176,7 @@ def _intensity_columns(column: Column, cells: Cells, dimension: Dimension) -> di
 
 def _without_repeated_rows(column: Column, cells: Cells, items: Names, raters: Names, key: str) -> Column:
     again = np.zeros(len(column.item), dtype=bool)
-    again[1:] = (np.diff(column.item) == 0) & (np.diff(column.rater) == 0) & (np.diff(column.repeat) == 0)
+    again[1:] = (np.diff(column.item) == 0) & (np.diff(column.rater) == 0) & (np.diff(column.reading) == 0)
     for row in np.flatnonzero(again).tolist():
         if not np.array_equal(column.value[row], column.value[row - 1], equal_nan=True):
             here, there = (quoted(cells.texts[cells.codes[one]]) for one in (row, row - 1))

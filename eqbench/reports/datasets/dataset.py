@@ -43,25 +43,39 @@ class RaterInfo(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One dimension's answers. `value` is NaN for a failed call and for "not applicable"."""
+    """One dimension's answers. `value` is NaN for a failed call and for "not applicable".
+
+    `swapped` marks the answers given with side B first. Their values are still for the stored sides.
+    """
 
     item: Ints
     rater: Ints
     repeat: Ints
+    swapped: Mask
     value: Floats
     failed: Mask
 
+    @classmethod
+    def joined(cls, columns: Iterable["Column"]) -> "Column":
+        return cls(*map(np.concatenate, zip(*(vars(column).values() for column in columns), strict=True)))
+
     def where(self, chosen: Mask | Ints) -> "Column":
-        return Column(
-            self.item[chosen], self.rater[chosen], self.repeat[chosen], self.value[chosen], self.failed[chosen]
-        )
+        return Column(*(values[chosen] for values in vars(self).values()))
 
     @property
     def not_applicable(self) -> Mask:
         return np.isnan(self.value) & ~self.failed
 
+    @property
+    def reading(self) -> Ints:
+        """Numbers a rater's readings of an item, one for each repeat and order of the sides."""
+        return 2 * self.repeat + self.swapped
+
+    def readings_as_raters(self) -> "Column":
+        return replace(self, rater=self.reading)
+
     def in_order(self) -> "Column":
-        return self.where(np.lexsort((self.repeat, self.rater, self.item)))
+        return self.where(np.lexsort((self.swapped, self.repeat, self.rater, self.item)))
 
 
 @dataclass(frozen=True)
@@ -86,10 +100,11 @@ class Dataset:
     columns: dict[str, Column]
     left_out: dict[str, int]
     evidence: Callable[[Collection[str]], dict[str, Evidence]]
-    # Then a column's `repeat` is twice the repeat, plus one where the sides were swapped.
     is_on_pairs: bool = False
     # Whether the scales and choices were taken from the answers, the judges' included.
     answers_are_inferred: bool = False
+    # Whether a file says that sides were swapped, which it may do without a rubric on pairs.
+    has_swapped_sides: bool = False
 
     @cached_property
     def is_human(self) -> Mask:
@@ -161,6 +176,11 @@ class Dataset:
         names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
         names += [[item.model_b for item in self.items]] if self.is_on_pairs else []
         digest = hashlib.sha256(json.dumps(names).encode())
+
+        def add(column: Column, *values: Floats | Mask) -> None:
+            repeat = column.reading if self.is_on_pairs or self.has_swapped_sides else column.repeat
+            digest.update(np.stack([column.item, column.rater, repeat, *values]).astype("<f8").tobytes())
+
         for dimension in sorted(self.dimensions, key=lambda one: one.key):
             column = self.columns[dimension.key]
             if not len(column.item):
@@ -170,11 +190,9 @@ class Dataset:
                 alphabetical = np.argsort(np.argsort(dimension.choices))
                 value = np.where(value < 0, value, alphabetical[np.maximum(value, 0).astype(np.int64)])
             for given in (self.columns[key] for key in intensity_keys(dimension).values()):
-                digest.update(np.stack([given.item, given.rater, given.repeat, given.value]).astype("<f8").tobytes())
+                add(given, given.value)
             digest.update(json.dumps([dimension.key, sorted(dimension.choices)]).encode())
-            digest.update(
-                np.stack([column.item, column.rater, column.repeat, value, column.failed]).astype("<f8").tobytes()
-            )
+            add(column, value, column.failed)
         return digest.hexdigest()
 
 

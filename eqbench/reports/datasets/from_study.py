@@ -36,7 +36,7 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     """People go by their pseudonyms, unless it is `named`."""
     dimensions = {dimension.key: dimension for dimension in study.rubric.stored_dimensions}
     is_on_pairs, asked = study.rubric.is_on_pairs, [dimension.key for dimension in study.rubric.dimensions]
-    # Five numbers an answer: item id, rater id, repeat, value, and whether the call failed.
+    # Each answer takes six numbers, as in a Column, but with the item's and the rater's ids.
     of_tags = (key for dimension in dimensions.values() for key in intensity_keys(dimension).values())
     answers = {key: array("d") for key in (*dimensions, *of_tags)}
     rows = ratings.filter(rater__study=study, state__in=["scored", "failed"]).values_list(
@@ -46,11 +46,11 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     for item, rater, repeat, swapped, scores in rows.iterator():
         for key in scores or subsets.get(item) or asked:
             value = as_number(scores[key], dimensions[key]) if scores else np.nan
-            answers[key].extend((item, rater, 2 * repeat + swapped if is_on_pairs else repeat, value, not scores))
+            answers[key].extend((item, rater, repeat, swapped, value, not scores))
             if dimensions[key].intensity:
                 for column, intensity in intensities(scores.get(key), dimensions[key]).items():
-                    answers[column].extend((item, rater, repeat, intensity, False))
-    tables = {key: np.array(numbers).reshape(-1, 5) for key, numbers in answers.items()}
+                    answers[column].extend((item, rater, repeat, swapped, intensity, False))
+    tables = {key: np.array(numbers).reshape(-1, 6) for key, numbers in answers.items()}
 
     # Read after the ratings, so that whatever those refer to is there.
     facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
@@ -74,8 +74,10 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     # An item may have been withdrawn between the two queries.
     tables = {key: table[np.isin(table[:, 0], [row[-1] for row in items])] for key, table in tables.items()}
     columns = {
-        key: Column(places(item, items), places(rater, raters), repeat.astype(np.int64), value, failed > 0).in_order()
-        for key, (item, rater, repeat, value, failed) in ((key, table.T) for key, table in tables.items())
+        key: Column(
+            places(item, items), places(rater, raters), repeat.astype(np.int64), swapped > 0, value, failed > 0
+        ).in_order()
+        for key, (item, rater, repeat, swapped, value, failed) in ((key, table.T) for key, table in tables.items())
     }
     return Dataset(
         dimensions=study.rubric.dimensions,

@@ -95,7 +95,7 @@ class Probes:
 
     def _on_order(self, own: Column) -> Report:
         def by_order(column: Column, *, by_vote: bool) -> list[Floats]:
-            return [self._values(column.where(column.repeat % 2 == swapped), by_vote=by_vote) for swapped in (0, 1)]
+            return [self._values(column.where(column.swapped == swapped), by_vote=by_vote) for swapped in (False, True)]
 
         (a_first, b_first), (peoples_a, peoples_b) = (
             by_order(own, by_vote=False),

@@ -80,9 +80,10 @@ def overall_column(dataset: Dataset) -> Column | None:
             column.value if dataset.is_on_pairs or not scale else (column.value - scale.min) / (scale.max - scale.min)
         )
         share = 1 - share if dimension.direction == "higher_is_worse" else share
-        parts.append((column.item, column.rater, column.repeat, lowest + (highest - lowest) * share))
-    item, rater, repeat, value = (np.concatenate(part) for part in zip(*parts, strict=True))
-    number = (item * len(dataset.raters) + rater) * (repeat.max(initial=0) + 1) + repeat
+        parts.append(replace(column, value=lowest + (highest - lowest) * share))
+    answers = Column.joined(parts)
+    number = (answers.item * len(dataset.raters) + answers.rater) * (
+        answers.reading.max(initial=0) + 1
+    ) + answers.reading
     _, first, rating = np.unique(number, return_index=True, return_inverse=True)
-    means = (np.bincount(rating, value) / np.bincount(rating)).round(12)
-    return Column(item[first], rater[first], repeat[first], means, np.zeros(len(first), dtype=bool))
+    return replace(answers.where(first), value=(np.bincount(rating, answers.value) / np.bincount(rating)).round(12))
