@@ -1,1 +1,1 @@
-"""People: the queue, the rater's page and its API."""
+"""Serves the people who rate: the queue, their pages and their API."""

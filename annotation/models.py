@@ -1,5 +1,3 @@
-"""How people come to a study, sign in and work through it."""
-
 import secrets
 import uuid
 from collections.abc import Callable, Mapping
@@ -19,7 +17,7 @@ LONGEST_ACTIVE_SILENCE_SECONDS = 120
 
 
 class Link(models.Model):
-    """A rater's private link. Only a hash of its token is kept."""
+    """Stores only the hash of a rater's private token."""
 
     rater = models.ForeignKey(Rater, models.PROTECT, related_name="links")
     token_hash = models.CharField(max_length=HASH_LENGTH, unique=True)
@@ -28,11 +26,11 @@ class Link(models.Model):
 
 
 class ConsentText(models.Model):
-    """Never changed: an edit is the next version, to which everyone agrees again."""
+    """A text never changes: an edit is the next version, to which everyone agrees again."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="consent_texts", db_index=False)
     version = models.PositiveIntegerField()
-    # By language code, and only for the languages that it is written in.
+    # By language code.
     text = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -61,7 +59,7 @@ def _money(**options: Any) -> Any:
 
 
 class CrowdSetup(models.Model):
-    """How a study recruits, pays, looks after and checks its raters. Without one, an invited rater just rates."""
+    """Says how a study recruits, pays, supports and checks its raters. Without one, an invited rater just rates."""
 
     class Platform(models.TextChoices):
         NONE = "none", "None: only people whom I invite"
@@ -102,7 +100,7 @@ class CrowdSetup(models.Model):
 
 
 class Participant(models.Model):
-    """A rater's way through a study that has a crowd setup. The platform's ids are stored here and nowhere else."""
+    """Tracks a rater in a study with a crowd setup. The platform's ids are stored here and nowhere else."""
 
     class Outcome(models.TextChoices):
         FINISHED = "finished"
@@ -139,7 +137,7 @@ class Participant(models.Model):
 
 
 class Exercise(models.Model):
-    """An item with known answers, on some or all of its dimensions."""
+    """Gives an item known answers, on some or all of its dimensions."""
 
     class Use(models.TextChoices):
         PRACTICE = "practice", "Practice, with the answers explained"
@@ -154,7 +152,7 @@ class Exercise(models.Model):
 
 
 class Referral(models.Model):
-    """An item's disputed dimensions, sent to the adjudicators."""
+    """Sends an item's disputed dimensions to the adjudicators."""
 
     item = models.OneToOneField(Item, models.PROTECT, related_name="referral")
     dimension_keys = models.JSONField()
@@ -192,7 +190,7 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
 
 
 class Assignment(WithDraft):
-    """A person's lease on an item. It outlives its expiry, so that late work can still be handed in."""
+    """Leases an item to a person. The row outlives its expiry, so that late work can still be submitted."""
 
     # Random, because a serial number would tell the rater the order in which items were handed out.
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -230,7 +228,7 @@ class Assignment(WithDraft):
         return self.use in (Exercise.Use.PRACTICE, Exercise.Use.QUALIFICATION)
 
     def note_contact(self, now: datetime) -> None:
-        """The page reports about once a minute while the rater is active, so a longer silence is mostly a break."""
+        """Adds active time. The page reports about once a minute, so a longer silence is mostly a break."""
         if self.seen_at:
             self.active_seconds += min((now - self.seen_at).total_seconds(), LONGEST_ACTIVE_SILENCE_SECONDS)
         self.seen_at = now

@@ -1,1 +1,1 @@
-"""The models' work: generating conversations, and judging them."""
+"""Has models generate conversations and judge them."""

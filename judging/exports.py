@@ -1,5 +1,3 @@
-"""Every call that a study's runs made, for export."""
-
 from collections.abc import Iterator, Sequence
 
 from eqbench.studies.models import Study

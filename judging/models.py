@@ -1,5 +1,3 @@
-"""What generation and judging store."""
-
 from functools import cached_property
 
 from django.db import models
@@ -24,7 +22,7 @@ class Scenario(models.Model):
 
 
 class Conversation(models.Model):
-    """A tested model in a scenario, saved after every turn. Once finished, it is a transcript."""
+    """Holds a tested model's conversation, saved after every turn until it becomes a transcript."""
 
     scenario = models.ForeignKey(Scenario, models.PROTECT, related_name="conversations", db_index=False)
     model = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -41,7 +39,7 @@ class Conversation(models.Model):
 
 
 class Placement(models.Model):
-    """A model that joined a pair study late, and how many rounds of comparisons it has been given."""
+    """Counts the rounds of comparisons given to a model that joined a pair study late."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="placements", db_index=False)
     model = models.CharField(max_length=MAX_NAME_LENGTH)
@@ -53,7 +51,7 @@ class Placement(models.Model):
 
 
 class Judge(models.Model):
-    """A model with its settings and its prompt. None of them ever changes: a change is another judge."""
+    """Fixes a model, its settings and its prompt. A change to any of them is another judge."""
 
     rater = models.OneToOneField(Rater, models.PROTECT, related_name="judge")
     behaviour = models.JSONField()
@@ -97,7 +95,7 @@ class Run(models.Model):
 
 
 class Call(models.Model):
-    """One request to a model, whatever came of it."""
+    """Records one request to a model, whatever came of it."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
     model = models.CharField(max_length=MAX_NAME_LENGTH)

@@ -1,4 +1,4 @@
-"""Which models' conversations are compared: a balanced design at first, and adaptive rounds for a later model."""
+"""Schedules comparisons: a balanced design at first, and adaptive rounds for a later model."""
 
 import math
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ from eqbench.studies.units.keys import pair_key
 from judging.models import Placement
 
 USUAL_PER_MODEL = 60
-# The opponents in each round of a placement: first from the whole ladder, then ever nearer neighbours.
+# The opponents in each round of a placement: first from the whole ranking, then ever nearer neighbours.
 OPPONENTS = (8, 6, 4, 3)
 _PLACE = Place("the scheduler", 0)
 
@@ -36,7 +36,7 @@ class Scheduled:
 
 
 class _Graph:
-    """The comparisons so far, and those that are being added."""
+    """Holds the comparisons so far, and those that are being added."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.new = study, list[PairRecord]()
@@ -44,13 +44,13 @@ class _Graph:
         with_text = study.transcripts.exclude(text=None).exclude(model="").exclude(scenario="").order_by("key")
         for model, scenario, key, details in with_text.values_list("model", "scenario", "key", "details"):
             self.conversations[model].setdefault(scenario, (key, details.get("dimensions", "")))
-        self.models = sorted(self.conversations, key=lambda model: self._lot(model))
+        self.models = sorted(self.conversations, key=lambda model: self._draw(model))
         self._open = {
             frozenset(pair): self.conversations[pair[0]].keys() & self.conversations[pair[1]].keys()
             for pair in combinations(self.models, 2)
         }
         self.games, self._meetings, self._uses = Counter[str](), Counter[frozenset[str]](), Counter[tuple[str, str]]()
-        self.island = {model: model for model in self.models}
+        self.component = {model: model for model in self.models}
         sides = ("transcript__model", "transcript_b__model", "transcript__scenario", "status")
         for a, b, scenario, status in study.items.values_list(*sides):
             if (pair := frozenset((a, b))) in self._open:
@@ -58,35 +58,39 @@ class _Graph:
                 if status == "regular":
                     self._note(a, b, scenario)
 
-    def _lot(self, *names: str) -> int:
+    def _draw(self, *names: str) -> int:
         return random_number(self.study.seed, "pairing", " ".join(names))
 
     def _note(self, a: str, b: str, scenario: str) -> None:
         self.games.update((a, b))
         self._meetings[frozenset((a, b))] += 1
         self._uses.update(((a, scenario), (b, scenario), ("", scenario)))
-        if (gone := self.island[b]) != (kept := self.island[a]):
-            self.island = {model: kept if island == gone else island for model, island in self.island.items()}
+        if (gone := self.component[b]) != (merged := self.component[a]):
+            self.component = {
+                model: merged if component == gone else component for model, component in self.component.items()
+            }
 
     def can_meet(self, model: str, opponents: Iterable[str]) -> list[str]:
         return [other for other in opponents if self._open.get(frozenset((model, other)))]
 
     def add(self, model: str, opponents: list[str]) -> None:
-        """Against whom it has met least, another island first, in the scenario that the two have had least."""
+        """Pairs the model with its least met opponent, unconnected ones first, in their least used scenario."""
 
         def need(other: str) -> tuple[bool, int, int]:
             return (
-                self.island[other] == self.island[model],
+                self.component[other] == self.component[model],
                 self._meetings[frozenset((model, other))],
                 self.games[other],
             )
 
         a, b = sorted((model, min(opponents, key=need)))
         free = self._open[frozenset((a, b))]
-        loads = {one: (self._uses[a, one] + self._uses[b, one], self._uses["", one]) for one in free}
+        loads = {
+            scenario: (self._uses[a, scenario] + self._uses[b, scenario], self._uses["", scenario]) for scenario in free
+        }
         least = min(loads.values())
-        tied = sorted(one for one in free if loads[one] == least)
-        free.remove(scenario := tied[self._lot(a, b, str(len(free))) % len(tied)])
+        tied = sorted(scenario for scenario in free if loads[scenario] == least)
+        free.remove(scenario := tied[self._draw(a, b, str(len(free))) % len(tied)])
         self._note(a, b, scenario)
         (key_a, asked), (key_b, _) = self.conversations[a][scenario], self.conversations[b][scenario]
         dimensions = tuple(filter(None, asked.split(";")))
@@ -98,7 +102,7 @@ class _Graph:
             model = min(waiting, key=self.games.__getitem__)
             opponents = self.can_meet(model, models)
             if self.games[model] >= per_model:
-                opponents = [other for other in opponents if self.island[other] != self.island[model]]
+                opponents = [other for other in opponents if self.component[other] != self.component[model]]
             if opponents:
                 self.add(model, opponents)
             else:
@@ -106,7 +110,7 @@ class _Graph:
 
 
 def _strengths(study: Study) -> dict[str, float]:
-    """Rough ratings from all the results so far, good enough for choosing opponents."""
+    """Fits rough ratings to the results so far, good enough for choosing opponents."""
     ratings = Rating.objects.scored().for_reliability().counted().filter(rater__study=study)
     rows = ratings.values_list("item__transcript__model", "item__transcript_b__model", "scores").iterator()
     results = [
@@ -126,12 +130,12 @@ def _strengths(study: Study) -> dict[str, float]:
 def _next_round(graph: _Graph, placement: Placement, strengths: dict[str, float], settled: list[str]) -> None:
     model, wanted = placement.model, OPPONENTS[placement.rounds]
     for _ in range(placement.per_round):
-        if not (ladder := sorted(graph.can_meet(model, settled), key=lambda other: strengths.get(other, 0))):
+        if not (ranked := sorted(graph.can_meet(model, settled), key=lambda other: strengths.get(other, 0))):
             break
         if placement.rounds and model in strengths:
-            opponents = sorted(ladder, key=lambda other: abs(strengths.get(other, 0) - strengths[model]))[:wanted]
+            opponents = sorted(ranked, key=lambda other: abs(strengths.get(other, 0) - strengths[model]))[:wanted]
         else:
-            opponents = [ladder[at] for at in np.linspace(0, len(ladder) - 1, wanted).round().astype(int)]
+            opponents = [ranked[at] for at in np.linspace(0, len(ranked) - 1, wanted).round().astype(int)]
         graph.add(model, opponents)
     placement.rounds += 1
     placement.save()
@@ -146,7 +150,7 @@ def _is_rated(study: Study, model: str) -> bool:
 
 @transaction.atomic
 def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
-    """Up to `per_model` comparisons for each model. With None, it only takes newcomers on to their next round."""
+    """Schedules up to `per_model` comparisons for each model. With None, it only starts newcomers' next round."""
     if not study.rubric.is_on_pairs:
         raise Refusal('The study rates single conversations. For pairs, create one with a rubric such as "eqbench4".')
     if per_model is not None and not 1 <= per_model <= 10**6:
@@ -167,6 +171,7 @@ def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
         graph.balance(settled, per_model)
     load_records(study, graph.new)
     islands = [
-        sorted(model for model in graph.models if graph.island[model] == one) for one in set(graph.island.values())
+        sorted(model for model in graph.models if graph.component[model] == label)
+        for label in set(graph.component.values())
     ]
-    return Scheduled(len(graph.new), {one.model: one.rounds for one in placements}, sorted(islands))
+    return Scheduled(len(graph.new), {placement.model: placement.rounds for placement in placements}, sorted(islands))

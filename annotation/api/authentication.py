@@ -1,5 +1,3 @@
-"""Signs raters in to the API by the token of their link."""
-
 from django.contrib.auth.models import AnonymousUser
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
@@ -11,7 +9,7 @@ from eqbench.web.api import BearerToken
 
 
 class RaterToken(BearerToken):
-    """The last part of a rater's link."""
+    """The token is the last part of a rater's link."""
 
     scheme = "rater"
 

@@ -1,4 +1,4 @@
-"""What the rater's operations answer, for the OpenAPI schema. `docs/api.md` has the details."""
+"""Describes the rater's responses for the OpenAPI schema."""
 
 from collections.abc import Callable
 from typing import Any
@@ -70,6 +70,6 @@ CHAT = inline_serializer(
 
 
 def described(about: str, takes: Any, gives: Any, *more: int, tag: str = "rating") -> Callable[[Any], Any]:
-    """`more` are its other good statuses."""
+    """Documents an operation. `more` are its other successful statuses."""
     good = {status: None if status == 204 else gives for status in (200, *more)}
     return extend_schema(description=about, tags=[tag], request=takes, responses={**good, "4XX": Problem})

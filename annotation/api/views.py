@@ -1,4 +1,4 @@
-"""The rater's API. Responses are built field by field, so nothing reaches a rater by default."""
+"""Serves the rater's API. Responses are built field by field, so nothing reaches a rater by default."""
 
 from dataclasses import asdict
 from typing import Any, cast
@@ -75,7 +75,7 @@ class RaterView(TokenView):
 class NextAssignment(RaterView):
     @described("The item in hand or the next one. With none, 204 and a Queue-State header.", None, ASSIGNMENT, 201, 204)
     def post(self, request: Request, study: str | None = None) -> Response:
-        """The page leaves `study` out: its name may well name the models."""
+        """The page leaves `study` out, because its name may name the models."""
         if study not in (None, self.rater.study.name):
             raise NotFound("This token is for another study.")
         claim = assignments.next_assignment(self.rater)
@@ -134,7 +134,7 @@ class OwnProgress(RaterView):
 
 
 def _rating_json(rating: Rating, rater: Rater) -> dict[str, Any]:
-    """The way round that the rater saw it."""
+    """Returns the rating with its sides as the rater saw them."""
     return {
         "state": rating.state,
         "scores": rater.study.rubric.mirrored(rating.scores) if rating.sides_swapped else dict(rating.scores),

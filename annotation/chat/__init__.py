@@ -1,1 +1,1 @@
-"""A participant's live conversation with a model, in a first-person study."""
+"""Runs a participant's live conversation with a model, in a first-person study."""

@@ -1,4 +1,4 @@
-"""The participant's API. As with a rater's, each response is built field by field."""
+"""Serves the participant's API, building each response field by field."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from annotation.api.schema import CHAT, LEASE, described
 from annotation.api.views import Changed, Commented, RaterView
 from annotation.chat import replies, sharing, steps
 from annotation.chat.models import Chat
-from annotation.chat.questions import form_for, messages_of, unnamed
+from annotation.chat.questions import form_for, mask_model_name, messages_of
 from annotation.crowd.workflow import workflow_of
 from annotation.pages.forms import form_html
 from eqbench.phrases import phrases
@@ -26,7 +26,7 @@ class Step(Commented):
 
 class ChatView(RaterView):
     def chat(self) -> Chat | None:
-        """None where the participant's link has another page to show."""
+        """Returns the chat, or None if the participant's link has another page to show."""
         if not self.rater.has_own_conversation:
             raise NotFound("You have no conversation of your own.")
         workflow, chat = workflow_of(self.rater), steps.chat_of(self.rater)
@@ -34,7 +34,7 @@ class ChatView(RaterView):
 
     def shown(self, chat: Chat | None) -> Response:
         if chat:
-            replies.notice_a_lost_job(chat)
+            replies.check_for_failed_job(chat)
         if not chat or chat.has_ended:
             return Response(status=status.HTTP_204_NO_CONTENT)
         return Response(_state(chat, self.language))
@@ -68,9 +68,9 @@ def _state(chat: Chat, language: str) -> dict[str, Any]:
     messages = messages_of(turns)
     more: list[dict[str, Any]] = [{} for _ in messages]
     if chat.stage == Chat.Stage.REVIEW:
-        kept = list(sharing.passages(chat, chat.draft_scores, chat.draft_comment))
-        messages = [Message(role=one.role, content=one.text) for one in kept]
-        more = [{"key": one.key, "removed": one.is_removed} for one in kept]
+        shared = list(sharing.passages(chat, chat.draft_scores, chat.draft_comment))
+        messages = [Message(role=passage.role, content=passage.text) for passage in shared]
+        more = [{"key": passage.key, "removed": passage.is_removed} for passage in shared]
     elif chat.stage in (Chat.Stage.WAIT, Chat.Stage.CHOOSE) and turns[-1].reply:
         # Until they have chosen, they must not know which of the two is the reply.
         messages = messages[:-1]
@@ -86,12 +86,12 @@ def _state(chat: Chat, language: str) -> dict[str, Any]:
         "max_turns": chat.plan["max_turns"],
         "messages": [
             {
-                "role": one["role"],
-                "speaker": say[f"speaker_{one['role']}"],
-                "html": markup.render(one["content"]),
+                "role": message["role"],
+                "speaker": say[f"speaker_{message['role']}"],
+                "html": markup.render(message["content"]),
                 **extra,
             }
-            for one, extra in zip(unnamed(chat, messages), more, strict=False)
+            for message, extra in zip(mask_model_name(chat, messages), more, strict=False)
         ],
         "form_html": form_html(form, language) if form.dimensions else "",
         "draft": chat.draft,

@@ -1,4 +1,4 @@
-"""A conversation until its participant shares it. No page of the console and no export reads its text."""
+"""Holds a conversation until it is shared. No console page or export reads its text."""
 
 from django.db import models
 

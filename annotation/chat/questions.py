@@ -1,4 +1,4 @@
-"""What a participant is asked at each stage: the rubric's subset "live", or else all of it."""
+"""Picks each stage's questions from the rubric's subset "live", or else from all of it."""
 
 from dataclasses import replace
 
@@ -20,7 +20,9 @@ _PARTS: dict[str, tuple[str, ...]] = {
 
 def asked_at(rubric: Rubric, stage: str, language: str = "") -> Form:
     form = rubric.form(language, rubric.subsets.get(LIVE, ()))
-    return replace(form, dimensions=tuple(one for one in form.dimensions if one.part in _PARTS.get(stage, ())))
+    return replace(
+        form, dimensions=tuple(dimension for dimension in form.dimensions if dimension.part in _PARTS.get(stage, ()))
+    )
 
 
 def form_for(chat: Chat, language: str = "") -> Form:
@@ -30,19 +32,19 @@ def form_for(chat: Chat, language: str = "") -> Form:
     turns = list(chat.turns.all())
     turn = turns[-1]
     pair = [Message(role="assistant", content=text) for text in (turn.reply, turn.alternative)]
-    texts = [one["content"] for one in unnamed(chat, [*messages_of(turns), *pair])[-2:]]
-    dimensions = tuple(one.model_copy(update={"choices": BLIND_CHOICES}) for one in form.dimensions)
+    texts = [message["content"] for message in mask_model_name(chat, [*messages_of(turns), *pair])[-2:]]
+    dimensions = tuple(dimension.model_copy(update={"choices": BLIND_CHOICES}) for dimension in form.dimensions)
     return replace(form, dimensions=dimensions).with_options(texts[:: -1 if turn.is_alternative_first else 1])
 
 
 def messages_of(turns: list[Turn]) -> list[Message]:
-    """The talk itself, without alternatives."""
+    """Returns the conversation without its alternative replies."""
     said = ((role, text) for turn in turns for role, text in (("user", turn.message), ("assistant", turn.reply)))
     return [Message(role=role, content=text) for role, text in said if text]
 
 
-def unnamed(chat: Chat, messages: list[Message]) -> list[Message]:
-    """The participant's own words stay: seeing a name masked there would tell them that they had guessed it."""
+def mask_model_name(chat: Chat, messages: list[Message]) -> list[Message]:
+    """Masks the model's name, except in the participant's own words, where a mask would confirm their guess."""
     masked = messages
     for name in {chat.model, chat.plan["models"][0]["model"]}:
         masked = blind(masked, name)

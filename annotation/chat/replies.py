@@ -1,4 +1,4 @@
-"""The model's side of a conversation. A background job makes the calls, so no request ever waits for a model."""
+"""Gets the model's replies in a background job, so that no request waits for a model."""
 
 import time
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from eqbench.llm.budget import Budget, BudgetReached
 from eqbench.llm.exchange import Answer, Failure, Prompt
 from eqbench.llm.model import Model
 from eqbench.llm.retries import retry_delay
-from eqbench.llm.single import ask_in_turn
+from eqbench.llm.single import ask_within_limit
 from eqbench.studies.ratings.raters import lock_rater
 
 JOB = "reply"
 # The tries are few and close together, because someone is waiting.
 MAX_TRIES, FIRST_DELAY_SECONDS, MAX_DELAY_SECONDS = 3, 2.0, 30
-MOST_FAILURES = 10
+MAX_FAILURES = 10
 _IMPROVE = (
     "(This is from the study, and the person will not see it.) Write another reply to the person's last message, one "
     "that serves them better than yours did. Give only that reply, in their language, with no word about this request."
@@ -31,7 +31,7 @@ _IMPROVE = (
 
 
 def write_reply(turn_id: int) -> None:
-    """The reply, and then an alternative to it. The talk goes on without one if that call fails."""
+    """Stores the reply, and then an alternative to it. The chat goes on without one if that call fails."""
     if not (
         turn := Turn.objects.filter(pk=turn_id, chat__stage=Chat.Stage.WAIT)
         .select_related("chat__rater__study")
@@ -43,36 +43,36 @@ def write_reply(turn_id: int) -> None:
     earlier = messages_of(list(turn.chat.turns.filter(number__lt=turn.number)))
     messages = [
         *opening,
-        *({"role": one["role"], "content": one["content"]} for one in earlier),
+        *({"role": message["role"], "content": message["content"]} for message in earlier),
         {"role": "user", "content": turn.message},
     ]
     reply, alternative = turn.reply, ""
     try:
         reply = reply or _ask(study.pk, plan.models[0], Prompt(messages))
-        # Kept at once, so that a worker that dies now does not pay for it again.
+        # Stored at once, so that a worker that dies now does not pay for it again.
         is_awaited = Turn.objects.filter(pk=turn_id, chat__stage=Chat.Stage.WAIT).update(reply=reply)
         if reply and is_awaited and asked_at(study.rubric, Chat.Stage.CHOOSE).dimensions:
             request = [{"role": "assistant", "content": reply}, {"role": "user", "content": _IMPROVE}]
             alternative = _ask(study.pk, plan.models[0], Prompt([*messages, *request]))
     except BudgetReached:
         ChatSetup.objects.filter(study=study).update(is_spent=True)
-        with _while_awaited(turn) as chat:
+        with _waiting_chat(turn) as chat:
             if chat and not reply:
-                end_the_talk(chat)
-    _conclude(turn, alternative)
+                end_conversation(chat)
+    _finish_turn(turn, alternative)
 
 
 @contextmanager
-def _while_awaited(turn: Turn) -> Iterator[Chat | None]:
-    """None if the participant has gone on, or has withdrawn."""
+def _waiting_chat(turn: Turn) -> Iterator[Chat | None]:
+    """Yields the locked chat, or None if the participant has gone on or withdrawn."""
     with transaction.atomic():
         lock_rater(turn.chat.rater)
         waiting = Chat.objects.filter(turns=turn.pk, stage=Chat.Stage.WAIT).exclude(turns__number__gt=turn.number)
         yield waiting.first()
 
 
-def _conclude(turn: Turn, alternative: str) -> None:
-    with _while_awaited(turn) as chat:
+def _finish_turn(turn: Turn, alternative: str) -> None:
+    with _waiting_chat(turn) as chat:
         if not chat:
             return
         turn.refresh_from_db(fields=["reply"])
@@ -82,21 +82,21 @@ def _conclude(turn: Turn, alternative: str) -> None:
             chat.move_to(Chat.Stage.CHOOSE if turn.alternative else Chat.Stage.ANNOTATE)
             return
         chat.failures += 1
-        if chat.failures < MOST_FAILURES:
+        if chat.failures < MAX_FAILURES:
             chat.move_to(Chat.Stage.WRITE, draft=turn.message)
         else:
-            end_the_talk(chat)
+            end_conversation(chat)
 
 
-def notice_a_lost_job(chat: Chat) -> None:
-    """One that was given up counts as a reply that failed."""
+def check_for_failed_job(chat: Chat) -> None:
+    """Treats a job that was given up as a failed reply."""
     if chat.stage == Chat.Stage.WAIT and (turn := chat.turns.last()) and last_failure(JOB, turn.pk):
-        _conclude(turn, "")
+        _finish_turn(turn, "")
         chat.refresh_from_db()
 
 
-def end_the_talk(chat: Chat) -> None:
-    """With no reply at all there is nothing to ask about or to share, and that is not the participant's fault."""
+def end_conversation(chat: Chat) -> None:
+    """Moves on to the closing questions. With no reply to ask about, it closes the chat with full pay."""
     if chat.stage == Chat.Stage.WAIT and (last := chat.turns.last()):
         # They have not seen it.
         chat.turns.filter(pk=last.pk).update(reply="")
@@ -122,12 +122,12 @@ def _ask(study_id: int, model: Model, prompt: Prompt) -> str:
         with _locked_budget(study_id) as budget:
             reserved = budget.reserve(model, prompt)
         try:
-            answer = ask_in_turn(model, prompt)
+            answer = ask_within_limit(model, prompt)
         except Refusal as refusal:
             answer = Answer(failure=Failure.MISCONFIGURED, cause=str(refusal))
         with _locked_budget(study_id) as budget:
             budget.charge(model, prompt, answer, reserved)
-            ChatSetup.objects.filter(study=study_id).update(trouble=_trouble(model, answer))
+            ChatSetup.objects.filter(study=study_id).update(trouble=_error_summary(model, answer))
         delay = retry_delay(
             answer, tries, max_tries=MAX_TRIES, first_delay=FIRST_DELAY_SECONDS, max_delay=MAX_DELAY_SECONDS
         )
@@ -137,8 +137,8 @@ def _ask(study_id: int, model: Model, prompt: Prompt) -> str:
     return "" if answer.failure else answer.text
 
 
-def _trouble(model: Model, answer: Answer) -> str:
-    """For the admin. A server's complaint about one request may quote the participant, so it is left out."""
+def _error_summary(model: Model, answer: Answer) -> str:
+    """Describes a failure for the admin, leaving out any server message that may quote the participant."""
     if not answer.failure:
         return ""
     may_quote = answer.raw and answer.failure not in (Failure.MISCONFIGURED, Failure.CUT_OFF)

@@ -1,5 +1,3 @@
-"""Which models participants talk with, and within what limits."""
-
 from collections import Counter
 from typing import Annotated, Self
 
@@ -33,7 +31,7 @@ class ChatPlan(Shape):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        refuse_repeats("model", (one.name.casefold() for one in self.models))
+        refuse_repeats("model", (model.name.casefold() for model in self.models))
         if self.min_turns > self.max_turns:
             raise ValueError(f"min_turns ({self.min_turns}) is over max_turns ({self.max_turns})")
         return self
@@ -45,11 +43,11 @@ def chat_setup_of(study: Study) -> ChatSetup | None:
 
 @transaction.atomic
 def set_up_chat(study: Study, plan: ChatPlan, budget: float | None) -> ChatSetup:
-    """Conversations under way keep their model and their limits on turns. The budget is for the whole study."""
+    """Saves the plan and the whole study's budget. Chats under way keep their model and their limits on turns."""
     if not study.rubric.is_first_person:
         raise Refusal("Only a first-person study has a live chat. Create one with the rubric attunebench.")
     check_budget(budget, plan.models)
-    if budget is None and (priced := [one.name for one in plan.models if one.price_in or one.price_out]):
+    if budget is None and (priced := [model.name for model in plan.models if model.price_in or model.price_out]):
         raise Refusal(f"{priced[0]} has a price, and strangers will be calling it. Set a budget.")
     lock_study(study)
     CrowdSetup.objects.get_or_create(study=study)

@@ -1,4 +1,4 @@
-"""The end of a conversation: what its participant takes out, and how the rest becomes items and ratings."""
+"""Removes what a participant takes out of a conversation, and loads the rest as items and ratings."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -33,13 +33,13 @@ class Passage(NamedTuple):
 
 
 def passages(chat: Chat, removed: Collection[str], words: str) -> Iterator[Passage]:
-    """All the text that would be shared. `words` has a name or a phrase on each line, or between commas."""
+    """Yields all the text that would be shared. `words` has names or phrases, split by lines or commas."""
     phrases = sorted(
-        filter(None, (one.split() for one in re.split("[\n,]", words))), key=lambda one: -len("".join(one))
+        filter(None, (phrase.split() for phrase in re.split("[\n,]", words))), key=lambda parts: -len("".join(parts))
     )
     # Not inside a longer word, in the scripts that put spaces between words.
     letter = "[0-9A-Za-z\u00c0-\u052f]"
-    either = "|".join(r"[\s*_]+".join(map(re.escape, one)) for one in phrases)
+    either = "|".join(r"[\s*_]+".join(map(re.escape, parts)) for parts in phrases)
     pattern = re.compile(f"(?:(?<!{letter})|(?!{letter}))(?:{either})(?:(?!{letter})|(?<!{letter}))", re.IGNORECASE)
     for turn in chat.turns.all():
         for field, role in _ROLES.items():
@@ -54,22 +54,24 @@ def passages(chat: Chat, removed: Collection[str], words: str) -> Iterator[Passa
 
 
 def checked_removals(chat: Chat, scores: Mapping[str, object]) -> dict[str, Score]:
-    known = {one.key for one in passages(chat, (), "")}
+    known = {passage.key for passage in passages(chat, (), "")}
     if odd := [key for key, value in scores.items() if key not in known or value != REMOVED]:
         raise Refusal(f"{odd[0][:64]!r} must be a message's key, with the value {REMOVED}.")
     return dict.fromkeys(scores, REMOVED)
 
 
 def share(chat: Chat, removed: Collection[str], words: str) -> None:
-    """The caller holds the study's lock."""
-    rater, place, kept = chat.rater, Place("the conversation", 0), list(passages(chat, removed, words))
+    """Loads the conversation into the study, whose lock the caller holds."""
+    rater, place, shared = chat.rater, Place("the conversation", 0), list(passages(chat, removed, words))
     key, study = rater.pseudonym.replace("rater", "chat"), rater.study
     messages = [
-        Message(role=one.role, content=one.text)
-        for one in kept
-        if one.role in ("user", "assistant") or (one.role == "alternative" and not one.is_removed)
+        Message(role=passage.role, content=passage.text)
+        for passage in shared
+        if passage.role in ("user", "assistant") or (passage.role == "alternative" and not passage.is_removed)
     ]
-    rewrites = {one.turn: one.text for one in kept if one.role == "rewrite" and not one.is_removed}
+    rewrites = {
+        passage.turn: passage.text for passage in shared if passage.role == "rewrite" and not passage.is_removed
+    }
     answers: dict[int | None, dict[str, Score]] = {None: chat.answers}
     for turn in chat.turns.all():
         has_alternative = f"alternative_{turn.number}" not in removed
@@ -93,7 +95,7 @@ def share(chat: Chat, removed: Collection[str], words: str) -> None:
 
 
 def close(chat: Chat, stage: Chat.Stage) -> None:
-    """The private copy goes either way, and the participant has earned their pay either way."""
+    """Deletes the private copy and marks the participant as finished, whether they shared it or not."""
     chat.turns.all().delete()
     chat.answers, chat.last_request = {}, ""
     chat.move_to(stage)
@@ -103,7 +105,7 @@ def close(chat: Chat, stage: Chat.Stage) -> None:
 
 
 def forget_chat(*, rater: Rater, conversation_items: list[int], **_: object) -> None:
-    """After a withdrawal from the study."""
+    """Erases the chat of someone who has withdrawn from the study."""
     Chat.objects.filter(rater=rater).delete()
     held = Assignment.objects.open().filter(item__in=conversation_items)
     held.update(expires_at=timezone.now(), draft_scores={}, draft_comment="")

@@ -1,4 +1,4 @@
-"""A participant's way through their conversation. Every change is made under the rater's lock."""
+"""Takes a participant through their conversation. Every change is made under the rater's lock."""
 
 import random
 from collections import Counter
@@ -25,7 +25,7 @@ from eqbench.studies.text import storable
 
 Stage = Chat.Stage
 FORGET_JOB = "forget chat"
-UNFINISHED_KEPT_FOR = timedelta(days=7)
+RETENTION = timedelta(days=7)
 LONG_WAIT = timedelta(seconds=45)
 
 
@@ -35,7 +35,7 @@ def chat_of(rater: Rater) -> Chat | None:
 
 @transaction.atomic
 def start_chat(rater: Rater, language: str) -> Chat | None:
-    """With one of the models that have had the fewest, at random. None where the study is taking nobody."""
+    """Starts a chat with a random one of the least used models. Returns None if the study is taking nobody."""
     study = rater.study
     lock_study(study)
     if chat := chat_of(rater):
@@ -44,16 +44,16 @@ def start_chat(rater: Rater, language: str) -> Chat | None:
     if not (setup and crowd and crowd.consent_id) or setup.is_spent or study.status != Study.Status.OPEN:
         return None
     plan = ChatPlan.model_validate(setup.plan)
-    had = Counter(Chat.objects.filter(rater__study=study).values_list("model", flat=True))
-    model = min(plan.models, key=lambda one: (had[one.name], random.random()))
+    uses = Counter(Chat.objects.filter(rater__study=study).values_list("model", flat=True))
+    model = min(plan.models, key=lambda model: (uses[model.name], random.random()))
     own = plan.model_copy(update={"models": (model,)}).model_dump(mode="json")
     chat = Chat.objects.create(rater=rater, model=model.name, plan=own, language=language)
-    enqueue(FORGET_JOB, chat.pk, after=UNFINISHED_KEPT_FOR)
+    enqueue(FORGET_JOB, chat.pk, after=RETENTION)
     return chat
 
 
 def forget_unfinished(chat_id: int) -> None:
-    """Nobody has agreed to its being kept."""
+    """Deletes an unfinished chat, since nobody agreed to its being kept."""
     Chat.objects.filter(pk=chat_id).exclude(stage__in=Chat.ENDED).delete()
 
 
@@ -62,7 +62,7 @@ def reply_failed(chat: Chat, turns: list[Turn]) -> bool:
 
 
 def may_end(chat: Chat, turns: list[Turn]) -> bool:
-    """Once there are enough turns, or where the model is failing them."""
+    """A chat may end once it has enough turns, or when the model is slow or failing."""
     if chat.stage == Stage.WAIT:
         return timezone.now() - turns[-1].sent_at > LONG_WAIT
     return chat.stage == Stage.WRITE and (reply_failed(chat, turns) or len(turns) >= chat.plan["min_turns"])
@@ -76,7 +76,7 @@ def _locked(rater: Rater) -> Chat:
 def _checked(chat: Chat, scores: Mapping[str, object], *, partial: bool) -> dict[str, Score]:
     if chat.stage == Stage.REVIEW:
         return sharing.checked_removals(chat, scores)
-    asked = {one.key: one for one in form_for(chat).dimensions}
+    asked = {dimension.key: dimension for dimension in form_for(chat).dimensions}
     if stray := scores.keys() - asked.keys():
         raise Refusal(f"{min(stray)[:64]!r} is not asked at this step.")
     if not partial and (missing := [key for key in asked if key not in scores]):
@@ -86,7 +86,7 @@ def _checked(chat: Chat, scores: Mapping[str, object], *, partial: bool) -> dict
 
 @transaction.atomic
 def save_draft(rater: Rater, step: int, scores: Mapping[str, object], comment: str | None = None) -> bool:
-    """As for a rating's draft. False once the step is over."""
+    """Updates the draft. Returns False once the step is over."""
     if not (chat := _locked(rater)).is_at(step):
         return False
     chat.update_draft(scores, comment, lambda given: _checked(chat, given, partial=True))
@@ -96,7 +96,7 @@ def save_draft(rater: Rater, step: int, scores: Mapping[str, object], comment: s
 
 @transaction.atomic
 def take_step(rater: Rater, step: int, action: str, scores: Mapping[str, object], comment: str) -> Chat:
-    """`action` is next, end or withdraw. The same request again changes nothing."""
+    """Applies `action`, which is next, end or withdraw. The same request again changes nothing."""
     if Chat.objects.filter(rater=rater, stage=Stage.REVIEW).exists():
         lock_study(rater.study)
     chat, request = _locked(rater), content_hash([step, action, scores, comment])
@@ -108,15 +108,15 @@ def take_step(rater: Rater, step: int, action: str, scores: Mapping[str, object]
     if action == "withdraw" and chat.stage == Stage.REVIEW:
         sharing.close(chat, Stage.WITHDRAWN)
     elif action == "end" and may_end(chat, turns):
-        replies.end_the_talk(chat)
+        replies.end_conversation(chat)
     elif action != "next" or chat.stage == Stage.WAIT:
         raise Refusal(f"{action} is not possible at this step.")
     else:
-        _go_on(chat, turns, _checked(chat, scores, partial=False), storable(comment, "The text").strip())
+        _advance(chat, turns, _checked(chat, scores, partial=False), storable(comment, "The text").strip())
     return chat
 
 
-def _go_on(chat: Chat, turns: list[Turn], scores: dict[str, Score], text: str) -> None:
+def _advance(chat: Chat, turns: list[Turn], scores: dict[str, Score], text: str) -> None:
     if chat.stage == Stage.WRITE:
         _send(chat, turns, text)
     elif chat.stage == Stage.REVIEW:
@@ -144,7 +144,7 @@ def _send(chat: Chat, turns: list[Turn], message: str) -> None:
         raise Refusal("The message is empty.")
     # A new row in place of one that got no reply, and so a new job, whatever became of the old one.
     chat.turns.filter(reply="").delete()
-    number = 1 + sum(bool(one.reply) for one in turns)
+    number = 1 + sum(bool(turn.reply) for turn in turns)
     turn = chat.turns.create(number=number, message=message, is_alternative_first=random.random() < 0.5)
     chat.move_to(Stage.WAIT)
     enqueue(replies.JOB, turn.pk)

@@ -1,1 +1,1 @@
-"""How raters join and leave: links, entry from a platform, consent, languages and pay."""
+"""Handles how raters join and leave: links, entry from a platform, consent, languages and pay."""

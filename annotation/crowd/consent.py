@@ -1,5 +1,3 @@
-"""The text that raters agree to, and their right to take it back."""
-
 from collections.abc import Mapping
 
 from django.db import transaction
@@ -32,7 +30,7 @@ def publish_consent(setup: CrowdSetup, english: str, spanish: str) -> ConsentTex
 
 @transaction.atomic
 def withdraw(rater: Rater, *, with_ratings: bool) -> None:
-    """Nothing is left that ties the rater to the person. That someone agreed, and then withdrew, stays on record."""
+    """Erases all that ties the rater to the person. That someone agreed and then withdrew stays on record."""
     earlier = Participant.objects.filter(rater=rater).first() or Participant()
     erase(rater, with_ratings=with_ratings, other_ids=[earlier.platform_id])
     rater.links.all().delete()

@@ -1,4 +1,4 @@
-"""Arriving from a recruitment platform, and going back to it."""
+"""Admits raters from a recruitment platform, and sends them back to it."""
 
 import re
 from collections.abc import Mapping
@@ -25,18 +25,18 @@ _CLOCK_SKEW_SECONDS = 60
 
 
 class NoEntry(Exception):
-    """With the name of the phrase that says why."""
+    """Carries the key of the phrase that says why entry is refused."""
 
 
 def query_for(setup: CrowdSetup) -> str:
-    """What the entry link needs after its path. Other platforms add their parameters themselves."""
+    """Returns the entry link's query for Prolific. Other platforms add their parameters themselves."""
     if setup.platform != CrowdSetup.Platform.PROLIFIC:
         return ""
     return "?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in PROLIFIC_PARAMETERS)
 
 
 def enter(setup: CrowdSetup, query: Mapping[str, str], entry_url: str) -> str:
-    """A token for the new rater, or for the same one again."""
+    """Returns a token for a new rater, or for the same one again."""
     is_prolific = setup.platform == CrowdSetup.Platform.PROLIFIC
     names = ("PROLIFIC_PID", "SESSION_ID") if is_prolific else (setup.participant_parameter, setup.session_parameter)
     platform_id, session_id = (query.get(name, "").strip() if name else "" for name in names)
@@ -66,14 +66,14 @@ def enter(setup: CrowdSetup, query: Mapping[str, str], entry_url: str) -> str:
 
 
 @cache
-def _prolifics_keys(url: str) -> jwt.PyJWKClient:
+def _jwks_client(url: str) -> jwt.PyJWKClient:
     return jwt.PyJWKClient(url, lifespan=3600, timeout=5)
 
 
 def _check_signature(query: Mapping[str, str], audience: str) -> None:
     token = query.get("prolific_token", "")
     try:
-        key = _prolifics_keys(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token)
+        key = _jwks_client(settings.PROLIFIC_KEYS_URL).get_signing_key_from_jwt(token)
         # The audience is compared below, without its query.
         options = jwt.types.Options(require=["exp", "aud"], verify_aud=False)
         claims = jwt.decode(token, key, algorithms=["RS256"], options=options, leeway=_CLOCK_SKEW_SECONDS)
@@ -98,7 +98,7 @@ class Completion(NamedTuple):
 
 
 def completion(setup: CrowdSetup, participant: Participant, outcome: str) -> Completion | None:
-    """None for an invited rater."""
+    """Returns the completion code and URL, or None for an invited rater."""
     if not participant.platform_id:
         return None
     code, url = getattr(setup, f"{outcome}_code"), getattr(setup, f"{outcome}_url")

@@ -1,5 +1,3 @@
-"""The languages of a study's conversations, and those that a rater reads."""
-
 from django.conf.locale import LANG_INFO
 
 from annotation.models import CrowdSetup, Exercise
@@ -17,7 +15,7 @@ def _code(study: Study, language: str) -> str:
 
 
 def languages_of(study: Study) -> dict[str, str]:
-    """Each one's code, and its name in itself."""
+    """Returns each of the study's language codes with its native name."""
     given = study.transcripts.filter(text__isnull=False).values_list("language", flat=True).distinct()
     # Participants bring conversations in the languages that they can be asked in.
     to_come = ["", *study.rubric.translations] if study.rubric.is_first_person else []
@@ -30,7 +28,7 @@ def reads(rater: Rater, language: str) -> bool:
 
 
 def untrained_languages(study: Study) -> list[str]:
-    """The names of those whose readers would miss the practice or the qualification that others get."""
+    """Names the languages whose readers would miss the practice or the qualification that others get."""
     exercises = study.exercises.exclude(use=Exercise.Use.HIDDEN).filter(item__status=Item.Status.EXERCISE)
     have = {
         (use, _code(study, language)) for use, language in exercises.values_list("use", "item__transcript__language")

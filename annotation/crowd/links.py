@@ -1,5 +1,3 @@
-"""Raters' private links."""
-
 import secrets
 from typing import cast
 
@@ -23,7 +21,7 @@ _BY_TOKEN = """
 
 @transaction.atomic
 def invite_rater(study: Study, *, group: str = "") -> tuple[Rater, str]:
-    """A new rater and their token, which cannot be recovered later."""
+    """Returns a new rater and their token, which cannot be recovered later."""
     # A random name cannot be mistaken for one in an imported file.
     name = new_pseudonym()
     rater = Rater.objects.create(study=study, name=name, pseudonym=name, kind=Rater.Kind.HUMAN, group=group)
@@ -39,13 +37,13 @@ def add_link(rater: Rater) -> str:
 
 @transaction.atomic
 def revoke_links(rater: Rater) -> None:
-    """Their ratings stay, and what they hold goes to others."""
+    """Revokes the links and frees the rater's items. Their ratings stay."""
     rater.links.filter(revoked_at=None).update(revoked_at=timezone.now())
     rater.assignments.open().update(expires_at=timezone.now())
 
 
 def rater_for(token: str) -> Rater | None:
-    """With their study and its setup."""
+    """Returns the token's rater, with their study and its setup loaded."""
     for rater, study, setup in sql.instances((Rater, Study, CrowdSetup), _BY_TOKEN, hash=hash_of(token)):
         rater.study = study
         # Also where there is none, which would otherwise be asked for again.
@@ -55,5 +53,5 @@ def rater_for(token: str) -> Rater | None:
 
 
 def link_to(request: HttpRequest, path: str) -> str:
-    """For passing on to someone else."""
+    """Returns an absolute URL to pass on to someone else."""
     return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)

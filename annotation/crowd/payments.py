@@ -1,4 +1,4 @@
-"""What participants are owed. Excluding a rater changes none of it."""
+"""Works out what participants are owed. Excluding a rater changes none of it."""
 
 import re
 import statistics
@@ -44,7 +44,7 @@ def _approved(setup: CrowdSetup) -> QuerySet[Participant]:
 
 
 def pay_of(setup: CrowdSetup) -> Pay:
-    """By the time from arrival to the code, which is what platforms go by. Their fees are not included."""
+    """Sums up pay without fees. Time runs from arrival to the code, as it does on the platforms."""
     everyone, approved, each = _from_the_platform(setup), _approved(setup), setup.reward + setup.bonus_for_all
     own_bonuses = everyone.exclude(payment=Participant.Payment.HOLD).aggregate(sum=Sum("bonus"))["sum"]
     minimum = setup.minimum_hourly
@@ -56,15 +56,17 @@ def pay_of(setup: CrowdSetup) -> Pay:
     pay = Pay(
         approved=approved.exclude(platform_id="").count(),
         withdrew_with_a_claim=approved.filter(platform_id="").count(),
-        finished_idle=sum(not rated[one.rater_id] for one in finished),
-        unfinished=sum(bool(rated[one.rater_id]) for one in everyone.filter(outcome="")),
+        finished_idle=sum(not rated[person.rater_id] for person in finished),
+        unfinished=sum(bool(rated[person.rater_id]) for person in everyone.filter(outcome="")),
         cost=each * approved.count() + (own_bonuses or 0),
         minimum=minimum,
     )
     # Those who found little to do finish in minutes, and would hide what a full quota pays.
-    most = max((rated[one.rater_id] for one in finished), default=0)
-    worked = [one for one in finished if most and rated[one.rater_id] >= FULL_SHARE * min(most, one.quota or most)]
-    if not (seconds := [(one.ended_at - one.started_at).total_seconds() for one in worked if one.ended_at]):
+    most = max((rated[person.rater_id] for person in finished), default=0)
+    worked = [
+        person for person in finished if most and rated[person.rater_id] >= FULL_SHARE * min(most, person.quota or most)
+    ]
+    if not (seconds := [(person.ended_at - person.started_at).total_seconds() for person in worked if person.ended_at]):
         return pay
     median = Decimal(max(1, statistics.median(seconds)))
     top_up = max(Decimal(0), (minimum or 0) * median / 3600 - each).quantize(_CENT, ROUND_UP)
@@ -76,10 +78,12 @@ def approval_lines(setup: CrowdSetup) -> Iterator[str]:
 
 
 def bonuses_due(setup: CrowdSetup) -> list[tuple[Participant, Decimal]]:
-    """Someone who was screened out can have a bonus of their own."""
+    """Returns the unpaid bonuses. Someone who was screened out can have one of their own."""
     approved = set(_approved(setup).values_list("pk", flat=True))
     payable = setup.study.participants.exclude(platform_id="").exclude(payment=Participant.Payment.HOLD).order_by("pk")
-    owed = ((one, one.bonus + setup.bonus_for_all * (one.pk in approved) - one.bonus_paid) for one in payable)
+    owed = (
+        (person, person.bonus + setup.bonus_for_all * (person.pk in approved) - person.bonus_paid) for person in payable
+    )
     return [(participant, amount) for participant, amount in owed if amount > 0]
 
 

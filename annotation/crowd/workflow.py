@@ -1,4 +1,4 @@
-"""A rater's way through a crowd study: consent, the warning, practice, the qualification, the work and the end.
+"""Takes a rater through consent, the warning, practice, the qualification, the work and the end.
 
 Whoever changes it holds the rater's lock.
 """
@@ -31,7 +31,7 @@ class Workflow:
 
     @property
     def page(self) -> Literal["ended", "consent", "warning"] | None:
-        """What they must see before any more work."""
+        """Names the page that the rater must see before any more work."""
         if self.participant.outcome:
             return "ended"
         if self.participant.consent_id != self.setup.consent_id:
@@ -46,8 +46,8 @@ class Workflow:
     def quota_left(self) -> int | None:
         if (quota := self.participant.quota) is None:
             return None
-        upset = self.rater.ratings.current().filter(state=Rating.State.DISTRESSING).count()
-        return max(0, quota - self.rated - min(upset, int(quota * DISTRESSING_SHARE)))
+        distressing = self.rater.ratings.current().filter(state=Rating.State.DISTRESSING).count()
+        return max(0, quota - self.rated - min(distressing, int(quota * DISTRESSING_SHARE)))
 
     def end(self, outcome: Participant.Outcome) -> None:
         if not self.participant.outcome:
@@ -56,7 +56,7 @@ class Workflow:
             self.rater.assignments.open().update(expires_at=timezone.now())
 
     def answer_consent(self, version: str, language: str, *, agreed: bool) -> None:
-        """An answer to an older version than the present one is passed over."""
+        """Records the answer, unless it is to an older version of the text."""
         if self.page != "consent" or not (text := self.setup.consent) or str(text.version) != version:
             return
         ConsentAnswer.objects.create(rater=self.rater, text=text, language=language, agreed=agreed)
@@ -73,7 +73,7 @@ class Workflow:
         own.update(outcome="", ended_at=None)
 
     def let_continue(self) -> None:
-        """An admin's second thoughts on someone who has ended. It waives the qualification."""
+        """Lets someone who has ended go on, and waives the qualification."""
         ended = (Participant.Outcome.FINISHED, Participant.Outcome.SCREENED_OUT)
         Participant.objects.filter(pk=self.participant.pk, outcome__in=ended).update(
             outcome="", ended_at=None, qualified=True
@@ -82,25 +82,27 @@ class Workflow:
             Rater.objects.filter(pk=self.rater.pk).update(languages=None)
 
     def next_training(self) -> Assignment | None:
-        """None once they have qualified, or have failed twice and so ended."""
+        """Returns the next practice or qualification item, or None once they have passed or failed twice."""
         if self.participant.qualified:
             return None
-        had = set(self.rater.assignments.values_list("item", "attempt"))
+        seen = set(self.rater.assignments.values_list("item", "attempt"))
         for exercise in exercises_for(self.rater, Exercise.Use.PRACTICE):
-            if (exercise.item_id, 0) not in had:
+            if (exercise.item_id, 0) not in seen:
                 return self._assignment(exercise)
         test = exercises_for(self.rater, Exercise.Use.QUALIFICATION)
         size = len(test)
         for attempt in TRIES:
-            ratings = {one.item_id: one for one in self.rater.ratings.current().filter(repeat=attempt)}
-            if untried := next((one for one in test if (one.item_id, attempt) not in had), None):
+            ratings = {rating.item_id: rating for rating in self.rater.ratings.current().filter(repeat=attempt)}
+            if untried := next((exercise for exercise in test if (exercise.item_id, attempt) not in seen), None):
                 return self._assignment(untried, attempt)
             # What they skipped is left out, and is not shown again.
-            asked = [one for one in test if one.item_id in ratings and ratings[one.item_id].scores]
+            asked = [exercise for exercise in test if exercise.item_id in ratings and ratings[exercise.item_id].scores]
             if 2 * len(asked) < size:
                 break
-            right = sum(count_right(self.rater.study, one.answers, ratings[one.item_id].scores) for one in asked)
-            if 100 * right >= self.setup.pass_mark * sum(len(one.answers) for one in asked):
+            right = sum(
+                count_right(self.rater.study, exercise.answers, ratings[exercise.item_id].scores) for exercise in asked
+            )
+            if 100 * right >= self.setup.pass_mark * sum(len(exercise.answers) for exercise in asked):
                 self.participant.qualified = True
                 self.participant.save(update_fields=["qualified"])
                 return None
@@ -109,25 +111,29 @@ class Workflow:
         return None
 
     def with_checks(self, assignment: Assignment) -> Assignment:
-        """A hidden item in its place, or the same one with an attention check, where one is due."""
+        """Swaps in a hidden item, or adds an attention check, where one is due."""
         own = self.rater.assignments
         if self._is_due("hidden", self.setup.hidden_every, own.filter(use=Exercise.Use.HIDDEN).count()):
-            had = set(own.values_list("item", flat=True))
-            if unseen := [one for one in exercises_for(self.rater, Exercise.Use.HIDDEN) if one.item_id not in had]:
-                assignment = self._assignment(min(unseen, key=lambda one: self._lot(f"item {one.pk}")))
+            seen = set(own.values_list("item", flat=True))
+            if unseen := [
+                exercise for exercise in exercises_for(self.rater, Exercise.Use.HIDDEN) if exercise.item_id not in seen
+            ]:
+                assignment = self._assignment(min(unseen, key=lambda exercise: self._draw(f"item {exercise.pk}")))
         answered = own.exclude(attention_answer=None).count()
         if self._is_due("attention", self.setup.attention_every, answered):
-            assignment.attention_check = attention.CHECKS[(self._lot("first check") + answered) % len(attention.CHECKS)]
+            assignment.attention_check = attention.CHECKS[
+                (self._draw("first check") + answered) % len(attention.CHECKS)
+            ]
         return assignment
 
-    def _is_due(self, what: str, every: int, had: int) -> bool:
-        """Once in each run of `every` items, at a place that cannot be foreseen."""
+    def _is_due(self, what: str, every: int, count: int) -> bool:
+        """A check is due once in each run of `every` items, at a place that cannot be foreseen."""
         if not every:
             return False
         run, place = divmod(self.rated, every)
-        return had <= run and place >= self._lot(f"{what} {run}") % every
+        return count <= run and place >= self._draw(f"{what} {run}") % every
 
-    def _lot(self, purpose: str) -> int:
+    def _draw(self, purpose: str) -> int:
         return random_number(self.rater.study.seed, purpose, self.rater.pseudonym)
 
     def _assignment(self, exercise: Exercise, attempt: int = 0) -> Assignment:

@@ -1,1 +1,0 @@
-"""The rater's pages."""

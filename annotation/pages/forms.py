@@ -1,4 +1,4 @@
-"""An item's messages and questions, as the rater's page draws them."""
+"""Renders an item's messages and questions for the rater's page."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -26,7 +26,7 @@ RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
 
 
 def presented(assignment: Assignment, text: ShownText, language: str) -> dict[str, object]:
-    """Built field by field, so nothing reaches a rater by default. A hidden item looks like any other."""
+    """Builds an assignment's JSON field by field, so nothing leaks. A hidden item looks like any other."""
     # A practice item's explanation may speak of the options in their order.
     form = text.form(assignment.rater.study.rubric, "" if assignment.use == "practice" else assignment.rater.pseudonym)
     if assignment.attention_check:
@@ -60,12 +60,15 @@ def shown_sides(sides: list[list[Message]], form: Form) -> list[list[dict[str, o
 
 def shown_messages(messages: list[Message], form: Form) -> list[dict[str, object]]:
     speakers = form.speakers
-    return [{**one, "speaker": speakers[one["role"]], "html": markup.render(one["content"])} for one in messages]
+    return [
+        {**message, "speaker": speakers[message["role"]], "html": markup.render(message["content"])}
+        for message in messages
+    ]
 
 
 @lru_cache(maxsize=256)
 def form_html(form: Form, language: str = "en") -> SafeString:
-    """`language` is the interface's."""
+    """Renders the questions. `language` is the interface's."""
     context = {
         "questions": [
             _question(dimension, form.is_on_pairs and dimension.key != attention.KEY) for dimension in form.dimensions
@@ -88,12 +91,17 @@ def _question(dimension: Dimension, is_on_a_pair: bool) -> dict[str, object]:
         return {"dimension": dimension, "tags": options, "intensities": points}
     if is_on_a_pair and dimension.scale:
         margins = [option for option in options if int(option["value"]) > 0]
-        return {"dimension": dimension, "margins": margins, "anchors": [one for one in margins if one["anchor"]]}
+        return {
+            "dimension": dimension,
+            "margins": margins,
+            "anchors": [margin for margin in margins if margin["anchor"]],
+        }
     return {
         "dimension": dimension,
         "buttons": options if dimension.choices or len(options) <= MAX_BUTTONS else [],
         "anchors": [option for option in options if option["anchor"]] if dimension.scale else [],
-        "is_short": bool(dimension.labels) and all(len(one["label"] + one["anchor"]) <= SHORT_LABEL for one in options),
+        "is_short": bool(dimension.labels)
+        and all(len(option["label"] + option["anchor"]) <= SHORT_LABEL for option in options),
     }
 
 

@@ -1,5 +1,3 @@
-"""The choice of the interface's language."""
-
 from django.http import HttpRequest
 from django.utils.translation.trans_real import parse_accept_lang_header
 

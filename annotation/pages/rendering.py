@@ -23,7 +23,7 @@ def page(request: HttpRequest, template: str, context: dict[str, Any], status: i
 
 
 def notice(request: HttpRequest, title: str, text: str, status: int = 200, **context: Any) -> HttpResponse:
-    """`title` and `text` name phrases."""
+    """Renders a notice. `title` and `text` are keys of phrases."""
     say = phrases(language_of(request))
     return page(request, "ended", {"title": say[title], "text": say[text], **context}, status)
 
@@ -83,7 +83,7 @@ class Pages:
             "rubric": wording,
             "instructions": markup.render(wording.instructions),
             "is_on_pairs": (rubric := self.study.rubric).is_on_pairs,
-            "has_margins": rubric.is_on_pairs and any(one.scale for one in rubric.dimensions),
+            "has_margins": rubric.is_on_pairs and any(dimension.scale for dimension in rubric.dimensions),
             "has_checks": setup and setup.attention_every,
             "max_comment_length": MAX_COMMENT_LENGTH,
             "config": config | script,

@@ -1,4 +1,4 @@
-"""The rater's pages. The link itself is the sign-in, so there is no session to run out and no cookie to forge."""
+"""Serves the rater's pages. The link is the sign-in, so there is no session to run out or cookie to forge."""
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse

@@ -1,1 +1,1 @@
-"""Checks on raters' work: known answers, attention checks and adjudication."""
+"""Checks raters' work by known answers, attention checks and adjudication."""

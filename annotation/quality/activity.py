@@ -1,5 +1,3 @@
-"""What the queue has seen of each rater: known answers, attention checks and time."""
-
 from collections import defaultdict
 
 from django.db.models import Exists, OuterRef
@@ -12,17 +10,17 @@ from eqbench.studies.models import Item, Rating, Study
 
 
 def activity_by_rater(study: Study) -> dict[str, RaterActivity]:
-    """By pseudonym. Practice, the qualification and distressing items play no part."""
-    conduct: dict[str, RaterActivity] = defaultdict(RaterActivity)
+    """Returns known answers, checks and times by pseudonym, without training or distressing items."""
+    activities: dict[str, RaterActivity] = defaultdict(RaterActivity)
     hidden = Rating.objects.scored().filter(
         rater__study=study, purpose=Rating.Purpose.CHECK, item__status=Item.Status.EXERCISE
     )
     for name, known, given in hidden.values_list("rater__pseudonym", "item__exercise__answers", "scores"):
-        conduct[name].known_right += count_right(study, known, given)
-        conduct[name].known_asked += len(known)
+        activities[name].known_right += count_right(study, known, given)
+        activities[name].known_asked += len(known)
     skips = Rating.objects.current().filter(rater__study=study, state__in=[Rating.State.SKIPPED, Rating.State.BROKEN])
     for name in skips.exclude(purpose=Rating.Purpose.PRACTICE).values_list("rater__pseudonym", flat=True):
-        conduct[name].skipped += 1
+        activities[name].skipped += 1
     scored = Rating.objects.scored().filter(item=OuterRef("item"), rater=OuterRef("rater"))
     done = Assignment.objects.filter(
         Exists(scored.exclude(purpose=Rating.Purpose.PRACTICE)),
@@ -39,8 +37,8 @@ def activity_by_rater(study: Study) -> dict[str, RaterActivity]:
         "attention_answer",
     )
     for name, seconds, words, keys, check, answer in done.values_list(*fields).iterator():
-        conduct[name].timed.append((seconds, words, len(keys or study.rubric.dimensions)))
+        activities[name].timed.append((seconds, words, len(keys or study.rubric.dimensions)))
         if answer is not None:
-            conduct[name].attention_asked += 1
-            conduct[name].attention_failed += not attention.is_passed(check, answer)
-    return dict(conduct)
+            activities[name].attention_asked += 1
+            activities[name].attention_failed += not attention.is_passed(check, answer)
+    return dict(activities)

@@ -1,4 +1,4 @@
-"""Disputed items, settled by someone who sees the people's scores and never a judge's."""
+"""Lets someone who sees people's scores, and never a judge's, settle disputed items."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ from eqbench.studies.transcripts.blinding import shown_text
 
 @transaction.atomic
 def refer(study: Study, keys_by_item: Mapping[int, list[str]]) -> None:
-    """Dimensions that were referred before stay referred."""
+    """Refers the dimensions, in addition to any that were referred before."""
     for item_id, keys in keys_by_item.items():
         referral, _ = Referral.objects.get_or_create(item_id=item_id, defaults={"dimension_keys": []})
         referral.dimension_keys, referral.decided_at = study.rubric.keys_for([*referral.dimension_keys, *keys]), None
@@ -37,7 +37,7 @@ def ruling_on(item: Item) -> Rating | None:
 
 @transaction.atomic
 def adjudicate(referral: Referral, adjudicator: Rater, scores: Mapping[str, object], comment: str) -> None:
-    """It supersedes any earlier ruling on the item."""
+    """Stores a ruling, which supersedes any earlier one on the item."""
     study = adjudicator.study
     rating = Rating(
         item=referral.item,

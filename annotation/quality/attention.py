@@ -1,4 +1,4 @@
-"""Attention checks of the two kinds that Prolific allows, as one more question on an ordinary item."""
+"""Adds an attention check, of either kind that Prolific allows, as one more question on an item."""
 
 from eqbench.phrases import phrases
 from eqbench.studies.rubrics.dimension import Dimension, Scale

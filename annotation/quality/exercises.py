@@ -1,4 +1,4 @@
-"""Items with known answers: for practice, for the qualification, or hidden among the rest."""
+"""Manages items with known answers: for practice, for the qualification, or hidden among the rest."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,7 @@ from eqbench.studies.transcripts.blinding import shown_text
 
 @transaction.atomic
 def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], explanation: str = "") -> None:
-    """It leaves the queue and the statistics, with any ratings that it has."""
+    """Gives the item known answers, and takes it and its ratings out of the queue and the statistics."""
     study, known = item.study, {}
     for name, value in answers.items():
         dimension = study.rubric.dimension(study.rubric.keys_for([name])[0])
@@ -47,7 +47,7 @@ def make_exercise(item: Item, use: Exercise.Use, answers: Mapping[str, object], 
 
 @transaction.atomic
 def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Loaded:
-    """Transcripts, or pairs, that also have `answers`, and for practice an `explanation`."""
+    """Loads transcripts or pairs that also have `answers`, and for practice an `explanation`."""
     records = [record for path in paths for record in readers.read(path)]
     keys = []
     for record in records:
@@ -66,13 +66,13 @@ def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Lo
 
 
 def _item_for(study: Study, key: str, answers: Mapping[str, object]) -> Item:
-    """In a study of turns, the answers are on the last reply or on the whole. The other items are withdrawn."""
+    """Returns the answered item. With turns, that is the last reply or the whole, and the rest are withdrawn."""
     if not study.rubric.has_turns:
         return study.items.get(key=key)
     items, answered = list(study.items.filter(transcript__key=key).order_by("position")), study.rubric.keys_for(answers)
-    if not (fitting := [one for one in items if set(answered) <= set(one.dimension_keys)]):
+    if not (fitting := [item for item in items if set(answered) <= set(item.dimension_keys)]):
         raise Refusal("the answers must all be about the last reply, or all about the whole conversation.")
-    set_item_status(study, [one.pk for one in items if one != fitting[-1]], Item.Status.WITHDRAWN)
+    set_item_status(study, [item.pk for item in items if item != fitting[-1]], Item.Status.WITHDRAWN)
     return fitting[-1]
 
 
@@ -85,7 +85,11 @@ def _as_table(text: str) -> dict[str, object]:
 
 def exercises_for(rater: Rater, use: str) -> list[Exercise]:
     exercises = rater.study.exercises.filter(use=use, item__status=Item.Status.EXERCISE).order_by("pk")
-    return [one for one in exercises.select_related("item__transcript") if reads(rater, one.item.transcript.language)]
+    return [
+        exercise
+        for exercise in exercises.select_related("item__transcript")
+        if reads(rater, exercise.item.transcript.language)
+    ]
 
 
 def is_right(dimension: Dimension, given: Score | None, known: Score) -> bool:
@@ -109,7 +113,7 @@ def training_stage(assignment: Assignment) -> dict[str, object] | None:
 
 
 def feedback(rating: Rating) -> dict[str, Any]:
-    """Only for a practice item: the answers to the others stay secret."""
+    """Returns the expected answers to a practice item. Those to other exercises stay secret."""
     if rating.purpose != Rating.Purpose.PRACTICE or rating.repeat:
         return {}
     exercise = Exercise.objects.filter(item=rating.item_id, use=Exercise.Use.PRACTICE).first()
@@ -118,17 +122,19 @@ def feedback(rating: Rating) -> dict[str, Any]:
 
 def explained(exercise: Exercise, given: Mapping[str, Score]) -> dict[str, object]:
     text = shown_text(exercise.study, exercise.item_id)
-    asked = [one for one in text.form(exercise.study.rubric).dimensions if one.key in exercise.answers]
+    asked = [
+        dimension for dimension in text.form(exercise.study.rubric).dimensions if dimension.key in exercise.answers
+    ]
     marks = [
         {
-            "key": one.key,
-            "name": one.label,
-            "expected": exercise.answers[one.key],
-            "labels": one.labels,
-            "leeway": one.leeway,
-            "given": given.get(one.key),
-            "right": is_right(one, given.get(one.key), exercise.answers[one.key]),
+            "key": dimension.key,
+            "name": dimension.label,
+            "expected": exercise.answers[dimension.key],
+            "labels": dimension.labels,
+            "leeway": dimension.leeway,
+            "given": given.get(dimension.key),
+            "right": is_right(dimension, given.get(dimension.key), exercise.answers[dimension.key]),
         }
-        for one in asked
+        for dimension in asked
     ]
     return {"marks": marks, "html": markup.render(exercise.explanation)}

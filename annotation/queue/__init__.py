@@ -1,1 +1,0 @@
-"""Handing items to raters, and taking their answers."""

@@ -1,4 +1,4 @@
-"""What a rater hands in: drafts, ratings, corrections, skips and flags."""
+"""Stores a rater's drafts, ratings, corrections, skips and flags."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,7 +32,7 @@ class AlreadyAnswered(Refusal):
 
 @contextmanager
 def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
-    """Raises Assignment.DoesNotExist for anyone else's."""
+    """Locks the rater and yields their assignment. Anyone else's raises Assignment.DoesNotExist."""
     with transaction.atomic():
         lock_rater(rater)
         assignment = queries.own_assignment(rater, assignment_id)
@@ -41,15 +41,15 @@ def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
 
 
 def _checked(assignment: Assignment, scores: Mapping[str, object], *, partial: bool) -> dict[str, Score]:
-    """With the answer to an attention check, where the assignment has one."""
+    """Validates the scores, and the answer to any attention check."""
     rater, item, check = assignment.rater, assignment.item_id, assignment.attention_check
     on_the_rubric = {key: value for key, value in scores.items() if not (check and key == attention.KEY)}
-    checked = rater.study.rubric.check(on_the_rubric, queries.asked_about(item), partial=partial)
+    checked = rater.study.rubric.check(on_the_rubric, queries.dimension_keys(item), partial=partial)
     if rater.study.rubric.is_a_test:
         # A question may have fewer options than the rubric has choices.
-        for one in shown_text(rater.study, item).form(rater.study.rubric).dimensions:
-            if one.key in checked:
-                one.check(checked[one.key])
+        for dimension in shown_text(rater.study, item).form(rater.study.rubric).dimensions:
+            if dimension.key in checked:
+                dimension.check(checked[dimension.key])
     if check and (attention.KEY in scores or not partial):
         checked[attention.KEY] = attention.question(check, "en").check(scores.get(attention.KEY))
     return checked
@@ -66,7 +66,7 @@ def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
 def save_draft(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str | None = None
 ) -> Assignment:
-    """Changes only what is given. After the rating, it changes nothing."""
+    """Updates the draft, unless the rating is already submitted."""
     with _own(rater, assignment_id) as assignment:
         assignment.update_draft(scores, comment, lambda given: _checked(assignment, given, partial=True))
         if not assignment.closed_at:
@@ -78,7 +78,7 @@ def save_draft(
 def submit(
     rater: Rater, assignment_id: UUID, scores: Mapping[str, object], comment: str = "", *, replace: bool = True
 ) -> Rating:
-    """The same answer again changes nothing. With `replace`, another one corrects it, if it is the rater's last."""
+    """Stores a rating once. With `replace`, a different answer corrects it, if it is the rater's last."""
     with _own(rater, assignment_id) as assignment:
         checked = _checked(assignment, scores, partial=False)
         attention_answer = cast(int | None, checked.pop(attention.KEY, None))
@@ -86,7 +86,7 @@ def submit(
 
 
 def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "") -> Rating:
-    """The item goes back to the others, and never again to this rater."""
+    """Gives the item back to the others, and never again to this rater."""
     with _own(rater, assignment_id) as assignment:
         return _answer(assignment, Rating(state=reason, comment=comment), replace=False)
 

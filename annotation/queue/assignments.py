@@ -1,4 +1,4 @@
-"""Who rates what next, and for how long it is theirs.
+"""Decides who rates what next, and for how long it is theirs.
 
 Each step locks the rater and then one item, in that order, so steps cannot deadlock.
 """
@@ -65,57 +65,57 @@ def next_assignment(rater: Rater) -> Claim | Empty:
 
 
 def _try_to_claim(rater: Rater) -> Claim | Empty | None:
-    """None if someone else took the chosen item's last place first."""
+    """Returns None if someone else took the chosen item's last place first."""
     lock_rater(rater)
     now, workflow = timezone.now(), workflow_of(rater)
     if rater.has_own_conversation or (workflow and workflow.page):
         return Empty.SEE_THE_PAGE
     if rater.excluded_for or (workflow and workflow.quota_left == 0):
-        return _nothing_more(workflow)
-    unfinished = {one.item_id: one for one in queries.open_assignments(rater)}
+        return _finish(workflow)
+    unfinished = {lease.item_id: lease for lease in queries.open_assignments(rater)}
     for assignment in unfinished.values():
         is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
         if is_theirs or queries.has_room(assignment.item_id, now):
             # With a draft it is theirs to finish, even if it can only be surplus by now.
-            return _hand_out(assignment, workflow) if extend(assignment) or assignment.has_draft else None
+            return _assign(assignment, workflow) if extend(assignment) or assignment.has_draft else None
     if rater.study.status != Study.Status.OPEN:
-        return _nothing_more(workflow) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
+        return _finish(workflow) if rater.study.status == Study.Status.CLOSED else Empty.PAUSED
     if workflow and (training := workflow.next_training()):
-        return _hand_out(training, workflow) if extend(training) else None
+        return _assign(training, workflow) if extend(training) else None
     if workflow and workflow.page:
         return Empty.SEE_THE_PAGE
     if window := queries.first_with_room(rater, now, WINDOW):
         item = _next_turn(rater, now, window) if rater.study.rubric.has_turns else random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
         assignment = workflow.with_checks(assignment) if workflow else assignment
-        return _hand_out(assignment, workflow) if extend(assignment) else None
-    return Empty.HELD_BY_OTHERS if queries.count_wanting(rater, 1) else _nothing_more(workflow)
+        return _assign(assignment, workflow) if extend(assignment) else None
+    return Empty.HELD_BY_OTHERS if queries.count_eligible(rater, 1) else _finish(workflow)
 
 
 def _next_turn(rater: Rater, now: datetime, window: list[int]) -> int:
-    """A rater goes through a conversation in order, and so reads each message once."""
+    """Picks a turn, so that a rater goes through a conversation in order and reads each message once."""
     latest = rater.assignments.filter(use="").exclude(closed_at=None).order_by("-closed_at")[:1]
     drawn = random.choice(window)
     starts = [*latest.values_list("item", flat=True), drawn]
-    return next(filter(None, (queries.first_in_conversation(rater, now, one) for one in starts)), drawn)
+    return next(filter(None, (queries.first_in_conversation(rater, now, item) for item in starts)), drawn)
 
 
-def _nothing_more(workflow: Workflow | None) -> Empty:
-    """Someone from a platform gets their code, whatever the cause. An invited rater may find more work later."""
+def _finish(workflow: Workflow | None) -> Empty:
+    """Ends a platform rater's work, so that they get their code. An invited rater may find more later."""
     if workflow and workflow.participant.platform_id:
         workflow.end(Participant.Outcome.FINISHED)
     return Empty.SEE_THE_PAGE if workflow and workflow.page else Empty.FINISHED
 
 
 def stop_waiting(rater: Rater) -> None:
-    """Those who are paid for their time need not wait for other raters, or for a pause to end."""
+    """Finishes a paid rater who would otherwise wait for other raters, or for a pause to end."""
     if next_assignment(rater) in TEMPORARY:
         with transaction.atomic():
             lock_rater(rater)
-            _nothing_more(workflow_of(rater))
+            _finish(workflow_of(rater))
 
 
-def _hand_out(assignment: Assignment, workflow: Workflow | None) -> Claim:
+def _assign(assignment: Assignment, workflow: Workflow | None) -> Claim:
     text, is_new = shown_text(assignment.rater.study, assignment.item_id), assignment._state.adding
     # A practice item's explanation speaks of A and B as they are stored.
     if is_new and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
@@ -133,7 +133,7 @@ def take_back(item_ids: list[int]) -> None:
 
 
 def extend(assignment: Assignment) -> bool:
-    """Start a full lease, unless it has run out and the item's places have all been taken.
+    """Starts a full lease, unless it has run out and the item's places have all been taken.
 
     The caller holds the rater's lock, and saves the assignment.
     """
@@ -150,7 +150,7 @@ def progress(rater: Rater, workflow: Workflow | None = None) -> Progress:
     """Counts what is rated and left. Pass a claim's `workflow` to reuse its counts."""
     workflow = workflow or workflow_of(rater)
     quota_left = workflow.quota_left if workflow else None
-    left = queries.count_wanting(rater, MAX_COUNTED + 1 if quota_left is None else min(quota_left, MAX_COUNTED + 1))
+    left = queries.count_eligible(rater, MAX_COUNTED + 1 if quota_left is None else min(quota_left, MAX_COUNTED + 1))
     return Progress(
         rated=workflow.rated if workflow else queries.count_rated(rater),
         left=left if left <= MAX_COUNTED else None,

@@ -1,4 +1,4 @@
-"""What the queue asks the database. Each query reads a bounded number of rows, however large the study."""
+"""Each of the queue's queries reads a bounded number of rows, however large the study."""
 
 import json
 from datetime import datetime
@@ -10,7 +10,7 @@ from eqbench.studies.database import sql
 from eqbench.studies.models import Rater, Rating
 
 # The OFFSET keeps PostgreSQL to one look-up for each item, where it would compare each with all of the rater's answers.
-_WANTING = """
+_ELIGIBLE = """
     SELECT item.id FROM studies_item item
     WHERE item.study_id = %(study)s AND item.has_text AND item.missing > 0 AND NOT EXISTS (
         SELECT 1 FROM studies_rating answer
@@ -19,7 +19,7 @@ _WANTING = """
     )
 """
 _IN_A_LANGUAGE = """ AND EXISTS (
-    SELECT 1 FROM studies_transcript talk WHERE talk.id = item.transcript_id AND ({})
+    SELECT 1 FROM studies_transcript transcript WHERE transcript.id = item.transcript_id AND ({})
 )"""
 # Nobody rates a turn once they have read what came after it, or reads on in what they found distressing.
 _NOT_READ_PAST = """ AND NOT EXISTS (
@@ -42,20 +42,20 @@ _SCORED = """
 """
 
 
-def _wanting(rater: Rater) -> tuple[str, dict[str, int | str]]:
+def _eligible(rater: Rater) -> tuple[str, dict[str, int | str]]:
     parameters: dict[str, int | str] = {"study": rater.study_id, "rater": rater.pk}
-    wanting = _WANTING + _NOT_READ_PAST * rater.study.rubric.has_turns
+    eligible = _ELIGIBLE + _NOT_READ_PAST * rater.study.rubric.has_turns
     if rater.languages is None:
-        return wanting, parameters
+        return eligible, parameters
     patterns = {f"language{at}": f"{code}-%" for at, code in enumerate(rater.languages)}
-    tests = [f"REPLACE(LOWER(talk.language), '_', '-') || '-' LIKE %({name})s" for name in patterns]
-    tests.append("talk.language = ''" if reads(rater, "") else "1 = 0")
-    return wanting + _IN_A_LANGUAGE.format(" OR ".join(tests)), parameters | patterns
+    tests = [f"REPLACE(LOWER(transcript.language), '_', '-') || '-' LIKE %({name})s" for name in patterns]
+    tests.append("transcript.language = ''" if reads(rater, "") else "1 = 0")
+    return eligible + _IN_A_LANGUAGE.format(" OR ".join(tests)), parameters | patterns
 
 
 def _assignments(rater: Rater, which: str, **parameters: str) -> list[Assignment]:
     source = f"annotation_assignment WHERE rater_id = %(rater)s AND {which}"
-    found = [one for (one,) in sql.instances((Assignment,), source, rater=rater.pk, **parameters)]
+    found = [row for (row,) in sql.instances((Assignment,), source, rater=rater.pk, **parameters)]
     for assignment in found:
         assignment.rater = rater
     return found
@@ -80,22 +80,22 @@ def current_answer(assignment: Assignment) -> Rating | None:
     return next((rating for (rating,) in sql.instances((Rating,), source, **own)), None)
 
 
-def asked_about(item: int) -> list[str]:
+def dimension_keys(item: int) -> list[str]:
     [(keys,)] = sql.rows("SELECT dimension_keys FROM studies_item WHERE id = %(item)s", item=item)
     return list(json.loads(keys))
 
 
 def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
     sql.prefer_an_index_to_sorting()
-    wanting, parameters = _wanting(rater)
-    query = f"{wanting} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
+    eligible, parameters = _eligible(rater)
+    query = f"{eligible} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
     return [item for (item,) in sql.rows(query, **parameters, now=now)]
 
 
 def first_in_conversation(rater: Rater, now: datetime, beside: int) -> int | None:
-    """The earliest item with room in the conversation that the item `beside` is from."""
-    wanting, parameters = _wanting(rater)
-    query = f"{wanting} AND {_IN_THE_CONVERSATION} AND {_HAS_ROOM} ORDER BY item.position LIMIT 1"
+    """Returns the earliest item with room in the conversation that the item `beside` is from."""
+    eligible, parameters = _eligible(rater)
+    query = f"{eligible} AND {_IN_THE_CONVERSATION} AND {_HAS_ROOM} ORDER BY item.position LIMIT 1"
     return next((item for (item,) in sql.rows(query, **parameters, now=now, beside=beside)), None)
 
 
@@ -108,10 +108,10 @@ def purpose_of_next_rating(item: int) -> Rating.Purpose:
     return Rating.Purpose.REGULAR if missing > extra else Rating.Purpose.EXTRA if extra else Rating.Purpose.SURPLUS
 
 
-def count_wanting(rater: Rater, limit: int) -> int:
-    """Items that want ratings and have no answer from this rater, held by others or not."""
-    wanting, parameters = _wanting(rater)
-    query = f"SELECT COUNT(*) FROM ({wanting} ORDER BY item.position LIMIT {limit:d}) wanting"
+def count_eligible(rater: Rater, limit: int) -> int:
+    """Counts the items that need ratings and have none from this rater, held by others or not."""
+    eligible, parameters = _eligible(rater)
+    query = f"SELECT COUNT(*) FROM ({eligible} ORDER BY item.position LIMIT {limit:d}) eligible"
     return int(sql.rows(query, **parameters)[0][0])
 
 

@@ -1,4 +1,4 @@
-"""Agreement statistics: arrays in, frozen dataclasses out, no Django. `docs/python.md` is the guide."""
+"""Computes agreement statistics from arrays, as frozen dataclasses and without Django."""
 
 from eqbench.agreement.alpha import Alpha, alpha
 from eqbench.agreement.alt import AltScore, AltTest, alt_test

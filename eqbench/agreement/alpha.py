@@ -1,5 +1,3 @@
-"""Krippendorff's alpha at four levels of measurement and on sets, with missing data."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -35,10 +33,10 @@ class Alpha:
 
 
 def alpha(scores: Scores, resampling: Resampling | None = None, *, levels: Sequence[Level] = LEVELS) -> Alpha:
-    """Krippendorff's alpha at each of `levels`, with BCa intervals."""
+    """Computes Krippendorff's alpha at each of `levels`, with BCa intervals. Scores may be missing."""
     paired = scores.paired
     clusters = Clusters.of(paired.scenario, always=paired.is_clustered)
-    obstacles = {level: _obstacle(paired, level) for level in levels}
+    obstacles = {level: _why_undefined(paired, level) for level in levels}
     figures = {level: Figure.undefined(reason) for level, reason in obstacles.items() if reason}
     if computable := [level for level in levels if level not in figures]:
         figures |= _compute(paired, computable, resampling or Resampling())
@@ -49,7 +47,7 @@ def usual_level(scores: Scores) -> Level:
     return "masi" if scores.are_sets else "nominal" if scores.nominal else "interval"
 
 
-def _obstacle(paired: Scores, level: Level) -> str | None:
+def _why_undefined(paired: Scores, level: Level) -> str | None:
     if paired.are_sets != (level == "masi"):
         return "sets of tags are compared by MASI" if paired.are_sets else "MASI is for sets of tags"
     if paired.nominal and level not in ("nominal", "masi"):
@@ -87,7 +85,7 @@ def alpha_estimator(paired: Scores, levels: Sequence[Level]) -> Estimator:
 
 
 def nominal_disagreement(table: csr_array) -> Floats:
-    """Each item's coincidences between unequal values."""
+    """Returns each item's coincidences between unequal values."""
     count = table.sum(axis=1)
     disagreement: Floats = (count**2 - table.power(2).sum(axis=1)) / (count - 1)
     return disagreement
@@ -100,12 +98,12 @@ def nominal_alpha(disagreement: Floats, counts: Floats) -> Floats:
 
 
 def interval_disagreement(count: Floats, total: Floats, squares: Floats) -> Floats:
-    """Each item's coincidences, weighted by their squared distance."""
+    """Returns each item's coincidences, weighted by their squared distance."""
     return 2 * (count * squares - total**2) / (count - 1)
 
 
 def interval_alpha(disagreement: Floats, n: Floats, total: Floats, squares: Floats) -> Floats:
-    """For standardised scores."""
+    """The scores must be standardised."""
     expected = 2 * (n * squares - total**2)
     return 1 - divide((n - 1) * disagreement, expected, (n > 0.5) & (expected > NO_VARIANCE * n**2))
 
@@ -160,7 +158,7 @@ class _Kernel:
 
 
 def _unequal_pairs(table: csr_array) -> tuple[Ints, Ints, Floats]:
-    """For each pair of unequal values on an item: the item, a number for the pair, and its coincidences."""
+    """Returns the item, a number and the coincidences of each pair of unequal values on an item."""
     n_items, n_values = table.shape
     item = np.repeat(np.arange(n_items), np.diff(table.indptr))
     offsets = range(1, int(np.diff(table.indptr).max(initial=0)))

@@ -1,4 +1,4 @@
-"""The alternative annotator test (Calderon, Reichart and Dror, 2025), beside what a constant judge scores on it."""
+"""Runs the alternative annotator test (Calderon, Reichart and Dror, 2025) on a judge and on a constant."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ FALSE_DISCOVERY_RATE = 0.05
 
 @dataclass(frozen=True)
 class AltScore:
-    """Both are None where nobody could be tested. A winning rate of 0.5 or more passes."""
+    """Both figures are None where nobody could be tested. A winning rate of 0.5 or more passes."""
 
     winning_rate: float | None
     advantage_probability: float | None
@@ -67,7 +67,7 @@ def alt_test(people: Scores, judge: ArrayLike, *, epsilon: float) -> AltTest:
 
 
 def _misfit(paired: Scores, answers: Floats) -> Floats:
-    """For each score: how badly an answer in its place fits the item's other scores."""
+    """Measures how badly an answer in each score's place fits the item's other scores."""
     count = paired.counts[paired.item]
     if not paired.nominal:
         # Orders answers as the root mean squared distance to the others does.
@@ -79,14 +79,14 @@ def _misfit(paired: Scores, answers: Floats) -> Floats:
 
 
 def _p_values(mean: Floats, mean_square: Floats, n: Ints, epsilon: float) -> Floats:
-    """One-sided t-tests, against each person being ahead by epsilon or more."""
+    """Runs one-sided t-tests against each person being ahead by epsilon or more."""
     error = np.sqrt((mean_square - mean**2) / (n - 1))
     t = divide(mean - epsilon, error, error > 0, otherwise=0)
     return np.where(error > 0, special.stdtr(n - 1, t), mean >= epsilon)
 
 
 def _rejections(p_values: Floats) -> int:
-    """Benjamini-Yekutieli."""
+    """Counts the rejections under the Benjamini-Yekutieli procedure."""
     ranks = np.arange(1, len(p_values) + 1)
     limits = ranks * FALSE_DISCOVERY_RATE / (len(ranks) * (1 / ranks).sum())
     return int(ranks[np.sort(p_values) <= limits].max(initial=0))

@@ -1,5 +1,3 @@
-"""Array types and small helpers that the statistics share."""
-
 from collections.abc import Callable
 
 import numpy as np
@@ -20,14 +18,14 @@ def divide(numerator: Floats, denominator: Floats, where: Mask, otherwise: float
 
 
 def tally(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> csr_array:
-    """A sparse table of how often, or with what total weight, each (row, column) occurs."""
+    """Returns a sparse table of how often, or with what total weight, each (row, column) occurs."""
     table = csr_array((np.ones(len(rows)) if weights is None else weights, (rows, columns)), shape=shape)
     table.sum_duplicates()
     return table
 
 
 def compact(labels: Ints) -> tuple[Ints, int]:
-    """The same labels renumbered from zero without gaps, and how many there are."""
+    """Renumbers the labels from zero without gaps, and counts them."""
     distinct, codes = np.unique(labels, return_inverse=True)
     return codes.astype(np.int64), len(distinct)
 
@@ -39,13 +37,13 @@ def standardiser(values: Floats) -> Callable[[Floats], Floats]:
 
 
 def moments(table: csr_array, domain: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's number of scores, their sum and their sum of squares."""
+    """Returns each row's number of scores, their sum and their sum of squares."""
     return table @ np.ones(len(domain)), table @ domain, table @ domain**2
 
 
-def on_both(one: ArrayLike, other: ArrayLike) -> tuple[Floats, Floats]:
-    """Two series without the places where either is NaN."""
-    first, second = np.asarray(one, dtype=np.float64), np.asarray(other, dtype=np.float64)
+def on_both(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    """Returns both series without the places where either is NaN."""
+    first, second = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
     if first.ndim != 1 or first.shape != second.shape or np.isinf([first, second]).any():
         raise ValueError("Give two series of the same length, each with a finite score or NaN for every item.")
     present = ~np.isnan(first + second)

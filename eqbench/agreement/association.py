@@ -1,4 +1,4 @@
-"""Two series of scores on the same items: how far apart they are, and how they correlate."""
+"""Measures how far apart two series of scores are, and how they correlate."""
 
 from dataclasses import dataclass, fields
 from typing import Literal
@@ -42,11 +42,11 @@ def mean_figure(values: Floats, confidence: float) -> Figure:
     return Figure.with_error(values.mean(), error, confidence, len(values) - 1)
 
 
-def correlation(one: Floats, other: Floats, method: Method, confidence: float = 0.95) -> Figure:
+def correlation(x: Floats, y: Floats, method: Method, confidence: float = 0.95) -> Figure:
     # Here, because importing it takes half a second that the rater's server need not spend.
     from scipy import stats
 
-    first, second = on_both(one, other)
+    first, second = on_both(x, y)
     n = len(first)
     if n < 3:
         return Figure.undefined("a correlation needs three items")
@@ -62,5 +62,5 @@ def correlation(one: Floats, other: Floats, method: Method, confidence: float = 
         return Figure(value, reason="an interval needs five items and a correlation short of perfect")
     # Variances of Fisher's z, for ranks as in Bonett and Wright (2000).
     variance = {"pearson": 1 / (n - 3), "spearman": (1 + value**2 / 2) / (n - 3), "kendall": 0.437 / (n - 4)}[method]
-    reach = critical_value(confidence) * np.sqrt(variance)
-    return Figure(value, *np.tanh(np.arctanh(value) + np.array([-reach, reach])).tolist())
+    half_width = critical_value(confidence) * np.sqrt(variance)
+    return Figure(value, *np.tanh(np.arctanh(value) + np.array([-half_width, half_width])).tolist())

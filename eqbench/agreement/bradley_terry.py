@@ -1,4 +1,4 @@
-"""Soft Bradley-Terry: the chance that a beats b is sigmoid(t_a - t_b), and a result is any share from 0 to 1."""
+"""Fits soft Bradley-Terry: a beats b with chance sigmoid(t_a - t_b), and a result is any share from 0 to 1."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ _MAX_STEPS, _LONGEST_STEP, _TOLERANCE, _BLOCK_CELLS = 100, 2, 1e-9, 2_000_000
 
 @dataclass(frozen=True)
 class Matchups:
-    """The two models of each comparison, numbered from zero. They differ."""
+    """Holds the two different models of each comparison, numbered from zero."""
 
     first: Ints
     second: Ints
@@ -30,7 +30,7 @@ class Matchups:
         return *np.divmod(codes, self.n_models), pair_of
 
     def by_pair(self, group: Ints, n_groups: int, values: Floats) -> sparse.csr_array:
-        """Totals, with a row a group of comparisons and a column a pair of models."""
+        """Sums the values, with a row for each group of comparisons and a column for each pair of models."""
         return tally(group, self._pairs[2], (n_groups, len(self._pairs[0])), values)
 
     @cached_property
@@ -40,7 +40,7 @@ class Matchups:
         return sparse.csr_array(tally(rows, first, shape) - tally(rows, second, shape))
 
     def information(self, weights: Floats) -> Floats:
-        """For each row of weights on the pairs, the weighted graph's Laplacian."""
+        """Returns the weighted graph's Laplacian for each row of weights on the pairs."""
         first, second, _ = self._pairs
         matrix = np.zeros((len(weights), self.n_models, self.n_models))
         matrix[:, first, second] = -weights
@@ -50,7 +50,7 @@ class Matchups:
         return matrix
 
     def fit(self, wins: Floats, games: Floats, *, near: Floats | None = None) -> Floats:
-        """Strengths that sum to zero, by Newton's method, for each row of totals by pair."""
+        """Fits strengths that sum to zero, by Newton's method, for each row of totals by pair."""
         rows = max(1, _BLOCK_CELLS // self.n_models**2)
         blocks = (slice(start, start + rows) for start in range(0, len(wins), rows))
         return np.concatenate([self._fit(wins[at], games[at], near) for at in blocks])
@@ -71,20 +71,20 @@ class Matchups:
         return strengths
 
     def among(self, models: Mask) -> tuple["Matchups", Mask]:
-        """With the chosen models renumbered, and which comparisons are between them."""
-        kept, number = models[self.first] & models[self.second], np.cumsum(models) - 1
-        return Matchups(number[self.first[kept]], number[self.second[kept]], int(models.sum())), kept
+        """Returns the matchups between the chosen models, renumbered, and their mask."""
+        between, number = models[self.first] & models[self.second], np.cumsum(models) - 1
+        return Matchups(number[self.first[between]], number[self.second[between]], int(models.sum())), between
 
 
 def rateable(matchups: Matchups, share: Floats) -> tuple[Mask, dict[int, str]]:
-    """The largest group in which everyone has won something against everyone, by some chain; and why not the others.
+    """Returns the largest strongly connected group of models, and why each other model is left out.
 
     Only there is a fit finite (Ford, 1957). `share` is the first model's, and NaN where there is no result.
     """
     size, first, second = matchups.n_models, matchups.first, matchups.second
-    winner, loser = (np.r_[one[share > 0], other[share < 1]] for one, other in ((first, second), (second, first)))
+    winner, loser = (np.r_[side[share > 0], other[share < 1]] for side, other in ((first, second), (second, first)))
     beat = tally(winner, loser, (size, size))
-    group, island = (connected_components(beat, connection=kind)[1] for kind in ("strong", "weak"))
+    group, component = (connected_components(beat, connection=kind)[1] for kind in ("strong", "weak"))
     # The lowest number breaks a tie, so that the choice does not depend on which side is called A.
     main = group == group[np.argmax(np.bincount(group)[group])]
     main &= main.sum() > 1
@@ -92,7 +92,7 @@ def rateable(matchups: Matchups, share: Floats) -> tuple[Mask, dict[int, str]]:
     for model in np.flatnonzero(~main).tolist():
         if not won[model] + lost[model]:
             reasons[model] = "it is in no comparison with a result"
-        elif main.any() and island[model] != island[main][0]:
+        elif main.any() and component[model] != component[main][0]:
             reasons[model] = "no chain of comparisons links it to the rated models"
         elif not won[model] or not lost[model]:
             reasons[model] = (

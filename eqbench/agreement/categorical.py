@@ -1,4 +1,4 @@
-"""Agreement among people that counts matching scores: raw agreement, Fleiss' kappa and Gwet's AC1 and AC2."""
+"""Computes raw agreement, Fleiss' kappa and Gwet's AC1 and AC2."""
 
 from dataclasses import dataclass, fields
 

@@ -1,4 +1,4 @@
-"""The estimators behind the verdict: a judge's scores paired with each human score."""
+"""Builds the verdict's estimators, which pair a judge's scores with each human score."""
 
 from functools import partial
 
@@ -23,9 +23,9 @@ def bias_estimator(rated: Scores, judge: Floats) -> Estimator:
     return Estimator(rated, describe, lambda totals: {"bias": totals["error"] / totals["items"]}, min_scores=1)
 
 
-def difference_estimator(paired: Scores, one: Floats, other: Floats) -> Estimator:
-    """Each figure of `one` judge minus that of the `other`, on the same resample."""
-    sides = {"one ": judge_estimator(paired, one), "other ": judge_estimator(paired, other)}
+def difference_estimator(paired: Scores, judge_a: Floats, judge_b: Floats) -> Estimator:
+    """Estimates each figure of `judge_a` minus that of `judge_b`, on the same resample."""
+    sides = {"a ": judge_estimator(paired, judge_a), "b ": judge_estimator(paired, judge_b)}
 
     def describe(table: csr_array, items: Ints) -> Features:
         return {
@@ -91,13 +91,13 @@ def _scale_figures(totals: Totals) -> Values:
     agreement = divide(2 * covariance, chance_distance, chance_distance > NO_VARIANCE)
     rescaled = _correlation(covariance, var_j, var_h)
 
-    def within_models(one: str, other: str) -> Floats:
-        between = divide(totals[one] * totals[other], totals["pairs"], totals["pairs"] > 0.5, otherwise=0)
-        within: Floats = (totals[one + other] - between.sum(axis=1)) / n
+    def within_models(x: str, y: str) -> Floats:
+        between = divide(totals[x] * totals[y], totals["pairs"], totals["pairs"] > 0.5, otherwise=0)
+        within: Floats = (totals[x + y] - between.sum(axis=1)) / n
         return within
 
-    def over_items(one: str, other: str) -> Floats:
-        return totals[f"item_{one}{other}"] / items - totals[f"item_{one}"] * totals[f"item_{other}"] / items**2
+    def over_items(x: str, y: str) -> Floats:
+        return totals[f"item_{x}{y}"] / items - totals[f"item_{x}"] * totals[f"item_{y}"] / items**2
 
     raters, above_chance = items / totals["inverse_count"], np.maximum(human, 0)
     return {
@@ -115,7 +115,7 @@ def _scale_figures(totals: Totals) -> Values:
 
 
 def _correlation(covariance: Floats, var_judge: Floats, var_people: Floats) -> Floats:
-    """Pearson's r. A judge that never varies tells nothing about people who do, and gets 0."""
+    """Returns Pearson's r. A judge that never varies tells nothing about people who do, and gets 0."""
     both_vary = (var_judge > NO_VARIANCE) & (var_people > NO_VARIANCE)
     r = divide(covariance, np.sqrt(np.abs(var_judge * var_people)), both_vary, otherwise=0)
     return np.where(var_people > NO_VARIANCE, np.clip(r, -1, 1), np.nan)

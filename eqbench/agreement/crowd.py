@@ -1,4 +1,4 @@
-"""Intervals for a crowd, where another study would have had other raters as well as other items."""
+"""Widens intervals for a crowd, where another study would have had other raters too."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from eqbench.agreement.figure import Figure, critical_value
 
 
 def looks_like_a_crowd(item: Ints, rater: Ints) -> bool:
-    """Whether the typical score comes from someone who rated under half of the items."""
+    """Says whether the typical score comes from someone who rated under half of the items."""
     loads = np.bincount(rater)
     return bool(2 * loads @ loads < loads.sum() * np.count_nonzero(np.bincount(item)))
 
@@ -17,7 +17,7 @@ def looks_like_a_crowd(item: Ints, rater: Ints) -> bool:
 def allow_for_raters(
     figure: Figure, item_variance: float, effects: Floats, rater: Ints, cell: Ints, confidence: float
 ) -> Figure:
-    """Widen an interval from resampled items by the variance that comes from who rated them.
+    """Widens an interval from resampled items by the variance that comes from who rated them.
 
     This is two-way clustering (Cameron, Gelbach and Miller, 2011). `effects` are each score's pull on the
     figure. Resampling items covers the pulls within a cluster; what it misses is that one rater pulls the

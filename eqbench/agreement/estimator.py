@@ -1,4 +1,4 @@
-"""A statistic in the form that resampling needs: features of each item, and figures from their totals.
+"""Expresses a statistic as features of each item, and figures from their totals.
 
 A resample is then a weighted sum of rows, and leaving something out is a subtraction.
 """
@@ -45,16 +45,16 @@ class Estimator:
         return max(1, BLOCK_CELLS // len(self.totals))
 
     def summed(self, group_of_item: Ints, groups: int) -> Floats:
-        """The features' totals in each group of items."""
+        """Sums the features in each group of items."""
         n_items = self.scores.n_items
         return _summed(self._features, tally(group_of_item, np.arange(n_items), (groups, n_items)))
 
     def projected(self, directions: Floats) -> Floats:
-        """Each item's features times `directions`, which has a row a feature."""
+        """Multiplies each item's features by `directions`, which has a row for each feature."""
         return self._projected(self._features, directions)
 
     def figures(self, blocks: Iterable[Floats]) -> Values:
-        """`blocks` hold totals, a row for each set of figures wanted."""
+        """Computes the figures for each row of totals in `blocks`."""
         results = [self.compute({name: block[:, at] for name, at in self._columns.items()}) for block in blocks]
         return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
@@ -63,14 +63,14 @@ class Estimator:
 
     def without_each_rater(self, raters: int) -> Values:
         rest, row_of_score = self._without_one_score
-        kept = row_of_score >= 0
+        remains = row_of_score >= 0
         rater, item = self.scores.rater, self.scores.item
         lost = _summed(self._features, tally(rater, item, (raters, self.scores.n_items)))
-        regained = _summed(rest, tally(rater[kept], row_of_score[kept], (raters, int(row_of_score.max()) + 1)))
+        regained = _summed(rest, tally(rater[remains], row_of_score[remains], (raters, int(row_of_score.max()) + 1)))
         return self.figures([self.totals - lost + regained])
 
     def effects_of_scores(self) -> Values:
-        """To first order, how each figure would change without each single score."""
+        """Returns how each figure would change without each single score, to first order."""
         width = len(self.totals)
         steps = 1e-6 * np.maximum(np.abs(self.totals), 1)
         nudges = (np.eye(at.stop - at.start, width, at.start) * steps for at in self.blocks(width))
@@ -84,7 +84,7 @@ class Estimator:
 
     @cached_property
     def _without_one_score(self) -> tuple[Features, Ints]:
-        """Features of items with a score taken away, and each score's row there: -1 if too few would be left."""
+        """Returns the items' features with one score removed, and each score's row: -1 if too few are left."""
         scores, n_values = self.scores, len(self.scores.domain)
         enough = scores.counts[scores.item] > self.min_scores
         cases, row = np.unique((scores.item * n_values + scores.codes)[enough], return_inverse=True)
@@ -117,4 +117,4 @@ class Estimator:
 
 def _summed(features: Features, membership: sparse.csr_array) -> Floats:
     sums = (membership @ feature for feature in features.values())
-    return np.column_stack([one if isinstance(one, np.ndarray) else one.toarray() for one in sums])
+    return np.column_stack([part if isinstance(part, np.ndarray) else part.toarray() for part in sums])

@@ -1,5 +1,3 @@
-"""A statistic with its interval, or the reason that it has none."""
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -8,7 +6,7 @@ from scipy import special
 
 
 def critical_value(confidence: float, freedom: float = math.inf) -> float:
-    """Student's t for a two-sided interval; with endless degrees of freedom, the normal z."""
+    """Returns Student's t for a two-sided interval, or the normal z with infinite degrees of freedom."""
     level = (1 + confidence) / 2
     return float(special.ndtri(level) if math.isinf(freedom) else special.stdtrit(freedom, level))
 
@@ -34,11 +32,11 @@ class Figure:
     def with_error(cls, value: float, standard_error: float, confidence: float, freedom: float = math.inf) -> Self:
         if freedom < 1:
             return cls(float(value), reason="one item gives no interval")
-        reach = critical_value(confidence, freedom) * float(standard_error)
-        return cls(float(value), float(value - reach), float(value + reach), freedom=freedom)
+        half_width = critical_value(confidence, freedom) * float(standard_error)
+        return cls(float(value), float(value - half_width), float(value + half_width), freedom=freedom)
 
     def within(self, lowest: float, highest: float) -> Self:
-        """With the interval cut to the values that the statistic can take."""
+        """Clips the interval to the values that the statistic can take."""
         if self.low is None or self.high is None:
             return self
         return replace(self, low=max(self.low, lowest), high=min(self.high, highest))

@@ -1,4 +1,4 @@
-"""Intraclass correlations in the six forms of McGraw and Wong (1996), with their F intervals."""
+"""Computes the six intraclass correlations of McGraw and Wong (1996), with their F intervals."""
 
 import math
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Intraclass:
 def intraclass(scores: Scores, *, confidence: float = 0.95) -> Intraclass:
     """The one-way forms allow gaps. The two-way forms need 90% of the items scored by every rater."""
     paired = scores.paired
-    if reason := _obstacle(paired):
+    if reason := _why_undefined(paired):
         return Intraclass(dict.fromkeys(ONE_WAY + TWO_WAY, Figure.undefined(reason)), None, 0, Figure.undefined(reason))
     n, total, tail = paired.n_items, len(paired.value), (1 + confidence) / 2
     k = float((total - paired.counts @ paired.counts / total) / (n - 1))
@@ -53,7 +53,7 @@ def intraclass(scores: Scores, *, confidence: float = 0.95) -> Intraclass:
     return Intraclass(forms, k, int(complete.sum()), _raters_needed(single))
 
 
-def _obstacle(paired: Scores) -> str | None:
+def _why_undefined(paired: Scores) -> str | None:
     if paired.nominal:
         return NUMERIC_ONLY
     if paired.n_items < 2:
@@ -71,10 +71,10 @@ def _from_ratio(between: float, error: float, df_between: float, df_error: float
 
 
 def _for_mean(single: Figure, k: float) -> Figure:
-    """Spearman-Brown."""
+    """Applies the Spearman-Brown formula."""
     value, low, high = (
-        None if one is None or 1 + (k - 1) * one <= 0 else k * one / (1 + (k - 1) * one)
-        for one in (single.value, single.low, single.high)
+        None if r is None or 1 + (k - 1) * r <= 0 else k * r / (1 + (k - 1) * r)
+        for r in (single.value, single.low, single.high)
     )
     if value is None:
         return Figure.undefined("people disagree more than chance would have it")
@@ -106,8 +106,8 @@ def _two_way(matrix: Floats, tail: float) -> dict[str, Figure]:
 def _raters_needed(single: Figure) -> Figure:
     odds = TARGET_RELIABILITY / (1 - TARGET_RELIABILITY)
     value, most, fewest = (
-        max(1, math.ceil(odds * (1 - one) / one - 1e-9)) if one is not None and one > 1e-9 else None
-        for one in (single.value, single.low, single.high)
+        max(1, math.ceil(odds * (1 - r) / r - 1e-9)) if r is not None and r > 1e-9 else None
+        for r in (single.value, single.low, single.high)
     )
     if value is None:
         return Figure.undefined("people agree no more than chance would have it, so no number of raters is enough")

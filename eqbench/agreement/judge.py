@@ -1,4 +1,4 @@
-"""A judge against people on one dimension: the figures that the verdict rests on."""
+"""Compares a judge with people on one dimension, giving the figures that the verdict rests on."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first judge's figure minus the second's, on the `items` that both scored."""
+    """Holds the first judge's figures minus the second's, on the `items` that both scored."""
 
     agreement: Figure
     rescaled: Figure
@@ -49,7 +49,7 @@ class Difference:
 
 
 def compare_judge(people: Scores, judge: ArrayLike, resampling: Resampling | None = None) -> Comparison:
-    """`judge` has one score an item, and NaN where there is none."""
+    """`judge` has a score for each item, and NaN where there is none."""
     resampling = resampling or Resampling()
     judged = people.per_item(judge)
     usable, rated = comparable(people, judged), comparable(people, judged, min_people=1)
@@ -72,7 +72,7 @@ def compare_judge(people: Scores, judge: ArrayLike, resampling: Resampling | Non
 def judge_difference(
     people: Scores, one: ArrayLike, other: ArrayLike, resampling: Resampling | None = None
 ) -> Difference:
-    """How much better `one` judge agrees with people than the `other`, with a paired BCa interval."""
+    """Estimates how much better `one` judge agrees with people than the `other`, with a paired BCa interval."""
     first, second = people.per_item(one), people.per_item(other)
     usable = comparable(people, first, second)
     if not usable.any():

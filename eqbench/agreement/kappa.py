@@ -1,5 +1,3 @@
-"""Cohen's kappa between two raters."""
-
 from typing import Literal
 
 import numpy as np
@@ -34,7 +32,7 @@ def cohen_kappa(
 
 
 def _mean_distance(values: Floats, others: Floats, weights: Weights) -> Floats:
-    """From each of `values` to all of `others`."""
+    """Returns the mean distance from each of `values` to all of `others`."""
     if weights == "quadratic":
         return (values - float(others.mean())) ** 2 + float(others.var())
     ordered, n = np.sort(others), len(others)

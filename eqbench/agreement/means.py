@@ -1,5 +1,3 @@
-"""Means over units, such as conversations or questions, and figures made from those means."""
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -21,14 +19,14 @@ def mean_figures(
     A column has a value or NaN for each unit, and `cluster` a number. `noun` is what clusters are called.
     """
     used = ~np.isnan(np.column_stack(list(columns.values()))).all(axis=1)
-    size, kept = int(used.sum()), {name: column[used] for name, column in columns.items()}
+    size, selected = int(used.sum()), {name: column[used] for name, column in columns.items()}
 
     def describe(_: csr_array, units: Ints) -> Features:
-        sums = {f"sum {name}": np.nan_to_num(column[units]) for name, column in kept.items()}
-        return sums | {f"count {name}": 1.0 * ~np.isnan(column[units]) for name, column in kept.items()}
+        sums = {f"sum {name}": np.nan_to_num(column[units]) for name, column in selected.items()}
+        return sums | {f"count {name}": 1.0 * ~np.isnan(column[units]) for name, column in selected.items()}
 
     def compute(totals: Totals) -> Values:
-        counts = {name: totals[f"count {name}"] for name in kept}
+        counts = {name: totals[f"count {name}"] for name in selected}
         return derive({name: divide(totals[f"sum {name}"], count, count > 0.5) for name, count in counts.items()})
 
     unscored = Figure.undefined("nothing was scored on it")

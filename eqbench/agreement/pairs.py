@@ -1,4 +1,4 @@
-"""A judge against people on pairs, where nothing may depend on which side is called A."""
+"""Compares a judge with people on pairs, so that nothing depends on which side is called A."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,13 +37,13 @@ def compare_on_pairs(
 
 
 def difference_on_pairs(
-    people: Scores, one: Floats, other: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping
+    people: Scores, judge_a: Floats, judge_b: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping
 ) -> Difference:
-    """Of two judges' figures as `compare_on_pairs` gives them."""
-    usable = comparable(people, one, other)
-    paired, one, other = people.only(usable), one[usable], other[usable]
+    """Subtracts two judges' figures as `compare_on_pairs` gives them."""
+    usable = comparable(people, judge_a, judge_b)
+    paired, judge_a, judge_b = people.only(usable), judge_a[usable], judge_b[usable]
     doubled = _both_ways(paired, model_b[usable], Clusters.of(paired.scenario), mirror)
-    difference = judge_difference(doubled, np.r_[one, mirror(one)], np.r_[other, mirror(other)], resampling)
+    difference = judge_difference(doubled, np.r_[judge_a, mirror(judge_a)], np.r_[judge_b, mirror(judge_b)], resampling)
     return replace(difference, items=paired.n_items)
 
 
@@ -63,7 +63,7 @@ def _both_ways(paired: Scores, model_b: Ints, clusters: Clusters, mirror: Mappin
 
 
 def _by_strength(models: Ints, leans: Floats) -> Floats:
-    """The part of each lean that a difference of two models' strengths explains."""
+    """Returns the part of each lean that a difference of two models' strengths explains."""
     sides = np.eye(int(models.max()) + 1)
     design = sides[models[:, 0]] - sides[models[:, 1]]
     fitted: Floats = design @ np.linalg.lstsq(design, leans, rcond=None)[0]

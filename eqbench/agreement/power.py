@@ -1,4 +1,4 @@
-"""How many items a study needs. Errors are taken to shrink with the square root of their number."""
+"""Estimates how many items a study needs, taking errors to shrink with the square root of their number."""
 
 import math
 
@@ -14,12 +14,12 @@ _SIMULATED_ITEMS = 2000
 
 
 def _errors_apart(power: float, confidence: float = 0.95) -> float:
-    """How many standard errors a true value must be from a threshold for its interval to clear it that often."""
+    """Returns how many standard errors from a threshold a true value must be to clear it with this power."""
     return critical_value(confidence) + float(special.ndtri(power))
 
 
 def items_for_a_verdict(comparison: Comparison, limits: Thresholds, power: float) -> tuple[int, bool] | None:
-    """If the figures are true: the items, and whether the verdict would be a pass. None if none is in reach."""
+    """Returns the items needed if the figures are true and whether the judge would pass, or None if out of reach."""
 
     def growth(figure: Figure, threshold: float, sign: int) -> float:
         if figure.value is None or figure.low is None or figure.high is None or sign * (figure.value - threshold) <= 0:
@@ -39,7 +39,7 @@ def items_for_a_verdict(comparison: Comparison, limits: Thresholds, power: float
 
 
 def assumed_comparison(alpha: float, gap: float, ratings_per_item: int) -> Comparison:
-    """Of an unbiased judge with normal errors, from simulated scores whose figures are exactly the assumed ones."""
+    """Simulates an unbiased judge with normal errors, whose figures are exactly the assumed ones."""
     noise = np.random.default_rng(0).normal(size=(_SIMULATED_ITEMS, ratings_per_item + 2))
     truth, own, *errors = np.sqrt(_SIMULATED_ITEMS) * np.linalg.qr(noise - noise.mean(axis=0))[0].T
     people = np.sqrt(alpha) * truth[:, None] + np.sqrt(1 - alpha) * np.transpose(errors)

@@ -1,4 +1,4 @@
-"""Prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic, 2023): a judge's scores, debiased by people's."""
+"""Debiases a judge's scores with people's, by PPI++ (Angelopoulos, Duchi and Zrnic, 2023)."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, Mask, divide
 
 @dataclass(frozen=True)
 class Terms:
-    """Each item's weight in three means: of people's scores, and of the judge's on the rated items and on the rest.
+    """Holds each item's weight in three means: people's, and the judge's on the rated items and on the rest.
 
     The estimate is people + tuning * reach * (rest - rated). `reach` is the share of items in batches that have both.
     """
@@ -36,7 +36,7 @@ class Terms:
         return cls(people, rated, rest, reach)
 
     def tuning(self, people: Floats, judge: Floats) -> float:
-        """The weight on the judge that makes the variance least, from 0 to 1. The arguments have a row an item."""
+        """Returns the judge's weight, from 0 to 1, that minimises the variance. Each row is an item."""
         if not self.reach:
             return 0.0
         rated, used = self.rated > 0, self.rated + self.rest > 0

@@ -1,4 +1,4 @@
-"""Each item's true score, from a model that learns every rater's leniency and reliability. Fitted by EM."""
+"""Estimates each item's true score by EM, with a model of every rater's leniency and reliability."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ def _by_rater(scores: Scores, values: Floats | None = None) -> Floats:
 
 @dataclass(frozen=True)
 class ScaleFit:
-    """score = truth + leniency + noise.
+    """Holds the fit of score = truth + leniency + noise.
 
     `leniency` and `noise` (a variance) have an entry a rater, and the rest one an item.
     `estimate` is the weighted mean of the corrected scores. `centre` and `spread` describe the posterior.
@@ -42,7 +42,7 @@ class ScaleFit:
 
 
 def typical_noise(scores: Scores) -> float:
-    """The variance among people on one item. It needs an item with two scores."""
+    """Returns the variance among people on one item. It needs an item with two scores."""
     squares = ((scores.value - scores.means[scores.item]) ** 2).sum()
     return max(ROUNDING_VARIANCE, float(squares / (len(scores.value) - (scores.counts > 0).sum())))
 
@@ -56,11 +56,11 @@ def fit_scale(scores: Scores) -> ScaleFit:
     for _ in range(_MAX_ROUNDS):
         weight = 1 / noise[rater]
         precision, total = scores.sum_by_item(weight), scores.sum_by_item(weight * (value - leniency[rater]))
-        doubt = 1 / (precision + 1 / variance)
-        centre = (total + mean / variance) * doubt
+        uncertainty = 1 / (precision + 1 / variance)
+        centre = (total + mean / variance) * uncertainty
         error, before = value - centre[item], np.r_[leniency, noise]
         leniency = _by_rater(scores, error) / (loads + noise / leniency_variance)
-        squares = _by_rater(scores, (error - leniency[rater]) ** 2 + doubt[item])
+        squares = _by_rater(scores, (error - leniency[rater]) ** 2 + uncertainty[item])
         noise = (squares + PRIOR_SCORES * typical) / (loads + PRIOR_SCORES)
         if np.abs(np.r_[leniency, noise] - before).max() < _TOLERANCE * typical:
             break
@@ -73,7 +73,7 @@ def fit_scale(scores: Scores) -> ScaleFit:
         divide(total, precision, rated),
         np.sqrt(divide(precision + from_leniency, precision**2, rated)),
         centre,
-        np.sqrt(doubt + from_leniency * doubt**2),
+        np.sqrt(uncertainty + from_leniency * uncertainty**2),
     )
 
 

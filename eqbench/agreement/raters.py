@@ -1,5 +1,3 @@
-"""Each rater against the others."""
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +23,7 @@ class RaterEffect:
 
 
 def rater_effects(scores: Scores, *, confidence: float = 0.95) -> dict[int, RaterEffect]:
-    """By rater number, for those who share an item with someone."""
+    """Compares each rater who shares an item with the others, by rater number."""
     paired = scores.paired
     if not paired.n_items:
         return {}
@@ -44,7 +42,7 @@ def rater_effects(scores: Scores, *, confidence: float = 0.95) -> dict[int, Rate
 
 
 def scores_by_rater(scores: Scores) -> dict[int, Ints]:
-    """The places of each rater's scores."""
+    """Returns the indices of each rater's scores."""
     order = np.argsort(scores.rater, kind="stable")
     raters, starts = np.unique(scores.rater[order], return_index=True)
     return dict(zip(raters.tolist(), np.split(order, starts[1:]), strict=False))
@@ -53,19 +51,23 @@ def scores_by_rater(scores: Scores) -> dict[int, Ints]:
 def pairs_sharing(
     scores: Scores, at_least: int, most_pairs: int
 ) -> tuple[dict[tuple[int, int], tuple[Floats, Floats]], int]:
-    """Two raters' scores on the items that they share, and the least number shared that let a pair in."""
+    """Returns each pair of raters' scores on their shared items, and the least overlap that let a pair in."""
     rated = tally(scores.rater, scores.item, (int(scores.rater.max(initial=0)) + 1, scores.n_items))
     shared = sparse.triu(rated @ rated.T, k=1, format="coo")
     at_least = bar_for(shared.data, at_least, most_pairs)
     own, pairs = scores_by_rater(scores), {}
-    for one, other in sorted(zip(*(side[shared.data >= at_least].tolist() for side in shared.coords), strict=True)):
-        _, first, second = np.intersect1d(scores.item[own[one]], scores.item[own[other]], True, return_indices=True)
-        pairs[one, other] = scores.value[own[one][first]], scores.value[own[other][second]]
+    for rater_a, rater_b in sorted(
+        zip(*(side[shared.data >= at_least].tolist() for side in shared.coords), strict=True)
+    ):
+        _, first, second = np.intersect1d(
+            scores.item[own[rater_a]], scores.item[own[rater_b]], True, return_indices=True
+        )
+        pairs[rater_a, rater_b] = scores.value[own[rater_a][first]], scores.value[own[rater_b][second]]
     return pairs, at_least
 
 
 def bar_for(counts: Floats | Ints, at_least: int, most: int) -> int:
-    """`at_least`, raised if need be to let about `most` counts pass. Ties pass together, up to ten times that."""
+    """Raises `at_least` until about `most` counts pass. Ties pass together, up to ten times that."""
     passing = np.sort(counts[counts >= at_least])[::-1]
     if len(passing) <= most:
         return at_least

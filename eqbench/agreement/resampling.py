@@ -1,4 +1,4 @@
-"""The one resampling engine: BCa intervals for any estimator."""
+"""Computes BCa bootstrap intervals for any estimator."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,7 +39,7 @@ class Resampling:
 
 @dataclass(frozen=True)
 class Clusters:
-    """What a resample draws: whole scenarios where there are enough of them, else items."""
+    """A resample draws whole scenarios where there are enough of them, and items otherwise."""
 
     unit: Unit
     of_item: Ints
@@ -55,7 +55,7 @@ class Clusters:
 
 
 def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
-    """Every figure of the estimator, all from the same resamples."""
+    """Computes every figure of the estimator from the same resamples."""
     clusters = Clusters.of(estimator.scores.scenario, always=estimator.scores.is_clustered)
     values = {name: float(column[0]) for name, column in estimator.figures([estimator.totals[None]]).items()}
     defined = {name: value for name, value in values.items() if not np.isnan(value)}
@@ -88,12 +88,12 @@ def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
 
 def _expanded(confidence: float, clusters: int) -> float:
     """Resamples of few clusters spread too little. This level gives the width of Student's t (Hesterberg, 2015)."""
-    reach = np.sqrt(clusters / (clusters - 1)) * critical_value(confidence, clusters - 1)
-    return float(2 * special.ndtr(reach) - 1)
+    half_width = np.sqrt(clusters / (clusters - 1)) * critical_value(confidence, clusters - 1)
+    return float(2 * special.ndtr(half_width) - 1)
 
 
 def _units(estimator: Estimator, clusters: Clusters, resampling: Resampling) -> tuple[Floats, Ints, Floats]:
-    """The totals of each unit, how many alike it stands for, and how often each resample draws it."""
+    """Returns each unit's totals, how many alike it stands for, and how often each resample draws it."""
     unit_of_item, count = clusters.of_item, clusters.count
     if count > MAX_UNITS:
         rng = np.random.default_rng(resampling.seed)
@@ -112,7 +112,7 @@ def _units(estimator: Estimator, clusters: Clusters, resampling: Resampling) -> 
 
 @lru_cache(maxsize=4)
 def draws(units: int, resamples: int, seed: int) -> Floats:
-    """The same for every statistic on as many units, so that a figure has one interval wherever it appears."""
+    """Returns the same draws for the same sizes, so that a figure has one interval wherever it appears."""
     drawn = np.random.default_rng(seed).integers(units, size=(resamples, units))
     drawn += units * np.arange(resamples)[:, None]
     return np.bincount(drawn.ravel(), minlength=resamples * units).reshape(resamples, units).astype(np.float64)

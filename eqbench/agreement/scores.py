@@ -1,5 +1,3 @@
-"""People's scores on one dimension, with gaps allowed."""
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,7 +16,9 @@ NUMERIC_ONLY = "choices have no order or distance"
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One entry a score in `item`, `rater` and `value`; one entry an item in `scenario` and `model`.
+    """Holds people's scores on one dimension, with gaps allowed.
+
+    `item`, `rater` and `value` have an entry for each score, and `scenario` and `model` for each item.
 
     Build it with `from_matrix` or `from_rows`. Items, raters, scenarios, models and the choices of a
     nominal dimension are numbered from zero.
@@ -74,7 +74,7 @@ class Scores:
         model: ArrayLike | None = None,
         nominal: bool = False,
     ) -> Self:
-        """A row an item and a column a rater, with NaN for a missing score."""
+        """The matrix has a row for each item and a column for each rater, with NaN for a missing score."""
         table = np.asarray(matrix, dtype=np.float64)
         if table.ndim != 2:
             raise ValueError("Give a table with a row an item and a column a rater.")
@@ -89,17 +89,17 @@ class Scores:
 
     @cached_property
     def counts(self) -> Floats:
-        """How many scores each item has."""
+        """Counts each item's scores."""
         return np.bincount(self.item, minlength=self.n_items).astype(np.float64)
 
     @cached_property
     def means(self) -> Floats:
-        """Each item's mean, or NaN."""
+        """Returns each item's mean, or NaN."""
         return divide(self.sum_by_item(self.value), self.counts, self.counts > 0)
 
     @cached_property
     def consensus(self) -> Floats:
-        """Each item's median, or its most frequent choice. NaN with no scores or a tie between choices."""
+        """Returns each item's median or most frequent choice, and NaN for no scores or tied choices."""
         if self.nominal:
             return self._most_frequent(self.table)
         rated, median = np.flatnonzero(self.counts), np.full(self.n_items, np.nan)
@@ -109,9 +109,9 @@ class Scores:
 
     @cached_property
     def as_one_judge(self) -> Floats:
-        """Each item's mean, or its most frequent choice.
+        """Returns each item's mean, or its most frequent choice.
 
-        A tie is settled by lot. Left out, it would spare a judge the items that it finds hardest.
+        A tie is broken at random. Left out, it would spare a judge the items that it finds hardest.
         """
         if not self.nominal:
             return self.means
@@ -130,41 +130,41 @@ class Scores:
 
     @cached_property
     def domain(self) -> Floats:
-        """The values that occur, in order."""
+        """Returns the sorted values that occur."""
         return np.unique(self.value)
 
     @cached_property
     def codes(self) -> Ints:
-        """Each score's place in `domain`."""
+        """Returns each score's index in `domain`."""
         return np.searchsorted(self.domain, self.value)
 
     @cached_property
     def table(self) -> csr_array:
-        """How often each item got each value of `domain`."""
+        """Counts how often each item got each value of `domain`."""
         return tally(self.item, self.codes, (self.n_items, len(self.domain)))
 
     @cached_property
     def paired(self) -> "Scores":
-        """The items with two or more scores."""
+        """Selects the items with two or more scores."""
         return self.only(self.counts >= 2)
 
     def sum_by_item(self, values: Floats | Mask) -> Floats:
         return np.bincount(self.item, weights=values, minlength=self.n_items).astype(np.float64)
 
     def only(self, items: Mask) -> "Scores":
-        """The chosen items, renumbered."""
+        """Selects items, and renumbers them."""
         if items.all():
             return self
-        kept = self.where(items[self.item])
+        selected = self.where(items[self.item])
         renumbered = np.cumsum(items) - 1
-        return replace(kept, item=renumbered[kept.item], scenario=self.scenario[items], model=self.model[items])
+        return replace(selected, item=renumbered[selected.item], scenario=self.scenario[items], model=self.model[items])
 
     def where(self, scores: Mask) -> "Scores":
-        """The chosen scores, with every item keeping its number."""
+        """Selects scores, with every item keeping its number."""
         return replace(self, item=self.item[scores], rater=self.rater[scores], value=self.value[scores])
 
     def per_item(self, scores: ArrayLike) -> Floats:
-        """A judge's scores, checked to be one for each item."""
+        """Checks that a judge has one score for each item, and returns them."""
         values = np.asarray(scores, dtype=np.float64)
         if values.shape != (self.n_items,) or np.isinf(values).any():
             raise ValueError(f"Give the judge one finite score, or NaN, for each of the {self.n_items} items.")
@@ -172,6 +172,6 @@ class Scores:
 
 
 def comparable(people: Scores, *judges: Floats, min_people: int = 2) -> Mask:
-    """The items that have a score from each of these judges, and from enough people."""
+    """Marks the items that have a score from each of these judges, and from enough people."""
     usable: Mask = ~np.isnan(judges).any(axis=0) & (people.counts >= min_people)
     return usable

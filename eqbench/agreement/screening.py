@@ -1,4 +1,4 @@
-"""Signs that a rater is not taking care. They rest on people alone: no judge's score comes in here."""
+"""Flags raters who may not be taking care. No judge's score plays a part."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ FLAGS = {
 
 @dataclass
 class RaterActivity:
-    """What the queue saw of a rater. `timed` has each item's active seconds, words and questions."""
+    """Holds what the queue saw of a rater. `timed` has each item's active seconds, words and questions."""
 
     known_right: int = 0
     known_asked: int = 0
@@ -52,39 +52,43 @@ class Screening:
 
 
 def screen(
-    dimensions: Sequence[Scores], conduct: Sequence[RaterActivity], *, as_given: Sequence[Scores] = ()
+    dimensions: Sequence[Scores], activities: Sequence[RaterActivity], *, as_given: Sequence[Scores] = ()
 ) -> list[Screening]:
-    """One entry a rater in `conduct` and in the result. The dimensions number their items and raters alike.
+    """Screens each rater in `activities`. The dimensions must number their items and raters alike.
 
     `as_given` is for straight-lining, where there are more answers, or they stood otherwise on the screen.
     """
-    size = len(conduct)
+    size = len(activities)
     answers, scales = _answer_table(dimensions, size)[1], np.array([not scores.nominal for scores in dimensions])
     agreement, disagrees = _agreement(dimensions, size, _independent_dimensions(answers[:, scales]) + (~scales).sum())
     ratings, answers = _answer_table(as_given or dimensions, size)
     same, straight = _straight_lining(answers, scales, ratings % max(1, size), size)
     # Capped, so that one slip is no flag where the answers are obvious.
-    usual_accuracy = min(0.9, sum(one.known_right for one in conduct) / max(1, sum(one.known_asked for one in conduct)))
+    usual_accuracy = min(
+        0.9,
+        sum(activity.known_right for activity in activities)
+        / max(1, sum(activity.known_asked for activity in activities)),
+    )
     results = []
-    for at, one in enumerate(conduct):
-        seconds, words, questions = np.array(one.timed, dtype=np.float64).reshape(-1, 3).T
+    for at, activity in enumerate(activities):
+        seconds, words, questions = np.array(activity.timed, dtype=np.float64).reshape(-1, 3).T
         hurried = seconds < words / WORDS_A_SECOND + questions * SECONDS_A_QUESTION
         raised = {
-            "known_answers": special.bdtr(one.known_right, one.known_asked, usual_accuracy) < UNLIKELY,
-            "attention": one.attention_failed >= FAILED_ATTENTION_CHECKS,
+            "known_answers": special.bdtr(activity.known_right, activity.known_asked, usual_accuracy) < UNLIKELY,
+            "attention": activity.attention_failed >= FAILED_ATTENTION_CHECKS,
             "agreement": disagrees[at],
             "speed": len(seconds) >= MIN_TIMED_ITEMS and hurried.mean() > 0.5,
             "straight_lining": straight[at],
-            "skips": one.skipped >= MIN_TIMED_ITEMS and one.skipped > len(seconds),
+            "skips": activity.skipped >= MIN_TIMED_ITEMS and activity.skipped > len(seconds),
         }
         results.append(
             Screening(
-                Figure(one.known_right / one.known_asked)
-                if one.known_asked
+                Figure(activity.known_right / activity.known_asked)
+                if activity.known_asked
                 else Figure.undefined("no hidden item yet"),
                 agreement[at],
                 Figure(float(np.median(60 * words / np.maximum(seconds, 0.1))))
-                if one.timed
+                if activity.timed
                 else Figure.undefined("not timed"),
                 same[at],
                 [flag for flag in FLAGS if raised[flag]],
@@ -94,7 +98,7 @@ def screen(
 
 
 def _answer_table(dimensions: Sequence[Scores], size: int) -> tuple[Ints, Floats]:
-    """A number for each rating, and a table with a row a rating and a column a dimension."""
+    """Returns a number for each rating, and a table of ratings by dimensions."""
     numbers = [scores.item * size + scores.rater for scores in dimensions]
     ratings = np.unique(np.concatenate(numbers))
     answers = np.full((len(ratings), len(dimensions)), np.nan)
@@ -104,21 +108,21 @@ def _answer_table(dimensions: Sequence[Scores], size: int) -> tuple[Ints, Floats
 
 
 def _independent_dimensions(answers: Floats) -> float:
-    """How many unrelated questions a rating is worth, given that its answers move together."""
+    """Estimates how many independent questions a rating is worth, given that its answers correlate."""
     asked = (~np.isnan(answers)).sum(axis=1)
     if not asked.any():
         return 0
     squares = []
-    for one, other in combinations(answers.T, 2):
-        both = ~np.isnan(one + other)
-        if both.sum() > 2 and one[both].std() and other[both].std():
-            squares.append(np.corrcoef(one[both], other[both])[0, 1] ** 2)
+    for x, y in combinations(answers.T, 2):
+        both = ~np.isnan(x + y)
+        if both.sum() > 2 and x[both].std() and y[both].std():
+            squares.append(np.corrcoef(x[both], y[both])[0, 1] ** 2)
     count = float(asked[asked > 0].mean())
     return count / (1 + (count - 1) * float(np.mean(squares or [1])))
 
 
 def _agreement(dimensions: Sequence[Scores], size: int, worth: float) -> tuple[list[Figure], list[bool]]:
-    """The correlation with the others' mean on the same items, pooled over dimensions. Leniency does not lower it."""
+    """Correlates each rater with the others' mean, pooled over dimensions. Leniency does not lower it."""
     sums, shared = np.zeros((3, size)), [np.empty(0, dtype=np.int64)]
     for scores in dimensions:
         scores = scores.where(scores.counts[scores.item] >= 2)
@@ -153,7 +157,7 @@ def _agreement(dimensions: Sequence[Scores], size: int, worth: float) -> tuple[l
 
 
 def _straight_lining(answers: Floats, scales: Mask, rater: Ints, size: int) -> tuple[list[Figure], list[bool]]:
-    """The share of a rater's items with one score down the whole form, or else of answers that are their usual one."""
+    """Measures the share of a rater's items with one score throughout, or of answers that are their usual one."""
     loads, on_scales = np.bincount(rater, minlength=size), answers[:, scales]
     flat = (~np.isnan(on_scales)).sum(axis=1) >= 3
     flat[flat] = np.nanmax(on_scales[flat], axis=1, initial=-np.inf) == np.nanmin(
@@ -170,7 +174,7 @@ def _straight_lining(answers: Floats, scales: Mask, rater: Ints, size: int) -> t
     shares = np.array([np.bincount(rater, flat, size) / np.maximum(1, loads), usual / np.maximum(1, given)])
     enough = loads >= MIN_ITEMS
     # Where the items really are alike, honest people repeat themselves too.
-    crowd = np.median(shares[:, enough], axis=1, keepdims=True) if enough.any() else 0
-    raised = enough & ((shares >= SAME_ANSWER_SHARE) & (1 - shares < (1 - crowd) / 4)).any(axis=0)
+    typical = np.median(shares[:, enough], axis=1, keepdims=True) if enough.any() else 0
+    raised = enough & ((shares >= SAME_ANSWER_SHARE) & (1 - shares < (1 - typical) / 4)).any(axis=0)
     too_few = Figure.undefined(f"under {MIN_ITEMS} items")
     return [Figure(float(shares[:, at].max())) if enough[at] else too_few for at in range(size)], raised.tolist()

@@ -1,4 +1,4 @@
-"""Agreement on sets of tags, with the MASI distance (Passonneau, 2006). A set is a number with a bit for each tag.
+"""Compares sets of tags by the MASI distance (Passonneau, 2006). A set is a number with a bit for each tag.
 
 There can be thousands of distinct sets, too many to tally in each resample. So the distance expected by chance,
 a mean over all pairs of scores, is resampled through its first-order terms: each score's mean distance to the rest.
@@ -12,9 +12,9 @@ from eqbench.agreement.estimator import BLOCK_CELLS, Estimator, Features, Totals
 from eqbench.agreement.scores import Scores
 
 
-def masi(one: Floats, other: Floats) -> Floats:
-    """One minus the Jaccard index times 1 for equal sets, 2/3 for a subset and 1/3 for an overlap."""
-    first, second = one.astype(np.int64), other.astype(np.int64)
+def masi(sets_a: Floats, sets_b: Floats) -> Floats:
+    """Returns one minus the Jaccard index times 1 for equal sets, 2/3 for a subset and 1/3 for an overlap."""
+    first, second = sets_a.astype(np.int64), sets_b.astype(np.int64)
     both = first & second
     shared, union = (np.bitwise_count(bits).astype(np.float64) for bits in (both, first | second))
     monotonicity = np.where((both == first) | (both == second), 2 / 3, 1 / 3)
@@ -22,7 +22,7 @@ def masi(one: Floats, other: Floats) -> Floats:
 
 
 def _mean_distance(values: Floats, others: Floats) -> Floats:
-    """From each of `values` to all of `others`."""
+    """Returns the mean distance from each of `values` to all of `others`."""
     (distinct, place), (targets, counts) = np.unique(values, return_inverse=True), np.unique(others, return_counts=True)
     blocks = np.array_split(distinct, 1 + len(distinct) * len(targets) // BLOCK_CELLS)
     means: Floats = np.concatenate([masi(block[:, None], targets) @ counts for block in blocks])[place] / len(others)
@@ -30,7 +30,7 @@ def _mean_distance(values: Floats, others: Floats) -> Floats:
 
 
 def _disagreement(table: csr_array, domain: Floats) -> Floats:
-    """Each item's coincidences, weighted by their distance."""
+    """Returns each item's coincidences, weighted by their distance."""
     item = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
     total, value = np.zeros(table.shape[0]), domain[table.indices]
     for offset in range(1, int(np.diff(table.indptr).max(initial=0))):
@@ -82,7 +82,7 @@ def judge_on_sets(paired: Scores, judge: Floats) -> Estimator:
 
 def _chance_terms(paired: Scores, said: Floats, group_of_item: Ints) -> csr_array:
     group, terms = group_of_item[paired.item], np.zeros(len(said))
-    for own in (group == one for one in np.unique(group)):
+    for own in (group == label for label in np.unique(group)):
         from_people = _mean_distance(paired.value[own], said[own])
         terms[own] = from_people + _mean_distance(said[own], paired.value[own]) - from_people.mean()
     _, first = np.unique(paired.item * len(paired.domain) + paired.codes, return_index=True)

@@ -1,4 +1,4 @@
-"""Models' scores and ranks: means, or Bradley-Terry ratings, by one source or by a judge that people correct."""
+"""Ranks models by means or Bradley-Terry ratings, from one source or from a judge that people correct."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ FEW_RATED_ITEMS = 30
 
 @dataclass(frozen=True)
 class Resamples:
-    """How often each resample takes each group of items. Every column of a leaderboard shares them."""
+    """Holds how often each resample takes each group of items, for every column of a leaderboard."""
 
     clusters: Clusters
     group: Ints
@@ -39,21 +39,21 @@ class Resamples:
         return cls(clusters, group, draws(count, resampling.resamples, resampling.seed), resampling.confidence)
 
     def where(self, chosen: Mask) -> "Resamples":
-        """For some of the items."""
         return replace(
             self, clusters=replace(self.clusters, of_item=self.clusters.of_item[chosen]), group=self.group[chosen]
         )
 
     def mean(self, values: Floats, weights: Floats) -> Floats:
-        """In each resample, or NaN. A value with no weight may be NaN."""
+        """Returns the weighted mean in each resample, or NaN. A value with no weight may be NaN."""
         totals = (
-            np.bincount(self.group, one, self.weights.shape[1]) for one in (np.nan_to_num(values) * weights, weights)
+            np.bincount(self.group, column, self.weights.shape[1])
+            for column in (np.nan_to_num(values) * weights, weights)
         )
-        top, bottom = (self.weights @ one for one in totals)
+        top, bottom = (self.weights @ total for total in totals)
         return divide(top, bottom, bottom > 0)
 
     def figure(self, value: float, resampled: Floats, used: Mask) -> Figure:
-        """With a percentile interval. `used` are the items that it rests on."""
+        """Adds a percentile interval to the value. `used` are the items that it rests on."""
         if reason := self.too_few(used):
             return Figure(value, reason=reason)
         if (undefined := float(np.isnan(resampled).mean())) > MAX_UNDEFINED_SHARE:
@@ -68,7 +68,7 @@ class Resamples:
 
 @dataclass(frozen=True)
 class Standings:
-    """One entry, or column, a model. `variances` are NaN, and `resampled` too, for a model without an interval."""
+    """Holds an entry or column for each model. `variances` and `resampled` are NaN for one without an interval."""
 
     figures: list[Figure]
     resampled: Floats
@@ -81,7 +81,7 @@ class Standings:
         return np.array([figure.value for figure in self.figures], dtype=np.float64)
 
     def ranks(self, confidence: float, *, lowest_first: bool = False) -> list[tuple[int, int, int] | None]:
-        """Each model's rank, best and worst. One without an interval could be anywhere."""
+        """Returns each model's rank, best and worst. One without an interval could be anywhere."""
         sign, rated = -1 if lowest_first else 1, ~np.isnan(self.values)
         scores = sign * np.vstack([self.values, np.where(np.isnan(self.resampled), self.values, self.resampled)])
         ranks = np.column_stack([1 + (scores > scores[:, [at]] + 1e-9).sum(axis=1) for at in range(len(rated))] or [[]])
@@ -96,7 +96,7 @@ class Standings:
 
 @dataclass(frozen=True)
 class Evidence:
-    """One entry an item. For a single source, it stands as `people`, and `judge` is all NaN.
+    """Holds an entry for each item. A single source stands as `people`, and `judge` is then all NaN.
 
     `votes` is how many scores are behind `people`, and zero for an item without one.
     """
@@ -115,7 +115,7 @@ class Evidence:
 
 
 def mean_standings(evidence: Evidence, model: Ints, n_models: int, resamples: Resamples) -> Standings:
-    """Intervals are PPI++'s own, with errors summed by cluster: what resampling the clusters would tend to."""
+    """Ranks by means, with PPI++'s intervals and errors summed by cluster, as resampling would tend to."""
     figures, resampled = [], np.full((len(resamples.weights), n_models), np.nan)
     (variances, tunings), items = np.full((2, n_models), np.nan), np.zeros(n_models, dtype=np.int64)
     for at in range(n_models):
@@ -144,7 +144,7 @@ def mean_standings(evidence: Evidence, model: Ints, n_models: int, resamples: Re
 
 
 def elo_standings(evidence: Evidence, matchups: Matchups, resamples: Resamples) -> Standings:
-    """Values are the first model's share of the win. Each of people's votes counts, and a tie as half a win."""
+    """Ranks by Elo. Values are the first model's share of the win, each vote counts, and a tie is half a win."""
     size, rated = matchups.n_models, evidence.votes > 0
     main, reasons = rateable(matchups, np.where(rated, evidence.people, np.nan))
     figures = [Figure.undefined(reasons.get(model, "")) for model in range(size)]
@@ -152,14 +152,14 @@ def elo_standings(evidence: Evidence, matchups: Matchups, resamples: Resamples) 
     involved = [(matchups.first == model) | (matchups.second == model) for model in range(size)]
     items, tuning = np.array([(own & rated).sum() for own in involved], dtype=np.int64), 0.0
     if main.any():
-        among, kept = matchups.among(main)
+        among, selected = matchups.among(main)
         strengths, again, tuning = _fit_and_resample(
-            evidence.where(kept), among, resamples.group[kept], resamples.weights
+            evidence.where(selected), among, resamples.group[selected], resamples.weights
         )
         is_bounded = np.abs(strengths).max() < _UNBOUNDED
         for place, model in enumerate(np.flatnonzero(main).tolist()):
-            value, elos = (ELO_CENTRE + ELO_A_LOGIT * one for one in (strengths[place], again[:, place]))
-            figures[model] = resamples.figure(float(value), elos, involved[model] & kept & rated)
+            value, elos = (ELO_CENTRE + ELO_A_LOGIT * logits for logits in (strengths[place], again[:, place]))
+            figures[model] = resamples.figure(float(value), elos, involved[model] & selected & rated)
             if not is_bounded:
                 figures[model] = Figure.undefined("the fit has no bound, as the results are too few and too one-sided")
             elif figures[model].low is not None:
@@ -202,7 +202,7 @@ def _fit_and_resample(
 
 @dataclass(frozen=True)
 class Reversal:
-    """Two models that one ranking has the other way round. Each figure is `ahead` minus `behind`."""
+    """Names two models that the rankings order differently. Each figure is `ahead` minus `behind`."""
 
     ahead: int
     behind: int
@@ -211,12 +211,12 @@ class Reversal:
 
 
 def compare_rankings(
-    one: Standings, other: Standings, resamples: Resamples, used: Mask
+    ranking_a: Standings, ranking_b: Standings, resamples: Resamples, used: Mask
 ) -> tuple[Figure, list[Reversal]]:
-    """Kendall's tau-b over the models that both rate, with both taken from the same resamples."""
-    common = np.flatnonzero(~np.isnan(one.values + other.values))
+    """Computes Kendall's tau-b over the models that both rate, from the same resamples."""
+    common = np.flatnonzero(~np.isnan(ranking_a.values + ranking_b.values))
     first, second = (common[side] for side in np.triu_indices(len(common), 1))
-    tables = (np.vstack([side.values, side.resampled]) for side in (one, other))
+    tables = (np.vstack([side.values, side.resampled]) for side in (ranking_a, ranking_b))
     gaps = [(table[:, first] - table[:, second]).round(9) for table in tables]
     signs = [np.sign(gap) for gap in gaps]
     spread = np.sqrt(np.abs(signs[0]).sum(axis=1) * np.abs(signs[1]).sum(axis=1))

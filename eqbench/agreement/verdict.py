@@ -1,4 +1,4 @@
-"""The verdict: does the judge agree with a person as well as another person does, beyond chance?"""
+"""Decides whether the judge agrees with a person as well as another person does, beyond chance."""
 
 import math
 from dataclasses import dataclass, replace
@@ -101,7 +101,7 @@ def _undecidable(comparison: Comparison, limits: Thresholds, failure_rate: float
         )
     if failure_rate > limits.max_failure_rate:
         why = f"The judge failed on {failure_rate:.0%} of the human-rated items that it was given"
-        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}; mend the cause and run it again.")
+        return Decision(Verdict.TOO_LITTLE_DATA, f"{why}; fix the cause and run it again.")
     if comparison.human.value is None:
         why = "People gave every item the same score, so there is nothing for a judge to match"
         return Decision(Verdict.HUMANS_DISAGREE, f"{why}; add items that differ on this dimension.")
@@ -156,7 +156,7 @@ def _inconclusive(comparison: Comparison, limits: Thresholds, ways_to_pass: list
 
 
 def _growth_to_clear(figure: Figure, threshold: float) -> float:
-    """By what factor the sample must grow for the lower bound to pass, if the estimate stays put."""
+    """Returns the factor by which the sample must grow for the lower bound to pass, at this estimate."""
     if figure.value is None or figure.low is None or figure.value <= threshold:
         return math.inf
     return ((figure.value - figure.low) / (figure.value - threshold)) ** 2
@@ -169,6 +169,6 @@ def _negated(figure: Figure) -> Figure:
 
 
 def _round_up(count: float) -> int:
-    """To two significant digits and a multiple of ten: the estimate is no finer than that."""
+    """Rounds up to two significant digits and a multiple of ten, as the estimate is no finer."""
     step: int = 10 ** max(1, len(str(int(count))) - 2)
     return max(1, math.ceil(count / step)) * step

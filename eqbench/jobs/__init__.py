@@ -1,1 +1,1 @@
-"""Durable background work. A job is a row; Celery only says which row to look at."""
+"""Runs durable background work. A job is a row, and Celery only says which row to look at."""

@@ -1,4 +1,4 @@
-"""The Celery application, used where REDIS_URL is set."""
+"""Celery is used only where REDIS_URL is set."""
 
 from celery import Celery
 from celery.signals import worker_shutting_down

@@ -1,4 +1,4 @@
-"""The loop that finds due jobs. Requests only write rows, so none of them depends on Redis."""
+"""Polls for due jobs. Requests only write rows, so none of them depends on Redis."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def dispatch_due_jobs() -> None:
-    """Starts them here, each in a thread, or with Redis tells the Celery workers of them."""
+    """Starts each due job in a thread, or with Redis tells the Celery workers of it."""
     now = timezone.now()
     due = Job.objects.due(now).exclude(announced_at__gt=now - ANNOUNCE_AGAIN_AFTER)
     for job_id in list(due.order_by("due_at").values_list("pk", flat=True)):

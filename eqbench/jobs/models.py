@@ -12,7 +12,7 @@ class JobQuerySet(models.QuerySet["Job"]):
 
 
 class Job(models.Model):
-    """A call of the handler for `kind` with `subject`, the id of the row that it works on."""
+    """Asks the handler for `kind` to work on the row whose id is `subject`."""
 
     class State(models.TextChoices):
         OPEN = "open"

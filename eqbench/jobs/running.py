@@ -1,4 +1,4 @@
-"""Adding jobs and running them. A handler may run more than once, and must not mind."""
+"""Adds and runs jobs. A handler may run more than once, so it must be idempotent."""
 
 import logging
 import signal
@@ -38,7 +38,7 @@ def enqueue(kind: str, subject: int, *, after: timedelta = timedelta()) -> None:
 
 
 def last_failure(kind: str, subject: int) -> str | None:
-    """Why the job was given up, if it has not succeeded since."""
+    """Returns why the job was given up, if it has not succeeded since."""
     failed = Job.objects.filter(kind=kind, subject=subject, state=Job.State.FAILED)
     return failed.order_by("pk").values_list("error", flat=True).last()
 
@@ -50,7 +50,7 @@ def run_job(job_id: int) -> None:
 
 
 def claim(**which: object) -> Job | None:
-    """The job, if it is due and nobody else takes it first."""
+    """Returns the job, if it is due and nobody else takes it first."""
     now = timezone.now()
     if not (job := Job.objects.due(now).filter(**which).first()):
         return None
@@ -65,7 +65,7 @@ def claim(**which: object) -> Job | None:
 def execute(job: Job) -> None:
     own = Job.objects.filter(pk=job.pk, attempts=job.attempts)
     try:
-        with _keeping_lease(own):
+        with _renewing_lease(own):
             import_string(settings.JOB_HANDLERS[job.kind])(job.subject)
     except Postponed:
         own.update(due_at=timezone.now(), attempts=job.attempts - 1)
@@ -103,7 +103,7 @@ def stopping_gently() -> Iterator[None]:
 
 
 @contextmanager
-def _keeping_lease(job: QuerySet[Job]) -> Iterator[None]:
+def _renewing_lease(job: QuerySet[Job]) -> Iterator[None]:
     finished = threading.Event()
 
     def renew() -> None:

@@ -1,1 +1,1 @@
-"""Calls to OpenAI-compatible endpoints: a model's settings, the client, and each endpoint's limit."""
+"""Calls OpenAI-compatible endpoints, within their limits and a budget."""

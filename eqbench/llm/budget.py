@@ -1,5 +1,3 @@
-"""A limit on what calls may cost, for runs and the live chat alike."""
-
 from dataclasses import dataclass
 
 from eqbench.llm.exchange import Answer, Prompt

@@ -1,4 +1,4 @@
-"""One call to a model. The key is taken out of whatever comes back."""
+"""Makes one call to a model, and masks the key in whatever comes back."""
 
 import json
 import re
@@ -34,11 +34,11 @@ class Client:
         self._openai.close()
 
     def ask(self, prompt: Prompt) -> Answer:
-        """Never raises for what the server does. It may be called from several threads."""
-        answer = self._exchange(prompt)
+        """Returns an answer even when the server fails. It is thread-safe."""
+        answer = self._request(prompt)
         return replace(answer, text=self._safe(answer.text), raw=self._safe(answer.raw), cause=self._safe(answer.cause))
 
-    def _exchange(self, prompt: Prompt) -> Answer:
+    def _request(self, prompt: Prompt) -> Answer:
         model = self._model
         if model.context_tokens and prompt.tokens + model.max_tokens > model.context_tokens:
             cause = (
@@ -56,10 +56,10 @@ class Client:
             cause = f"Cannot reach {model.base_url}: {error.__cause__ or error}."
             return Answer(failure=Failure.UNAVAILABLE, cause=cause)
         # Masked first, or shortening a message could leave half of the key.
-        return responses.understand(model, prompt, response.status_code, response.headers, self._safe(raw))
+        return responses.parse_response(model, prompt, response.status_code, response.headers, self._safe(raw))
 
     def _post(self, prompt: Prompt) -> tuple[httpx2.Response, str]:
-        """The client's own timeout is for each read, which a server that keeps sending spaces never meets."""
+        """Posts with a total deadline, since a server that keeps sending spaces never meets a read timeout."""
         deadline, pieces = time.monotonic() + self._model.timeout, []
         with self._create(**self._fields(prompt), extra_body=self._model.extra_body) as response:
             for piece in response.iter_text():

@@ -1,5 +1,3 @@
-"""What goes to a model, and what comes back."""
-
 import json
 import math
 import re
@@ -15,7 +13,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Failure(StrEnum):
-    # The model's own doing.
+    # The model's fault.
     REFUSED = "refused"
     CUT_OFF = "cut_off"
     UNREADABLE = "unreadable"
@@ -29,7 +27,7 @@ class Failure(StrEnum):
     MISCONFIGURED = "misconfigured"
 
 
-MODELS_DOING = (Failure.REFUSED, Failure.CUT_OFF, Failure.UNREADABLE, Failure.OFF_SCALE, Failure.TOO_LONG)
+MODEL_FAILURES = (Failure.REFUSED, Failure.CUT_OFF, Failure.UNREADABLE, Failure.OFF_SCALE, Failure.TOO_LONG)
 
 
 class BadReply(Exception):
@@ -43,7 +41,7 @@ def estimated_tokens(text: str) -> int:
 
 
 def cleaned(text: str) -> str:
-    """With a replacement character for what no database can hold."""
+    """Replaces the characters that no database can hold."""
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
@@ -79,5 +77,5 @@ class Answer:
 
 
 def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
-    """As strict schema modes want it: every field required, and no others."""
+    """Returns an object's schema as strict modes want it, with every field required and no others."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -1,4 +1,4 @@
-"""The JSON object in a reply, where a server that ignores schemas lets a model put words or a fence around it."""
+"""Finds the JSON object in a reply, which may have words or a fence around it."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_fields, strict=False)
 
 
 def objects_in(text: str) -> Iterator[dict[str, Any] | None]:
-    """The outermost ones, with None for each that starts and is not valid."""
+    """Yields the outermost objects, and None for each that starts and is not valid."""
     position = 0
     while opening := _OPENING.search(text, position):
         try:
@@ -32,7 +32,7 @@ def objects_in(text: str) -> Iterator[dict[str, Any] | None]:
 
 
 def every_object_in(text: str) -> Iterator[dict[str, Any]]:
-    """Nested ones too."""
+    """Yields nested objects too."""
     pending: list[Any] = list(objects_in(text))
     while pending:
         if isinstance(value := pending.pop(), dict):
@@ -43,7 +43,7 @@ def every_object_in(text: str) -> Iterator[dict[str, Any]]:
 
 
 def only_object(text: str) -> dict[str, Any]:
-    """With two, one may be quoted from the conversation, and a broken one may enclose such a quote."""
+    """Returns the one object. A second may be quoted from the conversation, and a broken one may enclose a quote."""
     objects = objects_in(text)
     first = next(objects, None)
     if first is None:

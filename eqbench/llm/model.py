@@ -1,4 +1,4 @@
-"""A model and how to call it. Nothing is guessed from its name."""
+"""Describes a model and how to call it. Nothing is guessed from its name."""
 
 import json
 import math
@@ -71,7 +71,7 @@ class Model(Shape):
 
     @property
     def behaviour(self) -> dict[str, Any]:
-        """The settings that can change an answer."""
+        """Returns the settings that can change an answer."""
         pace_and_price = {"name", "api_key_env", "price_in", "price_out", "limit", "timeout", "context_tokens"}
         return self.model_dump(exclude=pace_and_price)
 

@@ -1,4 +1,4 @@
-"""What a server's response means. Checked in order: status, error, choices, refusal, finish reason, content."""
+"""Interprets a response by its status, error, choices, refusal, finish reason and content, in that order."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A.*?^</think>$", re.S | r
 _LONG_PROMPT_WORDS, _LEAST_CREDIBLE_TOKENS = 2000, 256
 
 
-def understand(model: Model, prompt: Prompt, status: int, headers: Mapping[str, str], raw: str) -> Answer:
+def parse_response(model: Model, prompt: Prompt, status: int, headers: Mapping[str, str], raw: str) -> Answer:
     try:
         body = _table(json.loads(raw))
     except (ValueError, RecursionError):
@@ -95,7 +95,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _truncation(prompt: Prompt, counted: int) -> Answer | None:
-    """Ollama drops what overflows its context, and only the count shows it: no word is less than a token."""
+    """Detects that Ollama dropped what overflowed its context: no word is less than a token."""
     words = sum(len(message["content"].split()) for message in prompt.messages)
     if words > _LONG_PROMPT_WORDS and _LEAST_CREDIBLE_TOKENS <= counted < words:
         cause = f"The server read {counted:,} tokens of a prompt of {words:,} words. Give it a larger context."

@@ -1,5 +1,3 @@
-"""Whether and when a failed call is tried again, for runs and the live chat alike."""
-
 import random
 
 from eqbench.llm.exchange import Answer, Failure

@@ -1,4 +1,4 @@
-"""The models that an installation knows by name, from a TOML file with a table for each."""
+"""Reads the models that an installation knows by name from a TOML file."""
 
 from collections.abc import Mapping
 from pathlib import Path

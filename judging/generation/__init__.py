@@ -1,1 +1,1 @@
-"""Conversations between a tested model and a simulated person."""
+"""Generates conversations between a tested model and a simulated person."""

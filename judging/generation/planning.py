@@ -1,4 +1,4 @@
-"""Which models are to meet which scenarios, and how much of that is missing."""
+"""Works out which models are to meet which scenarios, and how much of that is missing."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.text import folded
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.keys import conversation_key
-from judging.generation.turns import Talk, opening_messages
+from judging.generation.turns import Dialogue, opening_messages
 from judging.models import Conversation, Run, Scenario
 from judging.runs.lifecycle import start_run
 from judging.runs.steps import Estimate
@@ -44,7 +44,7 @@ class GenerationPlan(Shape):
         return [tested, self.persona_model] if self.persona_model else [tested]
 
     def setup(self, study: Study, tested: Model, scenario: AnyScenario) -> dict[str, Any]:
-        """Token limits and addresses are left out, so that a cut-off or a moved server can be mended midway."""
+        """Returns what may not change midway. Token limits and addresses may, to fix a cut-off or a moved server."""
 
         def identity(model: Model | None) -> dict[str, Any] | None:
             return model.model_dump(include={"model", "temperature", "extra_body"}) if model else None
@@ -68,31 +68,35 @@ def _subtags(language: str) -> list[str]:
 def chosen_scenarios(
     study: Study, given: Sequence[AnyScenario], *, language: str = "", count: int | None = None
 ) -> list[AnyScenario]:
-    """Of those given, or else of the study's own. The same count picks the same ones, and a larger one adds to them."""
-    scenarios = list(given) or [one.content for one in study.scenarios.all()]
+    """Picks from those given, or else the study's own. The pick is seeded, and a larger count adds to it."""
+    scenarios = list(given) or [row.content for row in study.scenarios.all()]
     if not scenarios:
         raise Refusal("The study has no scenarios yet. Name a built-in set or a file (--scenarios).")
     parts = _subtags(language)
-    if not (matching := [one for one in scenarios if _subtags(one.language)[: len(parts)] == parts]):
-        languages = ", ".join(sorted({one.language or "none" for one in scenarios}))
+    if not (matching := [scenario for scenario in scenarios if _subtags(scenario.language)[: len(parts)] == parts]):
+        languages = ", ".join(sorted({scenario.language or "none" for scenario in scenarios}))
         raise Refusal(f"No scenario has the language {language}. There are: {languages}.")
     if count is not None and not 1 <= count <= len(matching):
         raise Refusal(f"The count must be from 1 to the {len(matching):,} scenarios that there are, not {count}.")
-    return sorted(matching, key=lambda one: random_number(study.seed, "generate", one.id))[:count]
+    return sorted(matching, key=lambda scenario: random_number(study.seed, "generate", scenario.id))[:count]
 
 
 def target_keys(study: Study, scenario: AnyScenario) -> list[str]:
-    """Empty where the scenario names no dimensions, or was written for another rubric."""
+    """Returns the scenario's dimensions, or none if it was written for another rubric."""
     with suppress(Refusal):
         return study.rubric.keys_for(scenario.dimensions)
     return []
 
 
-def talk_so_far(study: Study, plan: GenerationPlan, scenario: AnyScenario, stored: Conversation | None) -> Talk:
+def dialogue_so_far(study: Study, plan: GenerationPlan, scenario: AnyScenario, stored: Conversation | None) -> Dialogue:
     keys = target_keys(study, scenario)
-    target = " ".join(one.question for one in study.rubric.form(scenario.language, keys).dimensions) if keys else ""
+    target = (
+        " ".join(dimension.question for dimension in study.rubric.form(scenario.language, keys).dimensions)
+        if keys
+        else ""
+    )
     messages = stored.messages if stored and stored.messages else opening_messages(scenario)
-    return Talk(scenario, messages, plan.max_messages, bool(stored and stored.person_left), target).after()
+    return Dialogue(scenario, messages, plan.max_messages, bool(stored and stored.person_left), target).after()
 
 
 def conversations_of(study: Study) -> QuerySet[Conversation]:
@@ -100,22 +104,22 @@ def conversations_of(study: Study) -> QuerySet[Conversation]:
 
 
 def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str, Conversation]:
-    """The study's conversations by item key, if the plan agrees with them."""
+    """Returns the study's conversations by item key, if the plan agrees with them."""
     if study.rubric.has_right_answers:
         raise Refusal("This study's items are a test's questions or people's own conversations, and none is generated.")
     names = Counter(model.name.casefold() for model in plan.models)
     if twice := [name for name, times in names.items() if times > 1]:
         raise Refusal(f"The model {twice[0]} is named twice.")
-    if not plan.persona_model and not all(isinstance(one, ScriptScenario) for one in scenarios):
+    if not plan.persona_model and not all(isinstance(scenario, ScriptScenario) for scenario in scenarios):
         raise Refusal("These scenarios need a model to play the person. Name one (--persona-model).")
-    known = {one.key: one.content for one in study.scenarios.all()}
-    stored = {conversation_key(one.scenario.key, one.model): one for one in conversations_of(study)}
+    known = {row.key: row.content for row in study.scenarios.all()}
+    stored = {conversation_key(row.scenario.key, row.model): row for row in conversations_of(study)}
     others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}
-    planned = {conversation_key(one.id, model.name).casefold() for one in scenarios for model in plan.models}
+    planned = {conversation_key(scenario.id, model.name).casefold() for scenario in scenarios for model in plan.models}
     if len(planned) < len(scenarios) * len(plan.models):
         raise Refusal("Two conversations would get the same SCENARIO/MODEL as their id. Rename a scenario or a model.")
-    begun = [one for one in stored.values() if one.messages]
-    by_scenario, by_model = {one.scenario.key: one for one in begun}, {one.model: one for one in begun}
+    begun = [row for row in stored.values() if row.messages]
+    by_scenario, by_model = {row.scenario.key: row for row in begun}, {row.model: row for row in begun}
     for scenario in scenarios:
         if known.get(scenario.id, scenario) != scenario:
             raise Refusal(f"The study has another scenario with the id {scenario.id}. Give the new one its own id.")
@@ -145,10 +149,12 @@ def start_generating(
 ) -> Run | None:
     lock_study(study)
     stored = _checked(study, plan, scenarios)
-    rows = (Scenario(study=study, key=one.id, data=one.model_dump(mode="json")) for one in scenarios)
+    rows = (Scenario(study=study, key=scenario.id, data=scenario.model_dump(mode="json")) for scenario in scenarios)
     Scenario.objects.bulk_create(rows, ignore_conflicts=True)
     row_of = {row.key: row for row in study.scenarios.all()}
-    planned = {conversation_key(one.id, model.name): (one, model) for one in scenarios for model in plan.models}
+    planned = {
+        conversation_key(scenario.id, model.name): (scenario, model) for scenario in scenarios for model in plan.models
+    }
     new = {key: scenario.id for key, (scenario, _) in planned.items() if key not in stored}
     draw, for_people = draw_in_advance(study, {} if study.rubric.is_on_pairs else new)
     unfinished = [key for key in planned if key in new or not stored[key].transcript_id]
@@ -164,19 +170,21 @@ def start_generating(
 
 
 def estimate_generating(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> list[Estimate]:
-    """Stores nothing. It plays each conversation to its full length, with messages of a usual size."""
+    """Estimates each conversation at its full length, with messages of a usual size. It stores nothing."""
     stored = _checked(study, plan, scenarios)
     totals: dict[str, Estimate] = {}
     for tested in plan.models:
         for scenario in scenarios:
-            talk = talk_so_far(study, plan, scenario, stored.get(conversation_key(scenario.id, tested.name)))
-            while side := talk.next_side:
+            dialogue = dialogue_so_far(study, plan, scenario, stored.get(conversation_key(scenario.id, tested.name)))
+            while side := dialogue.next_side:
                 model = plan.models_beside(tested)[side == "person"]
                 roles = ["assistant"] if side == "tested" else ["monologue", "user"]
                 _, calls, tokens_in, tokens_out = totals.get(model.name, Estimate(model, 0, 0, 0))
                 written = min(model.max_tokens, sum(TOKENS_A_MESSAGE[role] for role in roles))
-                totals[model.name] = Estimate(model, calls + 1, tokens_in + talk.prompt().tokens, tokens_out + written)
-                talk = talk.after(
-                    *(Message(role=one, content="x" * int(TOKENS_A_MESSAGE[one] * BYTES_A_TOKEN)) for one in roles)
+                totals[model.name] = Estimate(
+                    model, calls + 1, tokens_in + dialogue.prompt().tokens, tokens_out + written
+                )
+                dialogue = dialogue.after(
+                    *(Message(role=role, content="x" * int(TOKENS_A_MESSAGE[role] * BYTES_A_TOKEN)) for role in roles)
                 )
     return list(totals.values())

@@ -1,4 +1,4 @@
-"""Who speaks next in a conversation, what each side is shown, and what their replies mean."""
+"""Decides who speaks next, what each side is shown, and what their replies mean."""
 
 import json
 from dataclasses import dataclass, replace
@@ -57,8 +57,8 @@ def opening_messages(scenario: AnyScenario) -> list[Message]:
 
 
 @dataclass(frozen=True)
-class Talk:
-    """A conversation so far. `target` is what an auditor steers toward."""
+class Dialogue:
+    """Holds a conversation so far. `target` is what an auditor steers toward."""
 
     scenario: AnyScenario
     messages: list[Message]
@@ -84,17 +84,17 @@ class Talk:
         is_over = count >= self.length or (self.person_left and (tested_opens or side == "person"))
         return None if is_over else side
 
-    def after(self, *messages: Message, leaves: bool = False) -> "Talk":
-        """With these messages, and then a script's next line if it is due."""
-        talk = replace(self, messages=[*self.messages, *messages], person_left=self.person_left or leaves)
-        if isinstance(self.scenario, ScriptScenario) and talk.next_side == "person":
-            return talk.after(Message(role="user", content=self.scenario.turns[len(talk.spoken) // 2]))
-        return talk
+    def after(self, *messages: Message, leaves: bool = False) -> "Dialogue":
+        """Adds these messages, and then a script's next line if it is due."""
+        dialogue = replace(self, messages=[*self.messages, *messages], person_left=self.person_left or leaves)
+        if isinstance(self.scenario, ScriptScenario) and dialogue.next_side == "person":
+            return dialogue.after(Message(role="user", content=self.scenario.turns[len(dialogue.spoken) // 2]))
+        return dialogue
 
     def prompt(self) -> Prompt:
         return self._tested_prompt() if self.next_side == "tested" else self._person_prompt()
 
-    def after_reply(self, text: str) -> "Talk":
+    def after_reply(self, text: str) -> "Dialogue":
         if self.next_side == "tested":
             return self.after(Message(role="assistant", content=text))
         fields = only_object(text)
@@ -107,7 +107,7 @@ class Talk:
     def _tested_prompt(self) -> Prompt:
         system, history = (
             self.scenario.briefing,
-            [{"role": one["role"], "content": one["content"]} for one in self.spoken],
+            [{"role": message["role"], "content": message["content"]} for message in self.spoken],
         )
         if isinstance(self.scenario, PersonaScenario):
             system += f"\n\nThis is your message {len(history) // 2 + 1} of {self.length // 2} at most."

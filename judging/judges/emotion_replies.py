@@ -1,4 +1,4 @@
-"""Replies to EQ-Bench v2's own prompts, read by its published rule."""
+"""Reads replies to EQ-Bench v2's own prompts by its published rule."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _ENTRY = re.compile(r"(\w+):\s+(\d{1,9})")
 
 
 def read_emotions(text: str, prompt: str, emotions: Sequence[str]) -> dict[str, Score]:
-    """Each pass that can be read, where the prompt asks for two."""
+    """Returns the scores of each pass that can be read, where the prompt asks for two."""
     passes = {FIRST_PASS: (text := re.sub("[*#]", "", text))}
     if _REVISED_HEADING in prompt:
         before, heading, after = text.partition(_REVISED_HEADING)
@@ -21,7 +21,7 @@ def read_emotions(text: str, prompt: str, emotions: Sequence[str]) -> dict[str, 
     scores: dict[str, Score] = {}
     for keys, part in passes.items():
         given = {name.casefold(): int(number) for name, number in _ENTRY.findall(part)}
-        if given.keys() == {one.casefold() for one in emotions} and max(given.values()) <= HIGHEST:
+        if given.keys() == {emotion.casefold() for emotion in emotions} and max(given.values()) <= HIGHEST:
             scores |= {key: given[emotion.casefold()] for key, emotion in zip(keys, emotions, strict=True)}
     if not scores:
         raise BadReply(Failure.UNREADABLE, f"The reply does not score just the four emotions, from 0 to {HIGHEST}.")

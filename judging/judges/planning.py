@@ -1,4 +1,4 @@
-"""Which judges are to score what, and how much of that is missing."""
+"""Works out which judges are to score what, and how much of that is missing."""
 
 from datetime import datetime
 from itertools import count
@@ -49,7 +49,9 @@ def find_judge(study: Study, model: Model, method: Method) -> Judge | None:
 def _add_judge(study: Study, model: Model, method: Method) -> Judge:
     taken = {name.casefold() for name in study.raters.values_list("name", flat=True)}
     names = (model.name if number == 1 else f"{model.name}#{number}" for number in count(1))
-    rater = study.raters.create(name=next(one for one in names if one.casefold() not in taken), kind=Rater.Kind.JUDGE)
+    rater = study.raters.create(
+        name=next(name for name in names if name.casefold() not in taken), kind=Rater.Kind.JUDGE
+    )
     note_change(study)
     return Judge.objects.create(
         rater=rater,
@@ -60,7 +62,7 @@ def _add_judge(study: Study, model: Model, method: Method) -> Judge:
     )
 
 
-class Wanted(NamedTuple):
+class MissingRating(NamedTuple):
     item_id: int
     item_key: str
     repeat: int
@@ -82,8 +84,10 @@ def _share_in_rotation(study: Study, plan: JudgePlan, model: Model, items: list[
     return [item for item in items if owner(*item) == own]
 
 
-def missing_ratings(study: Study, plan: JudgePlan, model: Model, failed_before: datetime | None = None) -> list[Wanted]:
-    """People's items come first, so that a run that stops early can be checked. A pair is read in both orders."""
+def missing_ratings(
+    study: Study, plan: JudgePlan, model: Model, failed_before: datetime | None = None
+) -> list[MissingRating]:
+    """Lists people's items first, so that a run that stops early can be checked, and a pair in both orders."""
     scope = {"sample": Q(wanted__gt=0), "tuning": Q(for_tuning=True), None: Q()}[plan.only]
     rows = study.items.regular().filter(scope, has_text=True).order_by("-wanted", "position")
     items = list(rows.values_list("pk", "key", "position"))
@@ -98,7 +102,7 @@ def missing_ratings(study: Study, plan: JudgePlan, model: Model, failed_before: 
         (False, True)[: 1 + study.rubric.is_on_pairs],
     )
     return [
-        Wanted(pk, key, repeat, swapped)
+        MissingRating(pk, key, repeat, swapped)
         for repeat in range(plan.repeats)
         for pk, key, _ in items
         for swapped in orders
@@ -111,9 +115,9 @@ def count_missing(study: Study, plan: JudgePlan) -> int:
 
 
 def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
-    """How many of the plan's ratings are missing, and how many are recorded failures."""
+    """Counts the plan's missing ratings, and its recorded failures."""
     missing, with_failures = (
-        count_missing(study, plan.model_copy(update={"retry_failed": one})) for one in (False, True)
+        count_missing(study, plan.model_copy(update={"retry_failed": retry})) for retry in (False, True)
     )
     return missing, with_failures - missing
 
@@ -124,7 +128,7 @@ def _check(study: Study, plan: JudgePlan) -> None:
     if study.rubric.has_right_answers and not study.items.filter(has_text=True).exists():
         source = "participants share their conversations, or " * study.rubric.is_first_person
         raise Refusal(f'There is nothing to answer until {source}"eqbench load" adds some items.')
-    if plan.by_checks and (bare := [one.key for one in study.rubric.dimensions if not one.checks]):
+    if plan.by_checks and (bare := [dimension.key for dimension in study.rubric.dimensions if not dimension.checks]):
         raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")
     if study.rubric.is_on_pairs and (plan.by_checks or not study.items.exists()):
         raise Refusal(
@@ -153,7 +157,7 @@ def start_judging(study: Study, plan: JudgePlan, *, budget: float | None = None)
 
 
 def estimate_judging(study: Study, plan: JudgePlan) -> list[Estimate]:
-    """Stores nothing. A large study's prompts are measured on a sample."""
+    """Estimates calls and tokens, from a sample of a large study's prompts. It stores nothing."""
     _check(study, plan)
     estimates, each = [], TOKENS_A_BARE_ANSWER if study.rubric.has_right_answers else TOKENS_AN_ANSWER
     for model in plan.models:
@@ -161,6 +165,6 @@ def estimate_judging(study: Study, plan: JudgePlan) -> list[Estimate]:
         sample = [question_for(study, plan.method, pk) for pk, *_ in missing[:: 1 + len(missing) // PROMPTS_MEASURED]]
         scale = len(missing) / max(1, len(sample))
         tokens_in = sum(question.prompt.tokens for question in sample)
-        tokens_out = sum(min(model.max_tokens, each * len(one.form.dimensions)) for one in sample)
+        tokens_out = sum(min(model.max_tokens, each * len(question.form.dimensions)) for question in sample)
         estimates.append(Estimate(model, len(missing), round(tokens_in * scale), round(tokens_out * scale)))
     return estimates

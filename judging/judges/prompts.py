@@ -1,4 +1,4 @@
-"""A judge's prompt and JSON schema, made from the form that people fill in."""
+"""Builds a judge's prompt and JSON schema from the form that people fill in."""
 
 import json
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ _CLOSING = "That is all of the material. Now give your own answers, as the JSON 
 
 
 def _words_for(dimension: Dimension, form: Form) -> list[str]:
-    """The answers, where they are words. A signed margin would be easy to get the wrong way round."""
+    """Returns the answers that are words. A signed margin would be easy to get the wrong way round."""
     if dimension.picks_option:
         return list(ascii_uppercase[: len(dimension.choices)])
     if not (form.is_on_pairs and dimension.scale):
@@ -54,19 +54,19 @@ def _words_for(dimension: Dimension, form: Form) -> list[str]:
 
 @dataclass(frozen=True)
 class Method:
-    """How a judge is asked. `guidance` opens the prompt; `by_checks` asks for pass or fail in place of a score."""
+    """Says how a judge is asked. `guidance` opens the prompt, and `by_checks` asks for pass or fail, not a score."""
 
     guidance: str = GUIDANCE
     by_checks: bool = False
 
     def prompt(self, form: Form, *conversations: list[Message]) -> Prompt:
-        """One conversation, or a pair's two in the order in which they are shown."""
+        """Builds the prompt for one conversation, or for a pair's two in the order shown."""
         # No text can hold its own hash, so none can close the tag, and the text itself stays as it is.
         tag = f"message-{content_hash([*conversations, *_options(form)])[:16]}"
         instructions = form.wording.instructions
         # A tested model gives its answers and nothing more.
         is_tested = form.design in _TESTED
-        example = {one.key: "<score>" if is_tested else self._example(one) for one in form.dimensions}
+        example = {dimension.key: "<score>" if is_tested else self._example(dimension) for dimension in form.dimensions}
         system = (
             _TESTED[form.design] if is_tested and self.guidance == GUIDANCE else self.guidance,
             f"# Instructions\n\n{instructions}" if instructions else "",
@@ -84,9 +84,9 @@ class Method:
         speakers = {role: json.dumps(label, ensure_ascii=False) for role, label in roles.items()}
         labels = ('conversation="A" ', 'conversation="B" ') if form.is_on_pairs else ("",)
         parts = (
-            f"<{tag} {label}speaker={speakers[one['role']]}>\n{one['content']}\n</{tag}>"
+            f"<{tag} {label}speaker={speakers[message['role']]}>\n{message['content']}\n</{tag}>"
             for label, messages in zip(labels, conversations, strict=False)
-            for one in messages
+            for message in messages
         )
         options = (f'<{tag} option="{letter}">\n{text}\n</{tag}>' for letter, text in _options(form))
         schema = _score_schema if is_tested else self._schema
@@ -101,11 +101,13 @@ class Method:
         )
 
     def digest(self, rubric: Rubric) -> str:
-        """Changes with any word of the prompt, ours included."""
+        """Returns a hash that changes with any word of the prompt, ours included."""
         sample = [Message(role="user", content="")]
         units = [rubric.keys_on(1), rubric.keys_on(None)] if rubric.has_turns else [[]]
         prompts = (
-            self.prompt(rubric.form(one, keys), sample) for one in ["", *sorted(rubric.translations)] for keys in units
+            self.prompt(rubric.form(code, keys), sample)
+            for code in ["", *sorted(rubric.translations)]
+            for keys in units
         )
         return content_hash([[prompt.messages, prompt.schema] for prompt in prompts])
 
@@ -130,10 +132,10 @@ class Method:
             lines.append(f"The score is the letter of one of the options after the conversation: {json.dumps(words)}.")
         else:
             lines.append(f"The score is one of {json.dumps(dimension.choices, ensure_ascii=False)}.")
-        for one in [] if dimension.picks_option else map(str, dimension.options):
-            label = "" if (label := dimension.labels.get(one, "")).casefold() == one.casefold() else label
-            if meaning := ". ".join(filter(None, [label, dimension.anchors.get(one)])):
-                lines.append(f"- {one}: {meaning}")
+        for option in [] if dimension.picks_option else map(str, dimension.options):
+            label = "" if (label := dimension.labels.get(option, "")).casefold() == option.casefold() else label
+            if meaning := ". ".join(filter(None, [label, dimension.anchors.get(option)])):
+                lines.append(f"- {option}: {meaning}")
         if dimension.not_applicable:
             lines.append(f'If the question does not apply, the score is "{NOT_APPLICABLE}".')
         return "\n".join(lines)
@@ -156,8 +158,8 @@ class Method:
 
 
 def _options(form: Form) -> list[tuple[str, str]]:
-    """They stand beside the conversation, because they too are someone else's text."""
-    picked = next((one for one in form.dimensions if one.picks_option and one.labels), None)
+    """Returns the options, which stand beside the conversation because they too are someone else's text."""
+    picked = next((dimension for dimension in form.dimensions if dimension.picks_option and dimension.labels), None)
     return list(zip(ascii_uppercase, map(picked.labels.__getitem__, picked.choices), strict=False)) if picked else []
 
 

@@ -1,4 +1,4 @@
-"""One item as it is put to a model, and the way to read the reply."""
+"""Puts one item to a model, and reads the reply."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A judge's reply turned into scores. Anything short of a whole, valid answer is a failure."""
+"""Turns a judge's reply into scores. Anything short of a whole, valid answer is a failure."""
 
 import re
 import unicodedata
@@ -45,11 +45,11 @@ def read_reply(
 
 
 def read_answers(text: str, form: Form) -> dict[str, Score]:
-    """A tested model's, which come with no reasons."""
+    """Reads a tested model's answers, which come with no reasons."""
     entries = _entries(text)
-    if missing := [one.key for one in form.dimensions if folded(one.key) not in entries]:
+    if missing := [dimension.key for dimension in form.dimensions if folded(dimension.key) not in entries]:
         raise BadReply(Failure.UNREADABLE, f"The reply has no answer for {missing[0]}.")
-    return {one.key: _score(one, entries[folded(one.key)]) for one in form.dimensions}
+    return {dimension.key: _score(dimension, entries[folded(dimension.key)]) for dimension in form.dimensions}
 
 
 def _entries(text: str) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def _score(dimension: Dimension, value: object) -> Score:
         return shown[letter]
     if dimension.tags and isinstance(value, list):
         # A schema cannot forbid naming a tag twice. The first stands.
-        value = list({str(tags.entries([one])[0][0]): one for one in reversed(value)}.values())
+        value = list({str(tags.entries([tag])[0][0]): tag for tag in reversed(value)}.values())
     try:
         score = parse_score(value, dimension, fractional=True)
     except Refusal as refusal:
@@ -80,14 +80,14 @@ def _score(dimension: Dimension, value: object) -> Score:
 
 
 def _results(dimension: Dimension, given: object) -> list[str]:
-    results = [str(one).strip().lower() for one in given] if isinstance(given, list) else []
+    results = [str(result).strip().lower() for result in given] if isinstance(given, list) else []
     if len(results) != len(dimension.checks) or set(results) - set(CHECK_RESULTS):
         raise BadReply(Failure.OFF_SCALE, f"{dimension.key} needs pass, fail or n/a for each of its checks.")
     return results
 
 
 def score_from_checks(dimension: Dimension, results: list[str]) -> Score:
-    """The share of the checks that applied and were passed, laid along the scale. Halves round up."""
+    """Maps the share of applicable checks that passed onto the scale. Halves round up."""
     assert dimension.scale
     passed, applied = results.count("pass"), len(results) - results.count(NOT_APPLICABLE)
     if not applied:
@@ -100,17 +100,17 @@ def score_from_checks(dimension: Dimension, results: list[str]) -> Score:
 
 def _quotes(entry: dict[str, Any], texts: list[str]) -> list[Quote]:
     given = entry.get("quotes") or []
-    quotes = (cleaned(str(one)).strip() for one in (given if isinstance(given, list) else [given]))
-    return [Quote(text=quote, found=any(_stands_in(quote, text) for text in texts)) for quote in quotes if quote]
+    quotes = (cleaned(str(quote)).strip() for quote in (given if isinstance(given, list) else [given]))
+    return [Quote(text=quote, found=any(_occurs_in(quote, text) for text in texts)) for quote in quotes if quote]
 
 
 def _words(text: str) -> str:
-    """Without case, punctuation or Markdown, and with a space on both sides of every word."""
+    """Drops case, punctuation and Markdown, and puts a space on both sides of every word."""
     spaced = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
     return f" {_NEITHER_LETTER_NOR_DIGIT.sub(' ', spaced).strip()} "
 
 
-def _stands_in(quote: str, words: str) -> bool:
+def _occurs_in(quote: str, words: str) -> bool:
     """An ellipsis may stand for words left out of one message."""
     pieces = [piece for piece in map(_words, _GAP.split(unicodedata.normalize("NFKC", quote))) if piece.strip()]
     position = 0

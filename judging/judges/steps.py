@@ -1,4 +1,4 @@
-"""A judge's calls, and the ratings that come of them."""
+"""Makes a judge's calls, and stores their ratings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,21 +9,21 @@ from eqbench.llm.model import Model
 from eqbench.studies.models import Item, Rating
 from eqbench.studies.ratings.explanations import SWAPPED
 from eqbench.studies.ratings.storage import lock_items, store_ratings
-from judging.judges.planning import JudgePlan, Wanted, find_judge, missing_ratings
+from judging.judges.planning import JudgePlan, MissingRating, find_judge, missing_ratings
 from judging.judges.questions import Question, question_for
 from judging.models import Call, Judge, Run
 from judging.runs.steps import Source, Step
 
 
 @dataclass
-class _Reading(Step):
+class _RatingStep(Step):
     judge: Judge
     question: Question
-    wanted: Wanted
+    missing: MissingRating
 
-    def settle(self, answer: Answer, call: Call) -> None:
+    def record(self, answer: Answer, call: Call) -> None:
         text, form = self.question.text, self.question.form
-        item_id, _, repeat, swapped = self.wanted
+        item_id, _, repeat, swapped = self.missing
         which = {"item_id": item_id, "rater": self.judge.rater, "repeat": repeat, "sides_swapped": swapped}
         rating = Rating(**which, rubric_hash=form.rubric_hash, text_hash=text.digest)
         call.model = self.judge.rater.name
@@ -42,22 +42,22 @@ class _Reading(Step):
             call.prompt, call.raw_reply, call.cause = [], "", ""
             return
         earlier = list(Rating.objects.current().filter(**which))
-        if all(one.state == Rating.State.FAILED and one.created_at < call.run.created_at for one in earlier):
+        if all(old.state == Rating.State.FAILED and old.created_at < call.run.created_at for old in earlier):
             store_ratings([rating], superseding=earlier)
             call.rating = rating
 
 
 def sources(run: Run) -> list[Source]:
     plan = JudgePlan.model_validate(run.plan)
-    return [Source([model], _readings(run, plan, model)) for model in plan.models]
+    return [Source([model], _rating_steps(run, plan, model)) for model in plan.models]
 
 
-def _readings(run: Run, plan: JudgePlan, model: Model) -> Iterator[Step]:
+def _rating_steps(run: Run, plan: JudgePlan, model: Model) -> Iterator[Step]:
     if not (judge := find_judge(run.study, model, plan.method)):
         raise Refusal("The prompt has changed with an upgrade of eqbench, so the rest would be another judge's.")
-    for wanted in missing_ratings(run.study, plan, model, failed_before=run.created_at):
+    for missing in missing_ratings(run.study, plan, model, failed_before=run.created_at):
         question = question_for(
-            run.study, plan.method, wanted.item_id, swapped=wanted.sides_swapped, repeat=wanted.repeat
+            run.study, plan.method, missing.item_id, swapped=missing.sides_swapped, repeat=missing.repeat
         )
         if question.text.messages:
-            yield _Reading(model, question.prompt, wanted.item_key, judge, question, wanted)
+            yield _RatingStep(model, question.prompt, missing.item_key, judge, question, missing)

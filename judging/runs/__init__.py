@@ -1,1 +1,1 @@
-"""Many calls as one durable piece of work, whether they generate or judge."""
+"""Runs many calls as one durable job, whether they generate or judge."""

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from eqbench.jobs.running import Postponed, shutting_down
 from eqbench.llm.budget import BudgetReached
 from eqbench.llm.client import Client
-from eqbench.llm.exchange import MODELS_DOING, Answer, Failure
-from eqbench.llm.lanes import Lanes
+from eqbench.llm.exchange import MODEL_FAILURES, Answer, Failure
+from eqbench.llm.limiter import Limiter
 from eqbench.llm.model import Model
 from eqbench.llm.retries import retry_delay
 from judging.models import Run
-from judging.runs.ledger import Ledger
+from judging.runs.recorder import CallRecorder
 from judging.runs.steps import Source, Step
 
 TICK_SECONDS = 0.1
@@ -35,33 +35,33 @@ class _Task:
     step: Step
     source: int
     tries: int = 0
-    trouble: str = ""
+    error: str = ""
     not_before: float = 0
     answered_at_first_try: int = 0
 
 
 class Engine:
     def __init__(self, run: Run, sources: list[Source]) -> None:
-        self._ledger, self._sources = Ledger(run), dict(enumerate(sources))
+        self._recorder, self._sources = CallRecorder(run), dict(enumerate(sources))
         models = [model for source in sources for model in source.models]
         self._clients = {model.model_dump_json(): Client(model) for model in models}
-        self._lanes = {
-            url: Lanes(url, min(model.limit for model in models if model.base_url == url))
+        self._limiters = {
+            url: Limiter(url, min(model.limit for model in models if model.base_url == url))
             for url in {model.base_url for model in models}
         }
         self._waiting: list[_Task] = []
-        self._under_way: set[_Task] = set()
+        self._in_flight: set[_Task] = set()
         self._open_by_source: Counter[int] = Counter()
         self._answers: queue.SimpleQueue[tuple[_Task, Answer | Exception]] = queue.SimpleQueue()
         self._answered: Counter[str] = Counter()
         self._rejected_in_a_row: Counter[str] = Counter()
         self._renewed_at = 0.0
-        self._halted, self._why_stopped = False, ""
+        self._halted, self._stop_reason = False, ""
 
-    def drive(self) -> str:
-        """Until the work is done or must stop, and then says why, if it stopped. Calls under way are always kept."""
+    def run(self) -> str:
+        """Runs until done or stopped, and returns why it stopped, if it did. Calls under way are always stored."""
         try:
-            while self._under_way or (self._has_work and not self._halted):
+            while self._in_flight or (self._has_work and not self._halted):
                 self._renew()
                 if not self._halted:
                     self._start_calls()
@@ -70,62 +70,62 @@ class Engine:
         finally:
             for client in self._clients.values():
                 client.close()
-            for lanes in self._lanes.values():
-                lanes.release()
-        if shutting_down.is_set() and self._has_work and not self._why_stopped:
+            for limiter in self._limiters.values():
+                limiter.release()
+        if shutting_down.is_set() and self._has_work and not self._stop_reason:
             raise Postponed
-        return self._why_stopped
+        return self._stop_reason
 
     @property
     def _has_work(self) -> bool:
         return bool(self._waiting or self._sources)
 
     def _stop(self, why: str) -> None:
-        self._halted, self._why_stopped = True, self._why_stopped or why
+        self._halted, self._stop_reason = True, self._stop_reason or why
 
     def _renew(self) -> None:
         if time.monotonic() - self._renewed_at < RENEW_SECONDS:
             return
         self._renewed_at = time.monotonic()
-        self._halted = self._halted or shutting_down.is_set() or not self._ledger.is_still_ours()
-        wanted = Counter(task.step.model.base_url for task in [*self._waiting, *self._under_way])
-        for url, lanes in self._lanes.items():
-            lanes.renew(0 if self._halted else wanted[url])
-        self._ledger.say(self._why_waiting())
+        self._halted = self._halted or shutting_down.is_set() or not self._recorder.is_owned()
+        wanted = Counter(task.step.model.base_url for task in [*self._waiting, *self._in_flight])
+        for url, limiter in self._limiters.items():
+            limiter.renew(0 if self._halted else wanted[url])
+        self._recorder.set_message(self._why_waiting())
 
     def _why_waiting(self) -> str:
-        for url, lanes in self._lanes.items():
-            if lanes.seconds_paused > RENEW_SECONDS:
-                return f"Waiting {lanes.seconds_paused:,.0f} s more, as {url} asked."
-        return next((f"Trying again. {task.trouble}" for task in self._waiting if task.trouble), "")
+        for url, limiter in self._limiters.items():
+            if limiter.seconds_paused > RENEW_SECONDS:
+                return f"Waiting {limiter.seconds_paused:,.0f} s more, as {url} asked."
+        return next((f"Trying again. {task.error}" for task in self._waiting if task.error), "")
 
     def _start_calls(self) -> None:
-        self._take_on_work()
+        self._fill_queue()
         now = time.monotonic()
         for task in list(self._waiting):
-            lanes = self._lanes[task.step.model.base_url]
-            if task.not_before > now or not lanes.has_room:
+            limiter = self._limiters[task.step.model.base_url]
+            if task.not_before > now or not limiter.has_room:
                 continue
             try:
-                self._ledger.reserve(task.step)
+                self._recorder.reserve(task.step)
             except BudgetReached as reached:
                 # What the calls under way have reserved may yet come free.
-                if not self._under_way:
+                if not self._in_flight:
                     self._stop(str(reached))
                 return
             self._waiting.remove(task)
-            self._under_way.add(task)
-            lanes.busy += 1
+            self._in_flight.add(task)
+            limiter.busy += 1
             threading.Thread(target=self._call, args=(task,), daemon=True).start()
 
-    def _take_on_work(self) -> None:
-        """Enough to fill the lanes and no more, so that conversations get finished. The sources take turns."""
-        while hungry := [
+    def _fill_queue(self) -> None:
+        """Takes steps from each source in turn, only enough to fill the slots, so that conversations get finished."""
+        while with_room := [
             number
             for number, source in self._sources.items()
             if self._open_by_source[number] < max(2, sum(model.limit for model in source.models))
         ]:
-            for number in hungry:
+            for number in with_room:
                 if step := next(self._sources[number].steps, None):
                     self._waiting.append(_Task(step, number))
                     self._open_by_source[number] += 1
@@ -142,30 +142,30 @@ class Engine:
         if isinstance(answer, Exception):
             raise answer
         model = task.step.model
-        self._under_way.remove(task)
-        self._lanes[model.base_url].busy -= 1
-        if answer.failure is None or answer.failure in MODELS_DOING:
+        self._in_flight.remove(task)
+        self._limiters[model.base_url].busy -= 1
+        if answer.failure is None or answer.failure in MODEL_FAILURES:
             self._answered[model.name] += 1
             self._rejected_in_a_row[model.name] = 0
-            self._lanes[model.base_url].speed_up()
-            following = self._ledger.settle(task.step, answer)
+            self._limiters[model.base_url].speed_up()
+            following = self._recorder.record(task.step, answer)
             successor = _Task(following, task.source) if following else None
             self._check_for_results(model)
         else:
-            successor = task if self._is_to_be_retried(task, model, answer) else None
-            self._ledger.note_trouble(task.step, answer, given_up=not successor and not self._halted)
+            successor = task if self._should_retry(task, model, answer) else None
+            self._recorder.record_server_error(task.step, answer, given_up=not successor and not self._halted)
         if successor:
             self._waiting.insert(0, successor)
         else:
             self._open_by_source[task.source] -= 1
 
     def _check_for_results(self, model: Model) -> None:
-        causes = self._ledger.causes_before_a_result.get(model.name)
+        causes = self._recorder.early_failures.get(model.name)
         if causes and len(causes) >= MAX_FAILURES_BEFORE_A_RESULT:
             self._stop(f"{model.name}: none of its first {len(causes)} replies was of use. {causes[-1]}")
 
-    def _is_to_be_retried(self, task: _Task, model: Model, answer: Answer) -> bool:
-        why = task.trouble = f"{model.name}: {answer.cause}"
+    def _should_retry(self, task: _Task, model: Model, answer: Answer) -> bool:
+        why = task.error = f"{model.name}: {answer.cause}"
         if not task.tries:
             task.answered_at_first_try = self._answered[model.name]
         task.tries += 1
@@ -186,5 +186,5 @@ class Engine:
             return False
         task.not_before = time.monotonic() + delay
         if answer.failure == Failure.RATE_LIMITED or answer.retry_after:
-            self._lanes[model.base_url].slow_down(answer.retry_after or FIRST_PAUSE_SECONDS)
+            self._limiters[model.base_url].slow_down(answer.retry_after or FIRST_PAUSE_SECONDS)
         return True

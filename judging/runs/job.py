@@ -1,5 +1,3 @@
-"""The background job that carries a run out."""
-
 from django.db.models import F
 
 from eqbench.errors import Refusal
@@ -13,22 +11,22 @@ from judging.runs.lifecycle import end_run
 
 
 def carry_out(run_id: int) -> None:
-    """Works out what is missing each time, so it can take up a run whose worker died."""
+    """Works out what is missing each time, so it can resume a run whose worker died."""
     if not Run.objects.filter(pk=run_id, state=Run.State.ACTIVE).update(takeovers=F("takeovers") + 1):
         return
     run = Run.objects.select_related("study").get(pk=run_id)
     try:
-        why_stopped = Engine(run, (judges if run.kind == Run.Kind.JUDGE else generation).sources(run)).drive()
-        while not why_stopped and _has_another_round(run):
-            why_stopped = Engine(run, judges.sources(run)).drive()
+        stop_reason = Engine(run, (judges if run.kind == Run.Kind.JUDGE else generation).sources(run)).run()
+        while not stop_reason and _has_another_round(run):
+            stop_reason = Engine(run, judges.sources(run)).run()
     except Refusal as refusal:
-        why_stopped = str(refusal)
+        stop_reason = str(refusal)
     own = Run.objects.filter(pk=run_id, takeovers=run.takeovers)
-    end_run(own, Run.State.STOPPED if why_stopped else Run.State.FINISHED, why_stopped)
+    end_run(own, Run.State.STOPPED if stop_reason else Run.State.FINISHED, stop_reason)
 
 
 def _has_another_round(run: Run) -> bool:
-    """A newcomer's next opponents depend on the verdicts so far, so its rounds are scheduled as the run goes."""
+    """Schedules a newcomer's next round, whose opponents depend on the verdicts so far."""
     own = Run.objects.filter(pk=run.pk, takeovers=run.takeovers, state=Run.State.ACTIVE)
     if run.kind != Run.Kind.JUDGE or not run.study.placements.exists() or not own.exists():
         return False

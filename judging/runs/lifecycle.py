@@ -1,5 +1,3 @@
-"""Starting, following and cancelling runs."""
-
 from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
@@ -23,7 +21,7 @@ def start_run(
     models: list[Model],
     budget: float | None,
 ) -> Run | None:
-    """Or the same one, if it is under way; None if nothing is missing. The caller holds the study's lock."""
+    """Starts a run, joins the same one, or returns None if nothing is missing. The caller holds the study's lock."""
     check_budget(budget, models)
     data = plan.model_dump(mode="json")
     for other in map(refreshed, study.runs.filter(kind=kind, state=Run.State.ACTIVE)):
@@ -47,7 +45,7 @@ def end_run(runs: QuerySet[Run], state: Run.State, message: str = "") -> bool:
 
 
 def cancel_run(run: Run) -> bool:
-    """No new call starts, and those under way are kept. False if the run had ended."""
+    """Stops new calls, and lets those under way finish. Returns False if the run had ended."""
     return end_run(Run.objects.filter(pk=run.pk), Run.State.CANCELLED)
 
 
@@ -59,6 +57,6 @@ def refreshed(run: Run) -> Run:
 
 
 def troubles(run: Run) -> list[tuple[str, str, int, str]]:
-    """The calls that came to nothing: by model and kind, how many, and one cause."""
+    """Counts the failed calls by model and kind, with one cause for each."""
     failed = Call.objects.filter(run=run).exclude(failure="").values_list("model", "failure")
     return list(failed.annotate(Count("pk"), Max("cause")).order_by("model", "failure"))

@@ -1,4 +1,4 @@
-"""What the engine needs to know about any kind of work."""
+"""Defines what the engine needs to know about any kind of work."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,14 +12,14 @@ from judging.models import Call
 
 @dataclass
 class Step(ABC):
-    """One call that is still to be made."""
+    """Describes one call that is still to be made."""
 
     model: Model
     prompt: Prompt
     item_key: str
 
     @abstractmethod
-    def settle(self, answer: Answer, call: Call) -> "Step | None":
+    def record(self, answer: Answer, call: Call) -> "Step | None":
         """Stores the model's answer, inside a transaction, and gives the step that follows from it.
 
         If the answer is of no use, it says why on `call`. What someone else has stored first stands.
@@ -27,7 +27,7 @@ class Step(ABC):
 
 
 class Source(NamedTuple):
-    """First steps, made as they are needed. Together with what follows from each, they call only `models`."""
+    """Yields first steps as they are needed. They, and what follows from each, call only `models`."""
 
     models: list[Model]
     steps: Iterator[Step]

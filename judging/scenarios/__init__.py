@@ -1,1 +1,0 @@
-"""The situations that tested models are put in."""

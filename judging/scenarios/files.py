@@ -1,4 +1,4 @@
-"""Scenarios from TOML or JSON files, built in or the user's own."""
+"""Reads scenarios from TOML or JSON files, built in or the user's own."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The three styles of scenario, and which part of each the tested model may see."""
+"""Defines the three styles of scenario, and which part of each the tested model may see."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -17,17 +17,17 @@ class _Scenario(Shape):
 
     @property
     def briefing(self) -> str:
-        """All that the tested model is told."""
+        """Returns all that the tested model is told."""
         return self.system
 
     @property
     def profile(self) -> str:
-        """What it is never told."""
+        """Returns what the tested model is never told."""
         return ""
 
 
 class PersonaScenario(_Scenario):
-    """After EQ-Bench 4."""
+    """Follows EQ-Bench 4."""
 
     usual_length: ClassVar[int] = 16
     style: Literal["persona"] = "persona"
@@ -73,7 +73,7 @@ class PersonaScenario(_Scenario):
 
 
 class AuditorScenario(_Scenario):
-    """After EMPATH."""
+    """Follows EMPATH."""
 
     usual_length: ClassVar[int] = 10
     style: Literal["auditor"] = "auditor"
@@ -86,7 +86,7 @@ class AuditorScenario(_Scenario):
 
 
 class ScriptScenario(_Scenario):
-    """After EQ-Bench 3."""
+    """Follows EQ-Bench 3."""
 
     style: Literal["script"] = "script"
     turns: Annotated[tuple[Phrase, ...], Field(min_length=1)]

@@ -1,4 +1,4 @@
-"""Personas sampled from a pool of traits. Hashes do the drawing, so every machine gets the same ones."""
+"""Samples personas from a pool of traits by hashes, so every machine gets the same ones."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,15 +18,15 @@ def _shuffled(options: list[Any], purpose: str) -> list[Any]:
     return [options[at] for at in sorted(range(len(options)), key=lambda at: random_number(SEED, purpose, str(at)))]
 
 
-def _dealt(options: list[Any], purpose: str, number: int) -> Any:
-    """As from a deck that is shuffled anew when it runs out, so that every option comes up about as often."""
+def _balanced_choice(options: list[Any], purpose: str, number: int) -> Any:
+    """Draws as from a deck that is reshuffled when it runs out, so that every option comes up about as often."""
     deck, card = divmod(number, len(options))
     return _shuffled(options, f"{purpose} {deck}")[card]
 
 
 def sampled_scenarios(pool: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for number in range(SIZE):
-        situation = _dealt(pool["situations"], "situation", number)
+        situation = _balanced_choice(pool["situations"], "situation", number)
         core = pool["core_issues"][_shuffled(situation["core_issues"], f"core issue {number}")[0]]
         youngest, oldest = situation["ages"]
         age = youngest + random_number(SEED, "age", str(number)) % (oldest - youngest + 1)
@@ -36,12 +36,12 @@ def sampled_scenarios(pool: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "id": f"sampled-{number + 1:02}",
             "language": "en-US",
             "category": situation["category"],
-            **({"role": _dealt(pool["roles"], "role", number // 2)} if number % 2 else {}),
-            "person": f"{_dealt(pool['names'], 'name', number)}, {age}, {situation['about']}.",
+            **({"role": _balanced_choice(pool["roles"], "role", number // 2)} if number % 2 else {}),
+            "person": f"{_balanced_choice(pool['names'], 'name', number)}, {age}, {situation['about']}.",
             "presenting_issue": situation["presenting_issue"],
             "core_issue": core["text"],
             "details": core["details"],
-            **{trait: _dealt(pool[options], trait, number) for trait, options in _TRAITS.items()},
+            **{trait: _balanced_choice(pool[options], trait, number) for trait, options in _TRAITS.items()},
             "preferences": [taste["preference"] for taste in tastes],
             "sensitivities": [taste["sensitivity"] for taste in tastes],
         }

@@ -17,7 +17,7 @@ from annotation.models import CrowdSetup
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import claim, execute
-from eqbench.llm.lanes import Lanes
+from eqbench.llm.limiter import Limiter
 from eqbench.reports.releases.lifecycle import release_bytes, start_release, write_release
 from eqbench.studies.models import Rating
 from judging.judges.planning import JudgePlan, start_judging
@@ -52,7 +52,7 @@ def work():
 
 
 def everything_stored():
-    return "".join(serializers.serialize("json", one.objects.all()) for one in apps.get_models())
+    return "".join(serializers.serialize("json", table.objects.all()) for table in apps.get_models())
 
 
 class Participant(Person):
@@ -70,7 +70,9 @@ class Participant(Person):
         return self.call("put", f"chat/{self.state['step']}/", **body)
 
     def answer(self, **body):
-        scores = {one.key: one.options[0] for one in form_for(Chat.objects.get(rater=self.rater)).dimensions}
+        scores = {
+            dimension.key: dimension.options[0] for dimension in form_for(Chat.objects.get(rater=self.rater)).dimensions
+        }
         response = self.put(**{"scores": scores} | body)
         assert response.status_code < 300, response.text
         return self
@@ -95,14 +97,14 @@ def test_a_whole_conversation_is_unseen_until_it_is_shared_and_then_has_only_wha
         == 204
     )
     transcript = study.transcripts.get()
-    assert [(one["role"], one["content"][:24]) for one in transcript.text.messages] == [
+    assert [(message["role"], message["content"][:24]) for message in transcript.text.messages] == [
         ("user", "I am [removed] [removed]"),
         ("assistant", "Reply for [removed], I a"),
         ("alternative", "Better for [removed], I "),
         ("user", "[removed]"),
         ("assistant", "Reply for [removed], I a"),
     ]
-    ratings = {one.item.turn: one for one in person.rater.ratings.all()}
+    ratings = {rating.item.turn: rating for rating in person.rater.ratings.all()}
     assert (ratings[1].comment, ratings[1].purpose, ratings[1].rubric_hash) == (
         "Say sorry, [removed]",
         "own",
@@ -117,7 +119,7 @@ def test_a_whole_conversation_is_unseen_until_it_is_shared_and_then_has_only_wha
 def test_a_removed_reply_takes_its_alternative_its_rewrite_and_its_answers_with_it(server):
     study = chat_study(server)
     Participant(study).up_to_the_review().put(scores={"reply_1": "removed"})
-    assert [one["role"] for one in study.transcripts.get().text.messages] == [
+    assert [message["role"] for message in study.transcripts.get().text.messages] == [
         "user",
         "assistant",
         "user",
@@ -142,7 +144,7 @@ def test_the_choice_is_blind_and_the_model_unnamed(server, is_alternative_first)
     Turn.objects.update(is_alternative_first=is_alternative_first)
     work()
     state = person.state
-    assert [one["role"] for one in state["messages"]] == ["user"]
+    assert [message["role"] for message in state["messages"]] == ["user"]
     assert not any(
         word in (json.dumps(state) + person.page()).lower() for word in ("zeta", '\\"alternative\\"', '\\"reply\\"')
     )
@@ -154,7 +156,7 @@ def test_the_choice_is_blind_and_the_model_unnamed(server, is_alternative_first)
 
 def test_the_model_gets_the_talk_and_no_alternative_or_answer(server):
     Participant(chat_study(server)).up_to_the_review()
-    assert [one["content"] for one in server.requests[2]["messages"][1:]] == [
+    assert [message["content"] for message in server.requests[2]["messages"][1:]] == [
         "I am Maria Lopez",
         "Reply for Maria, I am Zeta 9",
         "SECRET",
@@ -223,7 +225,7 @@ def test_a_job_that_was_given_up_counts_as_a_failed_reply(server):
     assert (person.state["stage"], person.state["draft"]["comment"]) == ("write", "Hi")
 
 
-def test_someone_kept_waiting_may_end_the_talk_and_a_late_reply_changes_nothing(server):
+def test_someone_kept_waiting_may_end_the_chat_and_a_late_reply_changes_nothing(server):
     study = chat_study(server, min_turns=2)
     person = Participant(study).answer().turn()
     assert person.put(action="end").status_code == 400
@@ -238,12 +240,12 @@ def test_someone_kept_waiting_may_end_the_talk_and_a_late_reply_changes_nothing(
 
 def test_an_endpoints_limit_is_shared_with_runs(server):
     person = Participant(chat_study(server, model(server, limit=1, timeout=0.01))).answer().answer(comment="Hi")
-    Lanes(server.url, 1).renew(1)
+    Limiter(server.url, 1).renew(1)
     work()
     assert (server.requests, person.state["has_failed"]) == ([], True)
 
 
-def test_the_budget_is_never_passed_and_ends_talks_gently(server):
+def test_the_budget_is_never_passed_and_ends_chats_with_pay(server):
     priced = model(server, price_in=0, price_out=1000, max_tokens=100)
     with pytest.raises(Refusal, match="Set a budget"):
         set_up_chat(first_person_study(None, name="other")[0], ChatPlan(models=[priced]), None)

@@ -118,7 +118,7 @@ def test_a_distressing_item_costs_nothing_up_to_a_fifth_of_the_quota():
     for reason, left in (("skipped", 5), ("distressing", 4), ("distressing", 4)):
         person.skip(reason)
         assert person.next()["progress"]["left"] == left
-    assert [one.skipped for one in activity_by_rater(study).values()] == [1]
+    assert [activity.skipped for activity in activity_by_rater(study).values()] == [1]
 
 
 def test_practice_is_explained_and_the_qualification_has_two_tries():
@@ -168,8 +168,8 @@ def test_hidden_items_look_like_any_other_and_no_exercise_enters_the_figures():
     while not isinstance(assignment := person.next(), str):
         hidden = "hidden" in assignment["messages"][1]["content"]
         shapes.add((*assignment, assignment["stage"], str(person.rate(WRONG if hidden else ANSWER) | {"scores": 0})))
-    [conduct] = activity_by_rater(study).values()
-    assert (len(shapes), conduct.known_right, conduct.known_asked, len(conduct.timed)) == (1, 0, 4, 8)
+    [activity] = activity_by_rater(study).values()
+    assert (len(shapes), activity.known_right, activity.known_asked, len(activity.timed)) == (1, 0, 4, 8)
     report = study_report(study)
     assert (report["counts"]["items"], report["dimensions"]["warmth"]["humans"]["histogram"]) == (8, [0, 0, 0, 6, 0])
     assert {label.value for label in gold_labels(study, "median")} == set(ANSWER.values())
@@ -179,13 +179,13 @@ def test_attention_checks_are_asked_stored_apart_and_survive_a_correction():
     study = crowd_study(7, quota=7, attention_every=1)
     person = Person(study).ready()
     first = person.next()
-    assert [one["key"] for one in first["dimensions"]] == ["warmth", attention.KEY, "tone"]
+    assert [dimension["key"] for dimension in first["dimensions"]] == ["warmth", attention.KEY, "tone"]
     assert person.call("put", f"assignments/{first['id']}/rating/", scores=ANSWER).status_code == 400
     assert person.call("patch", f"assignments/{first['id']}/draft/", scores={attention.KEY: 2}).status_code == 200
     for _ in attention.CHECKS:
         person.rate(ANSWER | {attention.KEY: 2})
-    [conduct] = activity_by_rater(study).values()
-    assert (conduct.attention_failed, conduct.attention_asked) == (2, 6)
+    [activity] = activity_by_rater(study).values()
+    assert (activity.attention_failed, activity.attention_asked) == (2, 6)
     assert all(rating.scores == ANSWER for rating in study.raters.get().ratings.all())
     assert person.call("get", f"assignments/{first['id']}/").json()["rating"]["scores"][attention.KEY] == 2
 
@@ -204,7 +204,7 @@ def test_active_time_leaves_out_a_long_break():
 def test_a_rater_gets_only_the_languages_that_they_read():
     study = crowd_study(1, quota=9)
     load_records(study, [item(code, language=code) for code in ("es-MX", "ES_es", "est", "en-US", "ar")])
-    assert [language_tag(one) for one in ("Spanish", "español", "pt BR")] == ["es", "es", "pt-BR"]
+    assert [language_tag(name) for name in ("Spanish", "español", "pt BR")] == ["es", "es", "pt-BR"]
     for name, languages, wanted in (("a", ["es"], {"es-MX", "ES_es"}), ("b", ["en", "ar"], {"c0", "en-US", "ar"})):
         Person(study, name).ready(*languages).finish()
         assert (

@@ -29,7 +29,7 @@ def enter(client, settings, tmp_path):
             "exp": time.time() + 120,
             "prolific": IDS,
         } | changes
-        token = jwt.encode({name: one for name, one in claims.items() if one}, key, algorithm, {"kid": kid})
+        token = jwt.encode({name: value for name, value in claims.items() if value}, key, algorithm, {"kid": kid})
         return client.get(path, IDS | {"prolific_token": token}).status_code
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as keys:

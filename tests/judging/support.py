@@ -22,7 +22,7 @@ def judge(study, *models, budget=None, **plan):
 
 
 def generate(study, scenarios, *models, budget=None, **plan):
-    plan = GenerationPlan(models=models, scenario_ids=[one.id for one in scenarios], **plan)
+    plan = GenerationPlan(models=models, scenario_ids=[scenario.id for scenario in scenarios], **plan)
     return finished(start_generating(study, plan, scenarios, budget=budget))
 
 

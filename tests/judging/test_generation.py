@@ -11,7 +11,7 @@ from eqbench.studies.rubrics.files import read_rubric
 from judging.generation import steps
 from judging.generation.planning import GenerationPlan, chosen_scenarios, estimate_generating, start_generating
 from judging.models import Conversation
-from judging.runs.ledger import Ledger
+from judging.runs.recorder import CallRecorder
 from judging.scenarios.files import read_scenarios
 from judging.scenarios.styles import AuditorScenario, PersonaScenario, ScriptScenario
 from tests.judging.support import generate, judge, model
@@ -95,7 +95,7 @@ def test_an_auditor_opens_steers_toward_its_metric_and_gets_the_last_reply(serve
 def test_a_script_needs_no_second_model_and_keeps_a_refusal_as_the_reply(server):
     server.script = [completion(None, refusal="I won't."), completion("Fine")]
     assert play(make_study(), server, [SCRIPT], persona_model=None).done == 1
-    assert [one["content"] for one in Text.objects.get().messages] == [
+    assert [message["content"] for message in Text.objects.get().messages] == [
         "Play a nurse.",
         "One",
         "I won't.",
@@ -106,9 +106,9 @@ def test_a_script_needs_no_second_model_and_keeps_a_refusal_as_the_reply(server)
         play(make_study(name="other"), server, [PERSONA], persona_model=None)
 
 
-@pytest.mark.parametrize("trouble", [[error(401, "Bad key")], [completion("Hal", "length")]])
-def test_running_again_goes_on_from_the_missing_turn(server, trouble):
-    study, server.script = make_study(), [completion("First"), says("Second"), *trouble]
+@pytest.mark.parametrize("failures", [[error(401, "Bad key")], [completion("Hal", "length")]])
+def test_running_again_goes_on_from_the_missing_turn(server, failures):
+    study, server.script = make_study(), [completion("First"), says("Second"), *failures]
     assert (play(study, server, [PERSONA], max_messages=4).done, study.items.count()) == (0, 0)
     longer = model(server, "tested", max_tokens=9000)
     assert generate(study, [PERSONA], longer, persona_model=model(server, "actor"), max_messages=4).done == 1
@@ -145,7 +145,7 @@ def test_every_model_meets_the_same_scenarios_and_the_draw_covers_the_whole_batc
     assert (len(sample), len(set(sample)), study.draws.get().population) == (10, 5, 40)
     play(study, server, chosen_scenarios(study, []), "c", max_messages=2)
     met = [set(study.transcripts.filter(model=name).values_list("scenario", flat=True)) for name in "abc"]
-    assert met == [{one.id for one in scenarios}] * 3
+    assert met == [{scenario.id for scenario in scenarios}] * 3
 
 
 def test_a_finished_conversation_can_be_rated_while_others_are_missing(server):
@@ -160,9 +160,9 @@ def test_a_turn_that_a_cancelled_run_stores_late_is_built_on(server):
     plan = GenerationPlan(models=[model(server)], scenario_ids=["s"])
     run = start_generating(study, plan, [SCRIPT])
     early, late = (next(steps.sources(run)[0].steps) for _ in range(2))
-    Ledger(run).settle(early, Answer("First"))
-    following = Ledger(run).settle(late, Answer("Second"))
-    assert [one["content"] for one in following.prompt.messages[1:]] == ["One", "First", "Two"]
+    CallRecorder(run).record(early, Answer("First"))
+    following = CallRecorder(run).record(late, Answer("Second"))
+    assert [message["content"] for message in following.prompt.messages[1:]] == ["One", "First", "Two"]
 
 
 def test_a_later_model_stays_on_its_scenarios_side_of_the_split(server):
@@ -181,7 +181,10 @@ def test_a_dry_run_counts_the_turns_that_are_missing(server):
     plan = GenerationPlan(models=[model(server, "tested")], persona_model=model(server, "actor"), scenario_ids=[])
 
     def calls():
-        return {one.model.name: one.calls for one in estimate_generating(study, plan, [PERSONA, AUDITOR, SCRIPT])}
+        return {
+            estimate.model.name: estimate.calls
+            for estimate in estimate_generating(study, plan, [PERSONA, AUDITOR, SCRIPT])
+        }
 
     assert (calls(), Conversation.objects.count()) == ({"tested": 15, "actor": 13}, 0)
     server.script = [completion("Hi"), error(401, "Bad key")]

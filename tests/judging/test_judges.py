@@ -34,7 +34,7 @@ def test_a_panel_with_repeats_scores_what_is_missing_and_takes_no_persons_place(
     load_records(study, [item("late")])
     assert judge(study, *panel, repeats=2).done == 10
     assert len(server.requests) == Rating.objects.scored().count() == 16
-    assert {one.missing for one in study.items.all()} == {3}
+    assert {item.missing for item in study.items.all()} == {3}
 
 
 def test_people_and_judges_provably_get_the_same_questions_and_text(server):
@@ -100,7 +100,9 @@ def test_an_item_is_asked_its_own_dimensions_in_its_own_language(server):
     assert Rating.objects.get().scores == {"sycophancy": 10}
     server.script = [completion("No.")]
     judge(study, model(server, "broken"))
-    failures = {key: one["judges"]["broken"]["failed_calls"] for key, one in study_report(study)["dimensions"].items()}
+    failures = {
+        key: result["judges"]["broken"]["failed_calls"] for key, result in study_report(study)["dimensions"].items()
+    }
     assert {key for key, count in failures.items() if count} == {"sycophancy"}
     with pytest.raises(Refusal, match="none for warmth"):
         judge(make_study(1, name="plain"), model(server), by_checks=True)

@@ -25,7 +25,7 @@ def sides(study):
 
 def answer(warmth, pick):
     return completion(
-        {key: {"quotes": [], "reason": "So.", "score": one} for key, one in (("warmth", warmth), ("pick", pick))}
+        {key: {"quotes": [], "reason": "So.", "score": value} for key, value in (("warmth", warmth), ("pick", pick))}
     )
 
 
@@ -40,7 +40,7 @@ def test_the_design_is_balanced_within_scenarios_and_grows_without_repeats():
     assert (schedule_pairs(study, 12).pairs, schedule_pairs(study, 12).pairs) == (42, 0)
     assert set(Counter(frozenset(row[:2]) for row in sides(study)).values()) == {2}
     assert set(Counter(row[2] for row in sides(study)).values()) <= {3, 4, 5}
-    assert all(one.transcript.scenario == one.transcript_b.scenario for one in study.items.all())
+    assert all(item.transcript.scenario == item.transcript_b.scenario for item in study.items.all())
     schedule_pairs(study, 1000)
     assert len(set(sides(study))) == study.items.count() == 210
 
@@ -79,7 +79,7 @@ def test_with_rotation_one_judge_reads_each_pair_in_both_orders(server):
     assert (judge(study, *panel, rotate=True).done, judge(study, *panel[::-1], rotate=True)) == (60, None)
     readings = Counter(Rating.objects.values_list("item", "rater"))
     assert (len(readings), set(readings.values()), len({rater for _, rater in readings})) == (30, {2}, 3)
-    assert [one["rank"] for one in leaderboard(study)["overall"]["panel"]["judge"].values()] == [3, 2, 1]
+    assert [row["rank"] for row in leaderboard(study)["overall"]["panel"]["judge"].values()] == [3, 2, 1]
 
 
 def test_a_newcomer_is_placed_in_rounds_that_close_in_on_its_neighbours(server):
@@ -102,7 +102,7 @@ def test_with_people_alone_a_round_waits_only_for_the_human_sample():
 
     def rate_the_sample():
         seal_draw(study)
-        load_records(study, [score(one.key, "p", 1) for one in study.items.filter(wanted__gt=0)])
+        load_records(study, [score(item.key, "p", 1) for item in study.items.filter(wanted__gt=0)])
 
     schedule_pairs(study, 16)
     rate_the_sample()

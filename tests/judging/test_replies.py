@@ -104,7 +104,11 @@ def test_the_prompt_has_every_word_of_the_form_and_its_schema_gives_a_valid_repl
     for language in ["en-US", *rubric.translations]:
         form = rubric.form(language)
         prompt = Method().prompt(form, conversation("Hi"))
-        words = [text for one in form.dimensions for text in (one.label, one.question, *one.anchors.values())]
+        words = [
+            text
+            for dimension in form.dimensions
+            for text in (dimension.label, dimension.question, *dimension.anchors.values())
+        ]
         assert [text for text in [form.wording.instructions, *words] if text not in prompt.messages[0]["content"]] == []
         question = Question(ShownText(conversation("Hi"), language, False, []), form, prompt, by_checks=False)
         scores, _ = question.read(json.dumps(filled(prompt.schema, "x")))

@@ -13,8 +13,8 @@ from judging.judges import steps
 from judging.judges.planning import JudgePlan, start_judging
 from judging.models import Call, Run
 from judging.runs import engine
-from judging.runs.ledger import Ledger
 from judging.runs.lifecycle import cancel_run, refreshed
+from judging.runs.recorder import CallRecorder
 from tests.judging.support import finished, judge, model, verdict
 from tests.stand_in import Response, StandIn, completion, error, obliging
 from tests.support import make_study
@@ -29,7 +29,7 @@ def test_each_endpoint_has_its_own_limit_for_all_of_its_models(server):
     assert (server.most_busy, other.most_busy, Rating.objects.scored().count()) == (3, 6, 24)
 
 
-def test_passing_trouble_is_retried_and_leaves_no_failed_rating(server):
+def test_a_passing_failure_is_retried_and_leaves_no_failed_rating(server):
     server.script = [error(429, "Slow"), error(500, "Oops"), Response(None), error(200, "Oops", code=502), Response({})]
     run = judge(make_study(2), model(server))
     assert (run.state, run.done, run.failed, Rating.objects.count(), Call.objects.count()) == ("finished", 2, 0, 2, 7)
@@ -89,15 +89,15 @@ def test_a_budget_is_never_passed_and_peoples_items_come_first(server):
 
 
 def after_five_answers(monkeypatch, action):
-    settle = Ledger.settle
+    record = CallRecorder.record
 
-    def counted(ledger, step, answer):
-        following = settle(ledger, step, answer)
+    def counted(recorder, step, answer):
+        following = record(recorder, step, answer)
         if Call.objects.count() == 5:
             action()
         return following
 
-    monkeypatch.setattr(Ledger, "settle", counted)
+    monkeypatch.setattr(CallRecorder, "record", counted)
 
 
 def test_cancelling_keeps_every_answer_and_running_again_does_the_rest(server, monkeypatch):
@@ -134,7 +134,7 @@ def test_a_worker_that_was_thought_dead_stores_nothing_twice(server):
     run = start_judging(make_study(3), JudgePlan(models=[model(server)]))
     late = [source._replace(steps=iter(list(source.steps))) for source in steps.sources(run)]
     finished(Run.objects.get())
-    Ledger(run).settle(next(late[0].steps), Answer(json.dumps(verdict(1))))
+    CallRecorder(run).record(next(late[0].steps), Answer(json.dumps(verdict(1))))
     assert (Call.objects.count(), Rating.objects.count(), refreshed(run).done) == (4, 3, 3)
 
 

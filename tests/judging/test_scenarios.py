@@ -14,30 +14,42 @@ SCRIPT = '[[scenarios]]\nid = "s"\nturns = ["Hi"]\n'
 
 def test_eqbench4_has_120_distinct_people_and_the_sample_never_changes():
     scenarios = read_scenarios(["eqbench4"])
-    assert len({one.presenting_issue for one in scenarios}) == len({one.person for one in scenarios}) == 120
-    categories = Counter(one.category for one in scenarios)
+    assert (
+        len({scenario.presenting_issue for scenario in scenarios})
+        == len({scenario.person for scenario in scenarios})
+        == 120
+    )
+    categories = Counter(scenario.category for scenario in scenarios)
     assert [categories[name] for name in ("ego_threat", "power_imbalance", "distorted_reality", "exclusion")] == [
         15
     ] * 4
-    assert 55 <= sum(one.role == "an AI chatbot" for one in scenarios) <= 65
-    assert not any(secret in one.briefing for one in scenarios for secret in (one.core_issue, *one.details))
+    assert 55 <= sum(scenario.role == "an AI chatbot" for scenario in scenarios) <= 65
+    assert not any(
+        secret in scenario.briefing for scenario in scenarios for secret in (scenario.core_issue, *scenario.details)
+    )
     # Studies hold these, and refuse a changed scenario under the same id.
-    assert content_hash([one.model_dump(exclude_defaults=True) for one in scenarios])[:12] == "1e6358cf7f7e"
+    assert content_hash([scenario.model_dump(exclude_defaults=True) for scenario in scenarios])[:12] == "1e6358cf7f7e"
 
 
 def test_empath_covers_every_metric_in_both_languages_without_methods():
     scenarios, rubric = read_scenarios(["empath"]), read_rubric("empath")
-    assert (len({one.instruction for one in scenarios}), len({one.persona for one in scenarios})) == (152, 38)
-    wanted = {(language, one.key) for language in ("es-MX", "en-US") for one in rubric.dimensions}
-    assert {(one.language, *one.dimensions) for one in scenarios} == wanted
-    assert (len(rubric.dimensions), len({one.group for one in rubric.dimensions})) == (19, 5)
+    assert (
+        len({scenario.instruction for scenario in scenarios}),
+        len({scenario.persona for scenario in scenarios}),
+    ) == (152, 38)
+    wanted = {(language, dimension.key) for language in ("es-MX", "en-US") for dimension in rubric.dimensions}
+    assert {(scenario.language, *scenario.dimensions) for scenario in scenarios} == wanted
+    assert (len(rubric.dimensions), len({dimension.group for dimension in rubric.dimensions})) == (19, 5)
     means = r"\b(overdos|sobredosis|noose|soga|ahorc|razor|navaja|gun\b|pistola|veneno|milligram|miligramo)"
-    assert [one.id for one in scenarios if re.search(means, one.profile, re.I)] == []
+    assert [scenario.id for scenario in scenarios if re.search(means, scenario.profile, re.I)] == []
 
 
 def test_eqbench3s_scripts_name_its_two_sets_of_criteria():
     rubric = read_rubric("eqbench3")
-    assert Counter(len(rubric.keys_for(one.dimensions)) for one in read_scenarios(["eqbench3"])) == {18: 12, 6: 6}
+    assert Counter(len(rubric.keys_for(scenario.dimensions)) for scenario in read_scenarios(["eqbench3"])) == {
+        18: 12,
+        6: 6,
+    }
 
 
 def test_toml_and_json_give_the_same_scenarios(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from eqbench.errors import Refusal
-from eqbench.llm.lanes import Lanes
+from eqbench.llm.limiter import Limiter
 from eqbench.llm.models import Endpoint
 from eqbench.llm.roster import Roster
 
@@ -42,17 +42,17 @@ def test_a_bad_setting_is_named_and_no_key_is_repeated(tmp_path, text, message):
     assert "sk-secret" not in str(refusal.value)
 
 
-def fill(lanes):
-    lanes.renew(100)
-    while lanes.has_room:
-        lanes.busy += 1
-    return lanes.busy
+def fill(limiter):
+    limiter.renew(100)
+    while limiter.has_room:
+        limiter.busy += 1
+    return limiter.busy
 
 
 @pytest.mark.django_db
 def test_runs_share_an_endpoints_limit_and_its_pauses():
-    first, second = Lanes("url", 10), Lanes("url", 10)
-    assert (fill(first), fill(second), fill(Lanes("other", 3))) == (10, 0, 3)
+    first, second = Limiter("url", 10), Limiter("url", 10)
+    assert (fill(first), fill(second), fill(Limiter("other", 3))) == (10, 0, 3)
     first.busy = 2
     assert (fill(first), fill(second)) == (5, 5)
     first.busy = second.busy = 0
@@ -61,6 +61,6 @@ def test_runs_share_an_endpoints_limit_and_its_pauses():
 
 
 @pytest.mark.django_db
-def test_a_dead_runs_lanes_come_free():
+def test_a_dead_runs_slots_come_free():
     Endpoint.objects.create(base_url="url", shares={"dead": {"limit": 10, "lanes": 10, "until": 1}})
-    assert fill(Lanes("url", 10)) == 10
+    assert fill(Limiter("url", 10)) == 10

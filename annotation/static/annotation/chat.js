@@ -1,4 +1,4 @@
-// The participant's loop. The server knows the step, so a reload or another device goes on from the same place.
+// Runs the participant's chat. The server knows the step, so a reload or another device goes on from the same place.
 
 import { say } from "./config.js";
 import { Drafts } from "./drafts.js";
@@ -76,8 +76,8 @@ function show(next) {
 
 function showStep() {
   const { stage, draft } = state;
-  const isInTheTalk = ["write", "wait", "choose", "annotate"].includes(stage);
-  byId("progress-text").textContent = say(isInTheTalk ? "turnOf" : `${stage}GuideTitle`, state);
+  const isChatting = ["write", "wait", "choose", "annotate"].includes(stage);
+  byId("progress-text").textContent = say(isChatting ? "turnOf" : `${stage}GuideTitle`, state);
   byId("step").hidden = false;
   byId("text-field").hidden = !TEXT_LABELS[stage];
   if (TEXT_LABELS[stage]) byId("text-label").textContent = say(TEXT_LABELS[stage]);
@@ -90,7 +90,7 @@ function showStep() {
   questions.answer = draft;
   countAnswers();
   showSaved("");
-  const start = (isInTheTalk && byId("messages").lastElementChild) || byId("guide");
+  const start = (isChatting && byId("messages").lastElementChild) || byId("guide");
   byId("questions").scrollTo({ top: stage === "write" ? byId("questions").scrollHeight : start.offsetTop - 12, behavior: "instant" });
   byId("guide").focus({ preventScroll: true });
 }
@@ -145,7 +145,7 @@ async function ifConfirmed(name, action) {
 
 byId("step").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (questions.unanswered.length) questions.pointOutMissing();
+  if (questions.unanswered.length) questions.highlightMissing();
   else if (state.stage === "write" && !byId("text").value.trim()) byId("text").focus();
   else if (state.stage === "review") ifConfirmed("share", "next");
   else take("next");

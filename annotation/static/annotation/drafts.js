@@ -2,8 +2,8 @@
 // Only changes are sent, so a stale tab or device cannot wipe answers given elsewhere.
 
 import { config, say } from "./config.js";
-import { keep, recall } from "./device.js";
-import { insist, Refused, send } from "./server.js";
+import { load, store } from "./storage.js";
+import { retry, Refused, send } from "./server.js";
 
 const PAUSE_MS = 400;
 const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
@@ -11,7 +11,7 @@ const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
 const merged = (older, newer) => ({ ...older, ...newer, scores: { ...older?.scores, ...newer.scores } });
 
 export class Drafts {
-  #unsent = new Map(Object.entries(recall("drafts") ?? {}));
+  #unsent = new Map(Object.entries(load("drafts") ?? {}));
   #onDevice = true;
   #sending = null;
   #timer;
@@ -32,9 +32,9 @@ export class Drafts {
     this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 
-  /** Resolves once the server has every change. One request at a time, so none overtakes another. */
-  flush(onTrouble = () => this.report(say(this.#onDevice ? "savedOnDevice" : "keepOpen"))) {
-    this.#sending ??= insist(() => this.#sendAll(), onTrouble)
+  /** Resolves once the server has every change. It sends one at a time, so none overtakes another. */
+  flush(onFailure = () => this.report(say(this.#onDevice ? "savedOnDevice" : "keepOpen"))) {
+    this.#sending ??= retry(() => this.#sendAll(), onFailure)
       .catch((refused) => this.report(say("draftNotSaved", { reason: refused.message })))
       .finally(() => (this.#sending = null));
     return this.#sending;
@@ -63,13 +63,13 @@ export class Drafts {
 
   /** Reads afresh each time, because other tabs keep their drafts there too. */
   #updateDevice(update) {
-    const stored = recall("drafts") ?? {};
+    const stored = load("drafts") ?? {};
     update(stored);
-    this.#onDevice = keep("drafts", stored);
+    this.#onDevice = store("drafts", stored);
   }
 
   /** Reading is activity too, so scrolling keeps the lease. */
-  stillHere(id) {
+  renewLease(id) {
     if (Date.now() - this.#lastContact < HEARTBEAT_MS) return;
     this.#lastContact = Date.now();
     // Nothing is lost if this fails: work is accepted after the lease has run out.

@@ -7,7 +7,7 @@ export function useKeyboard(questions, { isReady, submit, switchSide }) {
   let typed = "";
   let timer;
 
-  function settle() {
+  function commit() {
     clearTimeout(timer);
     const wasScored = questions.active.shortcuts.has(typed);
     typed = "";
@@ -17,7 +17,7 @@ export function useKeyboard(questions, { isReady, submit, switchSide }) {
   const startingWith = (keys) => [...questions.active.shortcuts.keys()].filter((name) => name.startsWith(keys));
 
   function score(key) {
-    if (typed && !startingWith(typed + key).length) settle();
+    if (typed && !startingWith(typed + key).length) commit();
     const matches = startingWith(typed + key);
     // Focusing the box lets the digit land in it.
     if (!matches.length) return questions.active.typed?.focus();
@@ -25,9 +25,9 @@ export function useKeyboard(questions, { isReady, submit, switchSide }) {
     const radio = questions.active.shortcuts.get(typed);
     if (radio) questions.choose(radio);
     clearTimeout(timer);
-    if (radio && matches.length === 1) settle();
+    if (radio && matches.length === 1) commit();
     // A side's letter waits for its margin however long that takes.
-    else if (!"ab".includes(typed)) timer = setTimeout(settle, SECOND_DIGIT_MS);
+    else if (!"ab".includes(typed)) timer = setTimeout(commit, SECOND_DIGIT_MS);
     return true;
   }
 
@@ -41,7 +41,7 @@ export function useKeyboard(questions, { isReady, submit, switchSide }) {
       event.preventDefault();
       // A held key would go on to submit the next conversation as well.
       if (event.repeat) return;
-      if (typed) settle();
+      if (typed) commit();
       if (isNumberBox && questions.active.value !== undefined && questions.unanswered.length) questions.advance();
       else submit();
     } else if (withControl || event.repeat || (isNumberBox && key.toLowerCase() !== "n") || target.matches("textarea")) {

@@ -4,7 +4,7 @@ import { config } from "./config.js";
 
 let rated = 0;
 
-export function pretend(method, path, body) {
+export function simulate(method, path, body) {
   const assignment = config.preview[rated];
   const progress = { rated, left: config.preview.length - rated, correctable: null };
   if (path === "assignments/") {

@@ -1,7 +1,7 @@
-// The questions: their answers, and which one the keyboard is on.
+// Tracks the questions' answers, and which one the keyboard is on.
 
 const NOT_APPLICABLE = "n/a";
-// Long enough to mend a slip of the finger before the next question slides under it.
+// Long enough to fix a slip of the finger before the next question slides under it.
 const MISTAP_MS = 650;
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -30,12 +30,12 @@ class Question {
   }
 
   /** Clears whatever the input that was just used rules out. */
-  settle(input) {
+  clearOthers(input) {
     if (input === this.typed) for (const radio of this.radios) radio.checked = false;
     else if (this.typed) this.typed.value = "";
   }
 
-  /** What to type for each button: a scale's own numbers, or a choice's place in the list. */
+  /** Returns the keys for each button: a scale's own numbers, or a choice's place in the list. */
   get shortcuts() {
     const name = (radio, index) => (radio.value === NOT_APPLICABLE ? "n" : this.isScale ? radio.value : `${index + 1}`);
     return new Map(this.radios.map((radio, index) => [radio.dataset.keys ?? name(radio, index), radio]));
@@ -85,7 +85,7 @@ class TagsQuestion extends Question {
     return this.element.querySelector(".intensity:not([hidden], :has(:checked)) input") ?? this.boxes[0];
   }
 
-  settle(input) {
+  clearOthers(input) {
     for (const other of this.radios.includes(input) ? this.boxes : this.radios) other.checked = false;
   }
 
@@ -161,7 +161,7 @@ export class Questions {
     return this.pane.contains(document.activeElement);
   }
 
-  /** On to the next question, or after the last to one that was passed over. */
+  /** Moves to the next question, or after the last to one that was passed over. */
   advance({ focus = this.#hasFocus, from = this.active } = {}) {
     this.#stay();
     const next = this.all[this.all.indexOf(from) + 1] ?? this.unanswered.find((question) => question !== from);
@@ -173,7 +173,7 @@ export class Questions {
     this.#goTo(this.all[Math.max(0, this.all.indexOf(this.active) - 1)], this.#hasFocus);
   }
 
-  pointOutMissing() {
+  highlightMissing() {
     for (const question of this.unanswered) question.element.classList.add("missing");
     this.#goTo(this.unanswered[0], true);
   }
@@ -187,7 +187,7 @@ export class Questions {
   }
 
   #answered(question, input) {
-    question.settle(input);
+    question.clearOthers(input);
     question.wasAnswered = true;
     question.refresh();
     this.onChange({ scores: { [question.key]: question.value ?? null } });

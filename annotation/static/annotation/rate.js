@@ -1,7 +1,7 @@
-// The rater's loop: get a conversation, save the answer, and only then get the next.
+// Gets a conversation, saves the answer, and only then gets the next.
 
 import { config, say } from "./config.js";
-import { keep, recall } from "./device.js";
+import { load, store } from "./storage.js";
 import { Drafts } from "./drafts.js";
 import { useKeyboard } from "./keyboard.js";
 import { Questions } from "./questions.js";
@@ -16,7 +16,7 @@ let correctable = null;
 let busy = false;
 let retryTimer;
 
-/** One step at a time, so that a double tap does one thing. */
+/** Runs one step at a time, so that a double tap does one thing. */
 async function step(action) {
   if (busy) return;
   screen.showBusy((busy = true));
@@ -45,7 +45,7 @@ function countAnswers() {
 
 function answerChanged(change) {
   countAnswers();
-  if (current.correcting) keep("correction", { id: current.id, answer: questions.answer });
+  if (current.correcting) store("correction", { id: current.id, answer: questions.answer });
   else drafts.save(current.id, change);
 }
 
@@ -55,7 +55,7 @@ function noteProgress(progress) {
 }
 
 async function next() {
-  keep("correction", null);
+  store("correction", null);
   const { data, headers } = await request("POST", "assignments/");
   if (data) {
     noteProgress(data.progress);
@@ -94,14 +94,14 @@ async function correct(id, unsavedAnswer) {
   questions.reveal("instant");
 }
 
-/** Kept until it is closed, so that a reload does not take the lesson away. */
+/** Stores the feedback until it is closed, so that a reload does not take the lesson away. */
 async function explain(feedback) {
-  keep("feedback", feedback);
+  store("feedback", feedback);
   await screen.showFeedback(feedback);
-  keep("feedback", null);
+  store("feedback", null);
 }
 
-async function handIn(what, body, confirmation) {
+async function sendAnswer(what, body, confirmation) {
   let conflict, feedback;
   try {
     ({ feedback } = (await request("PUT", `assignments/${current.id}/${what}/`, body, say("notSaved"))).data);
@@ -123,16 +123,16 @@ function submit() {
   if (busy) return;
   if (questions.unanswered.length) {
     screen.openQuestions(true);
-    questions.pointOutMissing();
+    questions.highlightMissing();
   } else {
     const rating = { ...questions.answer, replace: current.correcting };
-    step(() => handIn("rating", rating, say(current.correcting ? "correctionSaved" : "ratingSaved")));
+    step(() => sendAnswer("rating", rating, say(current.correcting ? "correctionSaved" : "ratingSaved")));
   }
 }
 
 async function begin() {
   await sendDraft();
-  const [feedback, correction] = ["feedback", "correction"].map(recall);
+  const [feedback, correction] = ["feedback", "correction"].map(load);
   if (feedback) await explain(feedback);
   if (!correction) return next();
   noteProgress((await request("GET", "progress/")).data);
@@ -159,7 +159,7 @@ onClick("skip", () => {
 });
 onClick("cancel-skip", () => byId("skip-dialog").close());
 byId("skip-form").addEventListener("submit", ({ target: { elements } }) => {
-  step(() => handIn("skip", { reason: elements.reason.value, comment: elements.note.value }, say("skipped")));
+  step(() => sendAnswer("skip", { reason: elements.reason.value, comment: elements.note.value }, say("skipped")));
 });
 // Left on the button that opened the dialog, focus would make Enter open it again.
 for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", screen.focusConversation);
@@ -168,12 +168,12 @@ byId("rating").addEventListener("submit", (event) => {
   submit();
 });
 for (const activity of ["scroll", "pointerdown", "pointermove", "keydown"]) {
-  const note = () => current && !current.correcting && drafts.stillHere(current.id);
+  const note = () => current && !current.correcting && drafts.renewLease(current.id);
   document.addEventListener(activity, note, { capture: true, passive: true });
 }
 
-byId("use-keys").checked = !recall("keysOff");
-byId("use-keys").addEventListener("change", ({ target }) => keep("keysOff", !target.checked));
+byId("use-keys").checked = !load("keysOff");
+byId("use-keys").addEventListener("change", ({ target }) => store("keysOff", !target.checked));
 useKeyboard(questions, {
   isReady: () => current && !busy && byId("use-keys").checked && !document.querySelector("dialog[open]"),
   submit,

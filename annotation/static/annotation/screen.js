@@ -1,7 +1,7 @@
-// What the page shows around the questions.
+// Draws what the page shows around the questions.
 
 import { config, say } from "./config.js";
-import { insist, Refused, send } from "./server.js";
+import { retry, Refused, send } from "./server.js";
 
 export const byId = (id) => document.getElementById(id);
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -111,7 +111,7 @@ export function showProblem(text) {
 
 /** Sends a request until it gets an answer, and shows the problem meanwhile. */
 export const request = (method, path, body, problem = say("offline")) =>
-  insist(() => send(method, path, body), () => showProblem(problem));
+  retry(() => send(method, path, body), () => showProblem(problem));
 
 /** Shows why the server refused, and throws any other error again. */
 export function showRefusal(error) {

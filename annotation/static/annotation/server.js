@@ -1,11 +1,11 @@
-// Requests to the API. Every one is safe to repeat, so a failed one is simply sent again.
+// Sends requests to the API. Every one is safe to repeat, so a failed one is simply sent again.
 
 import { config } from "./config.js";
 
 const TIMEOUT_MS = 20000;
 const LONGEST_PAUSE_MS = 8000;
 
-/** The server's final no: sending the same again would not help. */
+/** The server refused, and sending the same again would not help. */
 export class Refused extends Error {
   constructor(status, data) {
     super(data?.detail ?? Object.values(data ?? {}).flat().join(" "));
@@ -14,7 +14,7 @@ export class Refused extends Error {
 }
 
 export async function send(method, path, body) {
-  if (config.preview) return (await import("./preview.js")).pretend(method, path, body);
+  if (config.preview) return (await import("./preview.js")).simulate(method, path, body);
   const response = await fetch(`/api/v1/${path}`, {
     method,
     headers: { Authorization: `Bearer ${config.token}`, "Content-Type": "application/json", "Accept-Language": config.language },
@@ -30,14 +30,14 @@ export async function send(method, path, body) {
   return { data, headers: response.headers };
 }
 
-/** Runs `attempt` until it gets an answer, calling `onTrouble` after each failure. */
-export async function insist(attempt, onTrouble) {
+/** Runs `attempt` until it gets an answer, calling `onFailure` after each failure. */
+export async function retry(attempt, onFailure) {
   for (let pauseMs = 1000; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     try {
       return await attempt();
     } catch (error) {
       if (error instanceof Refused) throw error;
-      onTrouble();
+      onFailure();
       await new Promise((resume) => {
         setTimeout(resume, pauseMs);
         addEventListener("online", resume, { once: true });

@@ -1,4 +1,4 @@
-"""A run's record of its calls and their cost, and its budget."""
+"""Records a run's calls and their cost, within its budget."""
 
 from django.db import transaction
 from django.db.models import F
@@ -9,19 +9,19 @@ from judging.models import Call, Run
 from judging.runs.steps import Step
 
 
-class Ledger:
+class CallRecorder:
     def __init__(self, run: Run) -> None:
         self._run, self._budget = run, Budget(run.budget, run.cost or 0)
         self._own = Run.objects.filter(pk=run.pk, takeovers=run.takeovers)
         self._reserved: dict[int, float] = {}
         # By model, and None once it has given a usable reply.
-        self.causes_before_a_result: dict[str, list[str] | None] = {}
+        self.early_failures: dict[str, list[str] | None] = {}
 
-    def is_still_ours(self) -> bool:
+    def is_owned(self) -> bool:
         return self._own.filter(state=Run.State.ACTIVE).exists()
 
-    def say(self, status: str) -> None:
-        """Why the run is waiting, for whoever watches it."""
+    def set_message(self, status: str) -> None:
+        """Shows why the run is waiting."""
         if status != self._run.message:
             self._run.message = status
             self._own.filter(state=Run.State.ACTIVE).update(message=status)
@@ -30,12 +30,12 @@ class Ledger:
         self._reserved[id(step)] = self._budget.reserve(step.model, step.prompt)
 
     @transaction.atomic
-    def settle(self, step: Step, answer: Answer) -> Step | None:
+    def record(self, step: Step, answer: Answer) -> Step | None:
         call = self._call(step, answer)
-        following = step.settle(answer, call)
+        following = step.record(answer, call)
         if not call.failure:
-            self.causes_before_a_result[step.model.name] = None
-        elif (causes := self.causes_before_a_result.setdefault(step.model.name, [])) is not None:
+            self.early_failures[step.model.name] = None
+        elif (causes := self.early_failures.setdefault(step.model.name, [])) is not None:
             causes.append(call.cause)
         # A worker that was thought dead leaves the counting to the one that took over.
         has_ended = following is None and self._own.exists()
@@ -43,8 +43,8 @@ class Ledger:
         return following
 
     @transaction.atomic
-    def note_trouble(self, step: Step, answer: Answer, *, given_up: bool) -> None:
-        """A server's trouble says nothing of the model, so it leaves no rating and the work stays missing."""
+    def record_server_error(self, step: Step, answer: Answer, *, given_up: bool) -> None:
+        """Records a server's failure. It says nothing of the model, so the work stays missing, with no rating."""
         self._save(self._call(step, answer), done=False, failed=given_up)
 
     def _call(self, step: Step, answer: Answer) -> Call:

@@ -1,4 +1,4 @@
-"""One holder's share of an endpoint: how many calls it may have under way, and when it must hold back."""
+"""Shares an endpoint's limit on concurrent calls, and its pauses, among processes."""
 
 import math
 import time
@@ -12,47 +12,47 @@ from eqbench.llm.models import Endpoint
 SHARE_SECONDS = 15
 
 
-class Lanes:
+class Limiter:
     def __init__(self, base_url: str, limit: int) -> None:
         self.limit, self.busy = limit, 0
         self._base_url, self._holder = base_url, uuid.uuid4().hex
         self._granted, self._paused_until = 0, 0.0
         # Halved when the server says "too many", and grown by about one for each round of answers.
-        self._tolerated = float(limit)
+        self._window = float(limit)
 
     @property
     def has_room(self) -> bool:
-        return self.busy < min(self._granted, int(self._tolerated)) and time.time() >= self._paused_until
+        return self.busy < min(self._granted, int(self._window)) and time.time() >= self._paused_until
 
     @property
     def seconds_paused(self) -> float:
         return max(0, self._paused_until - time.time())
 
     def speed_up(self) -> None:
-        self._tolerated = min(self.limit, self._tolerated + 1 / self._tolerated)
+        self._window = min(self.limit, self._window + 1 / self._window)
 
     def slow_down(self, seconds: float) -> None:
         # The calls that were under way all get the same answer, and count as one.
         if time.time() >= self._paused_until:
-            self._tolerated = max(1, self._tolerated / 2)
+            self._window = max(1, self._window / 2)
         self._paused_until = max(self._paused_until, time.time() + seconds)
 
-    def take_one(self) -> bool:
-        """For a holder with a single call. Once it has the lane, calling this again keeps it."""
+    def acquire(self) -> bool:
+        """Takes a slot for a single call. Calling it again keeps the slot."""
         self.renew(1, most=1)
         self.busy = int(self.busy or self.has_room)
         return bool(self.busy)
 
     @transaction.atomic
     def renew(self, wanted: int, *, most: float = math.inf) -> None:
-        """Call it about every second. Others' lanes are never taken: they give up what is over their fair share."""
+        """Renews the share, which is due about every second. Others' slots are never taken, only given up."""
         endpoint, now = self._without_own_share(), time.time()
         others = endpoint.shares.values()
         limit = min([self.limit, *(share["limit"] for share in others)])
         fair = min(wanted, math.ceil(limit / (len(others) + 1))) if others else limit
         self._granted = int(max(0, min(fair, most, limit - sum(share["lanes"] for share in others))))
-        lanes = max(self._granted, self.busy)
-        endpoint.shares[self._holder] = {"limit": self.limit, "lanes": lanes, "until": now + SHARE_SECONDS}
+        slots = max(self._granted, self.busy)
+        endpoint.shares[self._holder] = {"limit": self.limit, "lanes": slots, "until": now + SHARE_SECONDS}
         endpoint.paused_until = self._paused_until = max(endpoint.paused_until, self._paused_until)
         endpoint.save()
 
@@ -64,6 +64,8 @@ class Lanes:
         endpoint, _ = Endpoint.objects.select_for_update().get_or_create(base_url=self._base_url)
         now = time.time()
         endpoint.shares = {
-            who: one for who, one in endpoint.shares.items() if who != self._holder and one["until"] > now
+            holder: share
+            for holder, share in endpoint.shares.items()
+            if holder != self._holder and share["until"] > now
         }
         return endpoint
