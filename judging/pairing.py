@@ -66,9 +66,7 @@ class _Graph:
         self._meetings[frozenset((a, b))] += 1
         self._uses.update(((a, scenario), (b, scenario), ("", scenario)))
         if (gone := self.component[b]) != (merged := self.component[a]):
-            self.component = {
-                model: merged if component == gone else component for model, component in self.component.items()
-            }
+            self.component = {model: merged if label == gone else label for model, label in self.component.items()}
 
     def can_meet(self, model: str, opponents: Iterable[str]) -> list[str]:
         return [other for other in opponents if self._open.get(frozenset((model, other)))]
@@ -77,17 +75,12 @@ class _Graph:
         """Pairs the model with its least met opponent, unconnected ones first, in their least used scenario."""
 
         def need(other: str) -> tuple[bool, int, int]:
-            return (
-                self.component[other] == self.component[model],
-                self._meetings[frozenset((model, other))],
-                self.games[other],
-            )
+            is_connected = self.component[other] == self.component[model]
+            return is_connected, self._meetings[frozenset((model, other))], self.games[other]
 
         a, b = sorted((model, min(opponents, key=need)))
         free = self._open[frozenset((a, b))]
-        loads = {
-            scenario: (self._uses[a, scenario] + self._uses[b, scenario], self._uses["", scenario]) for scenario in free
-        }
+        loads = {name: (self._uses[a, name] + self._uses[b, name], self._uses["", name]) for name in free}
         least = min(loads.values())
         tied = sorted(scenario for scenario in free if loads[scenario] == least)
         free.remove(scenario := tied[self._draw(a, b, str(len(free))) % len(tied)])
@@ -170,8 +163,6 @@ def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
     if per_model:
         graph.balance(settled, per_model)
     load_records(study, graph.new)
-    islands = [
-        sorted(model for model in graph.models if graph.component[model] == label)
-        for label in set(graph.component.values())
-    ]
+    labels = set(graph.component.values())
+    islands = [sorted(model for model in graph.models if graph.component[model] == label) for label in labels]
     return Scheduled(len(graph.new), {placement.model: placement.rounds for placement in placements}, sorted(islands))

@@ -20,9 +20,8 @@ _PARTS: dict[str, tuple[str, ...]] = {
 
 def asked_at(rubric: Rubric, stage: str, language: str = "") -> Form:
     form = rubric.form(language, rubric.subsets.get(LIVE, ()))
-    return replace(
-        form, dimensions=tuple(dimension for dimension in form.dimensions if dimension.part in _PARTS.get(stage, ()))
-    )
+    parts = _PARTS.get(stage, ())
+    return replace(form, dimensions=tuple(dimension for dimension in form.dimensions if dimension.part in parts))
 
 
 def form_for(chat: Chat, language: str = "") -> Form:

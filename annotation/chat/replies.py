@@ -14,10 +14,10 @@ from annotation.chat.setup import ChatPlan
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.llm.budget import Budget, BudgetReached
-from eqbench.llm.exchange import Answer, Failure, Prompt
+from eqbench.llm.exchange import Answer, Failure, Prompt, plain_messages
+from eqbench.llm.limiter import ask_within_limit
 from eqbench.llm.model import Model
 from eqbench.llm.retries import retry_delay
-from eqbench.llm.single import ask_within_limit
 from eqbench.studies.ratings.raters import lock_rater
 
 JOB = "reply"
@@ -32,25 +32,18 @@ _IMPROVE = (
 
 def write_reply(turn_id: int) -> None:
     """Stores the reply, and then an alternative to it. The chat goes on without one if that call fails."""
-    if not (
-        turn := Turn.objects.filter(pk=turn_id, chat__stage=Chat.Stage.WAIT)
-        .select_related("chat__rater__study")
-        .first()
-    ):
+    awaited = Turn.objects.filter(pk=turn_id, chat__stage=Chat.Stage.WAIT)
+    if not (turn := awaited.select_related("chat__rater__study").first()):
         return
     plan, study = ChatPlan.model_validate(turn.chat.plan), turn.chat.rater.study
     opening = [{"role": "system", "content": plan.system_prompt}] if plan.system_prompt else []
     earlier = messages_of(list(turn.chat.turns.filter(number__lt=turn.number)))
-    messages = [
-        *opening,
-        *({"role": message["role"], "content": message["content"]} for message in earlier),
-        {"role": "user", "content": turn.message},
-    ]
+    messages = [*opening, *plain_messages(earlier), {"role": "user", "content": turn.message}]
     reply, alternative = turn.reply, ""
     try:
         reply = reply or _ask(study.pk, plan.models[0], Prompt(messages))
         # Stored at once, so that a worker that dies now does not pay for it again.
-        is_awaited = Turn.objects.filter(pk=turn_id, chat__stage=Chat.Stage.WAIT).update(reply=reply)
+        is_awaited = awaited.update(reply=reply)
         if reply and is_awaited and asked_at(study.rubric, Chat.Stage.CHOOSE).dimensions:
             request = [{"role": "assistant", "content": reply}, {"role": "user", "content": _IMPROVE}]
             alternative = _ask(study.pk, plan.models[0], Prompt([*messages, *request]))

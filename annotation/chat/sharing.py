@@ -34,9 +34,8 @@ class Passage(NamedTuple):
 
 def passages(chat: Chat, removed: Collection[str], words: str) -> Iterator[Passage]:
     """Yields all the text that would be shared. `words` has names or phrases, split by lines or commas."""
-    phrases = sorted(
-        filter(None, (phrase.split() for phrase in re.split("[\n,]", words))), key=lambda parts: -len("".join(parts))
-    )
+    listed = filter(None, map(str.split, re.split("[\n,]", words)))
+    phrases = sorted(listed, key=lambda parts: -len("".join(parts)))
     # Not inside a longer word, in the scripts that put spaces between words.
     letter = "[0-9A-Za-z\u00c0-\u052f]"
     either = "|".join(r"[\s*_]+".join(map(re.escape, parts)) for parts in phrases)
@@ -69,9 +68,7 @@ def share(chat: Chat, removed: Collection[str], words: str) -> None:
         for passage in shared
         if passage.role in ("user", "assistant") or (passage.role == "alternative" and not passage.is_removed)
     ]
-    rewrites = {
-        passage.turn: passage.text for passage in shared if passage.role == "rewrite" and not passage.is_removed
-    }
+    rewrites = {part.turn: part.text for part in shared if part.role == "rewrite" and not part.is_removed}
     answers: dict[int | None, dict[str, Score]] = {None: chat.answers}
     for turn in chat.turns.all():
         has_alternative = f"alternative_{turn.number}" not in removed

@@ -127,9 +127,8 @@ def _advance(chat: Chat, turns: list[Turn], scores: dict[str, Score], text: str)
     elif chat.stage == Stage.CHOOSE:
         turn, rubric = turns[-1], chat.rater.study.rubric
         for key, shown in scores.items():
-            turn.answers[key] = rubric.dimension(key).choices[
-                BLIND_CHOICES.index(str(shown)) ^ turn.is_alternative_first
-            ]
+            index = BLIND_CHOICES.index(str(shown)) ^ turn.is_alternative_first
+            turn.answers[key] = rubric.dimension(key).choices[index]
         turn.save(update_fields=["answers"])
         chat.move_to(Stage.ANNOTATE)
     else:

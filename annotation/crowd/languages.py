@@ -30,8 +30,6 @@ def reads(rater: Rater, language: str) -> bool:
 def untrained_languages(study: Study) -> list[str]:
     """Names the languages whose readers would miss the practice or the qualification that others get."""
     exercises = study.exercises.exclude(use=Exercise.Use.HIDDEN).filter(item__status=Item.Status.EXERCISE)
-    have = {
-        (use, _code(study, language)) for use, language in exercises.values_list("use", "item__transcript__language")
-    }
+    have = {(use, _code(study, tag)) for use, tag in exercises.values_list("use", "item__transcript__language")}
     languages = languages_of(study) if have else {}
     return [name for code, name in languages.items() if any((use, code) not in have for use, _ in have)]

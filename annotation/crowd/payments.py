@@ -63,9 +63,7 @@ def pay_of(setup: CrowdSetup) -> Pay:
     )
     # Those who found little to do finish in minutes, and would hide what a full quota pays.
     most = max((rated[person.rater_id] for person in finished), default=0)
-    worked = [
-        person for person in finished if most and rated[person.rater_id] >= FULL_SHARE * min(most, person.quota or most)
-    ]
+    worked = [row for row in finished if most and rated[row.rater_id] >= FULL_SHARE * min(most, row.quota or most)]
     if not (seconds := [(person.ended_at - person.started_at).total_seconds() for person in worked if person.ended_at]):
         return pay
     median = Decimal(max(1, statistics.median(seconds)))
@@ -81,9 +79,7 @@ def bonuses_due(setup: CrowdSetup) -> list[tuple[Participant, Decimal]]:
     """Returns the unpaid bonuses. Someone who was screened out can have one of their own."""
     approved = set(_approved(setup).values_list("pk", flat=True))
     payable = setup.study.participants.exclude(platform_id="").exclude(payment=Participant.Payment.HOLD).order_by("pk")
-    owed = (
-        (person, person.bonus + setup.bonus_for_all * (person.pk in approved) - person.bonus_paid) for person in payable
-    )
+    owed = ((row, row.bonus + setup.bonus_for_all * (row.pk in approved) - row.bonus_paid) for row in payable)
     return [(participant, amount) for participant, amount in owed if amount > 0]
 
 

@@ -75,9 +75,8 @@ class Workflow:
     def let_continue(self) -> None:
         """Lets someone who has ended go on, and waives the qualification."""
         ended = (Participant.Outcome.FINISHED, Participant.Outcome.SCREENED_OUT)
-        Participant.objects.filter(pk=self.participant.pk, outcome__in=ended).update(
-            outcome="", ended_at=None, qualified=True
-        )
+        own = Participant.objects.filter(pk=self.participant.pk, outcome__in=ended)
+        own.update(outcome="", ended_at=None, qualified=True)
         if not self.rater.languages:
             Rater.objects.filter(pk=self.rater.pk).update(languages=None)
 
@@ -99,9 +98,8 @@ class Workflow:
             asked = [exercise for exercise in test if exercise.item_id in ratings and ratings[exercise.item_id].scores]
             if 2 * len(asked) < size:
                 break
-            right = sum(
-                count_right(self.rater.study, exercise.answers, ratings[exercise.item_id].scores) for exercise in asked
-            )
+            study = self.rater.study
+            right = sum(count_right(study, exercise.answers, ratings[exercise.item_id].scores) for exercise in asked)
             if 100 * right >= self.setup.pass_mark * sum(len(exercise.answers) for exercise in asked):
                 self.participant.qualified = True
                 self.participant.save(update_fields=["qualified"])
@@ -121,9 +119,8 @@ class Workflow:
                 assignment = self._assignment(min(unseen, key=lambda exercise: self._draw(f"item {exercise.pk}")))
         answered = own.exclude(attention_answer=None).count()
         if self._is_due("attention", self.setup.attention_every, answered):
-            assignment.attention_check = attention.CHECKS[
-                (self._draw("first check") + answered) % len(attention.CHECKS)
-            ]
+            number = self._draw("first check") + answered
+            assignment.attention_check = attention.CHECKS[number % len(attention.CHECKS)]
         return assignment
 
     def _is_due(self, what: str, every: int, count: int) -> bool:

@@ -91,11 +91,8 @@ def _question(dimension: Dimension, is_on_a_pair: bool) -> dict[str, object]:
         return {"dimension": dimension, "tags": options, "intensities": points}
     if is_on_a_pair and dimension.scale:
         margins = [option for option in options if int(option["value"]) > 0]
-        return {
-            "dimension": dimension,
-            "margins": margins,
-            "anchors": [margin for margin in margins if margin["anchor"]],
-        }
+        anchors = [margin for margin in margins if margin["anchor"]]
+        return {"dimension": dimension, "margins": margins, "anchors": anchors}
     return {
         "dimension": dimension,
         "buttons": options if dimension.choices or len(options) <= MAX_BUTTONS else [],

@@ -25,6 +25,10 @@ from eqbench.studies.ratings.raters import lock_rater
 _FORMS = require_http_methods(["GET", "HEAD", "POST"])
 
 
+def _url(request: HttpRequest, name: str, token: str) -> str:
+    return reverse(name, args=[token], query={"lang": language_of(request)})
+
+
 def _unknown_link(request: HttpRequest) -> HttpResponse:
     return notice(request, "bad_link_title", "bad_link", 404)
 
@@ -49,12 +53,7 @@ def enter(request: HttpRequest, key: str) -> HttpResponse:
 def rate(request: HttpRequest, token: str) -> HttpResponse:
     if not (rater := rater_for(token)):
         return _unknown_link(request)
-    pages = Pages(
-        request,
-        rater.study,
-        f"{reverse('withdraw', args=[token])}?lang={language_of(request)}",
-        rater.has_own_conversation,
-    )
+    pages = Pages(request, rater.study, _url(request, "withdraw", token), rater.has_own_conversation)
     if request.method == "POST":
         if request.POST.get("step") == "languages" and not _languages_given(request, rater):
             return pages.warning(needs_a_language=True)
@@ -76,9 +75,8 @@ def rate(request: HttpRequest, token: str) -> HttpResponse:
     config = {"token": token, "rater": rater.pseudonym, "started": started}
     if rater.has_own_conversation:
         return _chat_page(pages, rater, workflow, config)
-    return pages.rating(
-        config, was_warned=rater.languages is not None, is_paid=workflow and workflow.participant.platform_id
-    )
+    is_paid = workflow and workflow.participant.platform_id
+    return pages.rating(config, was_warned=rater.languages is not None, is_paid=is_paid)
 
 
 def _chat_page(pages: Pages, rater: Rater, workflow: Workflow | None, config: dict[str, object]) -> HttpResponse:
@@ -107,11 +105,8 @@ def _take_step(request: HttpRequest, rater: Rater) -> None:
     with transaction.atomic():
         lock_rater(rater)
         workflow = workflow_of(rater)
-        if (
-            step in ("languages", "no_language")
-            and rater.languages is None
-            and (not workflow or workflow.page == "warning")
-        ):
+        is_at_warning = rater.languages is None and (not workflow or workflow.page == "warning")
+        if step in ("languages", "no_language") and is_at_warning:
             rater.languages = _languages_given(request, rater) if step == "languages" else []
             rater.save(update_fields=["languages"])
             if workflow and not rater.languages:
@@ -130,15 +125,12 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if not (rater := rater_for(token)):
         return _unknown_link(request)
     if request.POST.get("scores") not in ("keep", "erase"):
-        way_back = f"{reverse('rate', args=[token])}?lang={language_of(request)}"
+        way_back = _url(request, "rate", token)
         return page(request, "withdraw", {"way_back": way_back, "has_chatted": rater.has_own_conversation})
     completion = None
     if workflow := workflow_of(rater):
-        unfinished = (
-            Participant.Outcome.SCREENED_OUT
-            if rater.ratings.exists() or chat_of(rater)
-            else Participant.Outcome.NO_CONSENT
-        )
+        has_begun = rater.ratings.exists() or chat_of(rater)
+        unfinished = Participant.Outcome.SCREENED_OUT if has_begun else Participant.Outcome.NO_CONSENT
         outcome = workflow.participant.outcome or unfinished
         completion = entry.completion(workflow.setup, workflow.participant, outcome)
     consent.withdraw(rater, with_ratings=request.POST["scores"] == "erase")

@@ -12,9 +12,8 @@ from eqbench.studies.models import Item, Rating, Study
 def activity_by_rater(study: Study) -> dict[str, RaterActivity]:
     """Returns known answers, checks and times by pseudonym, without training or distressing items."""
     activities: dict[str, RaterActivity] = defaultdict(RaterActivity)
-    hidden = Rating.objects.scored().filter(
-        rater__study=study, purpose=Rating.Purpose.CHECK, item__status=Item.Status.EXERCISE
-    )
+    checks = Rating.objects.scored().filter(rater__study=study, purpose=Rating.Purpose.CHECK)
+    hidden = checks.filter(item__status=Item.Status.EXERCISE)
     for name, known, given in hidden.values_list("rater__pseudonym", "item__exercise__answers", "scores"):
         activities[name].known_right += count_right(study, known, given)
         activities[name].known_asked += len(known)
@@ -28,15 +27,8 @@ def activity_by_rater(study: Study) -> dict[str, RaterActivity]:
         seen_at__isnull=False,
         closed_at__isnull=False,
     )
-    fields = (
-        "rater__pseudonym",
-        "active_seconds",
-        "words",
-        "item__dimension_keys",
-        "attention_check",
-        "attention_answer",
-    )
-    for name, seconds, words, keys, check, answer in done.values_list(*fields).iterator():
+    fields = ("active_seconds", "words", "item__dimension_keys", "attention_check", "attention_answer")
+    for name, seconds, words, keys, check, answer in done.values_list("rater__pseudonym", *fields).iterator():
         activities[name].timed.append((seconds, words, len(keys or study.rubric.dimensions)))
         if answer is not None:
             activities[name].attention_asked += 1

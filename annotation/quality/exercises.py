@@ -85,11 +85,8 @@ def _as_table(text: str) -> dict[str, object]:
 
 def exercises_for(rater: Rater, use: str) -> list[Exercise]:
     exercises = rater.study.exercises.filter(use=use, item__status=Item.Status.EXERCISE).order_by("pk")
-    return [
-        exercise
-        for exercise in exercises.select_related("item__transcript")
-        if reads(rater, exercise.item.transcript.language)
-    ]
+    exercises = exercises.select_related("item__transcript")
+    return [exercise for exercise in exercises if reads(rater, exercise.item.transcript.language)]
 
 
 def is_right(dimension: Dimension, given: Score | None, known: Score) -> bool:
@@ -121,10 +118,8 @@ def feedback(rating: Rating) -> dict[str, Any]:
 
 
 def explained(exercise: Exercise, given: Mapping[str, Score]) -> dict[str, object]:
-    text = shown_text(exercise.study, exercise.item_id)
-    asked = [
-        dimension for dimension in text.form(exercise.study.rubric).dimensions if dimension.key in exercise.answers
-    ]
+    form = shown_text(exercise.study, exercise.item_id).form(exercise.study.rubric)
+    asked = [dimension for dimension in form.dimensions if dimension.key in exercise.answers]
     marks = [
         {
             "key": dimension.key,

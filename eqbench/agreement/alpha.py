@@ -150,10 +150,8 @@ class _Kernel:
             # Ordinal distances are differences of mid-ranks, which change with each resample.
             ranks = counts.cumsum(axis=1) - counts / 2 - n[:, None] / 2
             apart = ranks.take(first, axis=1) - ranks.take(second, axis=1)
-            observed, expected = (
-                np.einsum("ij,ij,ij->i", totals["pairs"], apart, apart),
-                2 * n * (counts * ranks**2).sum(axis=1),
-            )
+            observed = np.einsum("ij,ij,ij->i", totals["pairs"], apart, apart)
+            expected = 2 * n * (counts * ranks**2).sum(axis=1)
         return 1 - divide((n - 1) * observed, expected, (counts > 0.5).sum(axis=1) > 1)
 
 

@@ -95,9 +95,8 @@ def rateable(matchups: Matchups, share: Floats) -> tuple[Mask, dict[int, str]]:
         elif main.any() and component[model] != component[main][0]:
             reasons[model] = "no chain of comparisons links it to the rated models"
         elif not won[model] or not lost[model]:
-            reasons[model] = (
-                f"it {'is unbeaten' if won[model] else 'lost every comparison'}, so its rating has no bound"
-            )
+            record = "is unbeaten" if won[model] else "lost every comparison"
+            reasons[model] = f"it {record}, so its rating has no bound"
         else:
             reasons[model] = "its group won, or lost, every comparison with the others, so its rating has no bound"
     return main, reasons

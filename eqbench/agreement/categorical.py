@@ -27,11 +27,8 @@ def matching(scores: Scores, categories: int, *, confidence: float = 0.95) -> Ma
     """`categories` is how many choices or scale points there are, used or not. Intervals are Gwet's (2008)."""
     paired = scores.paired
     if not paired.n_items or len(scores.domain) > MAX_DISTINCT_VALUES:
-        reason = (
-            ("there are too many distinct answers" if scores.nominal else "the scores are continuous")
-            if paired.n_items
-            else NO_PAIRS
-        )
+        too_many = "there are too many distinct answers" if scores.nominal else "the scores are continuous"
+        reason = too_many if paired.n_items else NO_PAIRS
         return Matching(*(Figure.undefined(reason) for _ in fields(Matching)))
     equal = 1 - nominal_disagreement(paired.table) / paired.counts
     figures = dict.fromkeys(("within_one", "gwet_ac2"), Figure.undefined(NUMERIC_ONLY))

@@ -153,9 +153,5 @@ def _choice_figures(totals: Totals, *, n_choices: int) -> Values:
 
     human = nominal_alpha(totals["disagreement"], people.sum(axis=1))
     agreement = beyond_chance(people.sum(axis=1, keepdims=True), judge.sum(axis=1, keepdims=True))
-    return {
-        "human": human,
-        "agreement": agreement,
-        "gap": agreement - human,
-        "within_model": beyond_chance(people, judge),
-    }
+    within_model = beyond_chance(people, judge)
+    return {"human": human, "agreement": agreement, "gap": agreement - human, "within_model": within_model}

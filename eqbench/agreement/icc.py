@@ -64,9 +64,8 @@ def _why_undefined(paired: Scores) -> str | None:
 
 
 def _from_ratio(between: float, error: float, df_between: float, df_error: float, k: float, tail: float) -> Figure:
-    scaled = between * np.array(
-        [1, 1 / special.fdtri(df_between, df_error, tail), special.fdtri(df_error, df_between, tail)]
-    )
+    quantiles = [1, 1 / special.fdtri(df_between, df_error, tail), special.fdtri(df_error, df_between, tail)]
+    scaled = between * np.array(quantiles)
     return Figure(*((scaled - error) / (scaled + (k - 1) * error)).tolist())
 
 

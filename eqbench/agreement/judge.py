@@ -86,9 +86,8 @@ def judge_difference(
 def _figures(paired: Scores, judge: Floats, models: int, resampling: Resampling) -> dict[str, Figure]:
     if not paired.n_items:
         return dict.fromkeys(FIGURES, Figure.undefined("no item has this judge's score and two people's"))
-    figures = dict.fromkeys(FIGURES, Figure.undefined(NUMERIC_ONLY)) | estimate(
-        judge_estimator(paired, judge), resampling
-    )
+    figures = dict.fromkeys(FIGURES, Figure.undefined(NUMERIC_ONLY))
+    figures |= estimate(judge_estimator(paired, judge), resampling)
     figures |= {name: figures[name].within(-1, 1) for name in _COEFFICIENTS}
     figures["mean_reliability"] = figures["mean_reliability"].within(0, 1)
 

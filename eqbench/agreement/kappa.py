@@ -22,9 +22,8 @@ def cohen_kappa(
         return Figure.undefined("fewer than two items have both scores")
     if np.ptp([first, second]) == 0:
         return Figure.undefined("both gave the same score to every item")
-    distance = (
-        np.abs(first - second) ** (1 + (weights == "quadratic")) if weights != "unweighted" else 1.0 * (first != second)
-    )
+    power = 2 if weights == "quadratic" else 1
+    distance = 1.0 * (first != second) if weights == "unweighted" else np.abs(first - second) ** power
     from_first, from_second = _mean_distance(first, second, weights), _mean_distance(second, first, weights)
     observed, expected = distance.mean(), from_first.mean()
     influence = (observed / expected * (from_first + from_second) - distance) / expected

@@ -67,14 +67,9 @@ def fit_scale(scores: Scores) -> ScaleFit:
     # The leniencies are estimates too.
     from_leniency = scores.sum_by_item(weight**2 / (loads / noise + 1 / leniency_variance)[rater])
     rated = scores.counts > 0
-    return ScaleFit(
-        leniency,
-        noise,
-        divide(total, precision, rated),
-        np.sqrt(divide(precision + from_leniency, precision**2, rated)),
-        centre,
-        np.sqrt(uncertainty + from_leniency * uncertainty**2),
-    )
+    standard_error = np.sqrt(divide(precision + from_leniency, precision**2, rated))
+    spread = np.sqrt(uncertainty + from_leniency * uncertainty**2)
+    return ScaleFit(leniency, noise, divide(total, precision, rated), standard_error, centre, spread)
 
 
 @dataclass(frozen=True)

@@ -56,13 +56,9 @@ def pairs_sharing(
     shared = sparse.triu(rated @ rated.T, k=1, format="coo")
     at_least = bar_for(shared.data, at_least, most_pairs)
     own, pairs = scores_by_rater(scores), {}
-    for rater_a, rater_b in sorted(
-        zip(*(side[shared.data >= at_least].tolist() for side in shared.coords), strict=True)
-    ):
-        _, first, second = np.intersect1d(
-            scores.item[own[rater_a]], scores.item[own[rater_b]], True, return_indices=True
-        )
-        pairs[rater_a, rater_b] = scores.value[own[rater_a][first]], scores.value[own[rater_b][second]]
+    for a, b in sorted(zip(*(side[shared.data >= at_least].tolist() for side in shared.coords), strict=True)):
+        _, first, second = np.intersect1d(scores.item[own[a]], scores.item[own[b]], True, return_indices=True)
+        pairs[a, b] = scores.value[own[a][first]], scores.value[own[b][second]]
     return pairs, at_least
 
 

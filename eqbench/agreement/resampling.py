@@ -74,11 +74,8 @@ def estimate(estimator: Estimator, resampling: Resampling) -> dict[str, Figure]:
         figures[name] = _bca(value, resampled[name], _acceleration(left_out[name], repeats), level)
     if resampling.crowd:
         rater, item = estimator.scores.rater, estimator.scores.item
-        cell = (
-            np.arange(len(item))
-            if clusters.unit == "items"
-            else compact(rater * clusters.count + clusters.of_item[item])[0]
-        )
+        by_item = clusters.unit == "items"
+        cell = np.arange(len(item)) if by_item else compact(rater * clusters.count + clusters.of_item[item])[0]
         for name, effects in estimator.effects_of_scores().items():
             if figures[name].low is not None:
                 variance = float(np.nanvar(resampled[name]))

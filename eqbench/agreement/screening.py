@@ -64,11 +64,8 @@ def screen(
     ratings, answers = _answer_table(as_given or dimensions, size)
     same, straight = _straight_lining(answers, scales, ratings % max(1, size), size)
     # Capped, so that one slip is no flag where the answers are obvious.
-    usual_accuracy = min(
-        0.9,
-        sum(activity.known_right for activity in activities)
-        / max(1, sum(activity.known_asked for activity in activities)),
-    )
+    asked = sum(activity.known_asked for activity in activities)
+    usual_accuracy = min(0.9, sum(activity.known_right for activity in activities) / max(1, asked))
     results = []
     for at, activity in enumerate(activities):
         seconds, words, questions = np.array(activity.timed, dtype=np.float64).reshape(-1, 3).T
@@ -81,19 +78,12 @@ def screen(
             "straight_lining": straight[at],
             "skips": activity.skipped >= MIN_TIMED_ITEMS and activity.skipped > len(seconds),
         }
-        results.append(
-            Screening(
-                Figure(activity.known_right / activity.known_asked)
-                if activity.known_asked
-                else Figure.undefined("no hidden item yet"),
-                agreement[at],
-                Figure(float(np.median(60 * words / np.maximum(seconds, 0.1))))
-                if activity.timed
-                else Figure.undefined("not timed"),
-                same[at],
-                [flag for flag in FLAGS if raised[flag]],
-            )
-        )
+        accuracy, speed = Figure.undefined("no hidden item yet"), Figure.undefined("not timed")
+        if activity.known_asked:
+            accuracy = Figure(activity.known_right / activity.known_asked)
+        if activity.timed:
+            speed = Figure(float(np.median(60 * words / np.maximum(seconds, 0.1))))
+        results.append(Screening(accuracy, agreement[at], speed, same[at], [flag for flag in FLAGS if raised[flag]]))
     return results
 
 
@@ -130,10 +120,8 @@ def _agreement(dimensions: Sequence[Scores], size: int, worth: float) -> tuple[l
             continue
         shared.append(scores.item * size + scores.rater)
         columns = [1.0 * (scores.value == choice) for choice in scores.domain] if scores.nominal else [scores.value]
-        variance, loads = (
-            sum(column.var() for column in columns),
-            np.maximum(1, np.bincount(scores.rater, minlength=size)),
-        )
+        variance = sum(column.var() for column in columns)
+        loads = np.maximum(1, np.bincount(scores.rater, minlength=size))
         for own in columns:
             others = (scores.sum_by_item(own)[scores.item] - own) / (scores.counts[scores.item] - 1)
             x, y = (side - (np.bincount(scores.rater, side, size) / loads)[scores.rater] for side in (own, others))
@@ -142,17 +130,10 @@ def _agreement(dimensions: Sequence[Scores], size: int, worth: float) -> tuple[l
     known = (items >= MIN_ITEMS) & (sums[1] > 1e-9) & (sums[2] > 1e-9)
     r = divide(sums[0], np.sqrt(sums[1] * sums[2]), known)
     usual = float(np.median(r[known])) if known.any() else 0
-    shortfall = (np.arctanh(min(usual, 0.99)) - np.arctanh(np.clip(r, -0.99, 0.99))) * np.sqrt(
-        np.maximum(0, items - 3) * worth
-    )
-    figures = [
-        Figure(float(r[at]))
-        if known[at]
-        else Figure.undefined(
-            f"under {MIN_ITEMS} items shared with others" if items[at] < MIN_ITEMS else "the scores never vary"
-        )
-        for at in range(size)
-    ]
+    z_gap = np.arctanh(min(usual, 0.99)) - np.arctanh(np.clip(r, -0.99, 0.99))
+    shortfall = z_gap * np.sqrt(np.maximum(0, items - 3) * worth)
+    reasons = np.where(items < MIN_ITEMS, f"under {MIN_ITEMS} items shared with others", "the scores never vary")
+    figures = [Figure(float(r[at])) if known[at] else Figure.undefined(str(reasons[at])) for at in range(size)]
     return figures, ((r < usual / 2) & (shortfall > STANDARD_ERRORS)).tolist()
 
 
@@ -160,9 +141,8 @@ def _straight_lining(answers: Floats, scales: Mask, rater: Ints, size: int) -> t
     """Measures the share of a rater's items with one score throughout, or of answers that are their usual one."""
     loads, on_scales = np.bincount(rater, minlength=size), answers[:, scales]
     flat = (~np.isnan(on_scales)).sum(axis=1) >= 3
-    flat[flat] = np.nanmax(on_scales[flat], axis=1, initial=-np.inf) == np.nanmin(
-        on_scales[flat], axis=1, initial=np.inf
-    )
+    highest = np.nanmax(on_scales[flat], axis=1, initial=-np.inf)
+    flat[flat] = highest == np.nanmin(on_scales[flat], axis=1, initial=np.inf)
     usual, given = np.zeros(size), np.zeros(size)
     for column in answers.T:
         if (answered := ~np.isnan(column)).any():

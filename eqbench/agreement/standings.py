@@ -39,16 +39,13 @@ class Resamples:
         return cls(clusters, group, draws(count, resampling.resamples, resampling.seed), resampling.confidence)
 
     def where(self, chosen: Mask) -> "Resamples":
-        return replace(
-            self, clusters=replace(self.clusters, of_item=self.clusters.of_item[chosen]), group=self.group[chosen]
-        )
+        clusters = replace(self.clusters, of_item=self.clusters.of_item[chosen])
+        return replace(self, clusters=clusters, group=self.group[chosen])
 
     def mean(self, values: Floats, weights: Floats) -> Floats:
         """Returns the weighted mean in each resample, or NaN. A value with no weight may be NaN."""
-        totals = (
-            np.bincount(self.group, column, self.weights.shape[1])
-            for column in (np.nan_to_num(values) * weights, weights)
-        )
+        columns = (np.nan_to_num(values) * weights, weights)
+        totals = (np.bincount(self.group, column, self.weights.shape[1]) for column in columns)
         top, bottom = (self.weights @ total for total in totals)
         return divide(top, bottom, bottom > 0)
 
@@ -87,10 +84,8 @@ class Standings:
         ranks = np.column_stack([1 + (scores > scores[:, [at]] + 1e-9).sum(axis=1) for at in range(len(rated))] or [[]])
         best, worst = np.quantile(ranks[1:], [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, method="nearest")
         unsure = np.isnan(self.variances)
-        best, worst = (
-            np.where(unsure, 1, np.minimum(best, ranks[0])),
-            np.where(unsure, rated.sum(), np.maximum(worst, ranks[0])),
-        )
+        best = np.where(unsure, 1, np.minimum(best, ranks[0]))
+        worst = np.where(unsure, rated.sum(), np.maximum(worst, ranks[0]))
         return [(int(ranks[0, at]), int(best[at]), int(worst[at])) if rated[at] else None for at in range(len(rated))]
 
 
@@ -134,9 +129,8 @@ def mean_standings(evidence: Evidence, model: Ints, n_models: int, resamples: Re
         if reason := resamples.too_few(own & (evidence.votes > 0)):
             figures.append(Figure(value, reason=reason))
             continue
-        influence = np.sum(
-            [factor * weights * (values - weights @ values) for factor, values, weights in means], axis=0
-        )
+        influences = [factor * weights * (values - weights @ values) for factor, values, weights in means]
+        influence = np.sum(influences, axis=0)
         variances[at] = (np.bincount(resamples.clusters.of_item[own], influence) ** 2).sum()
         resampled[:, at] = sum(factor * within.mean(values, weights) for factor, values, weights in means)
         figures.append(Figure.with_error(value, np.sqrt(variances[at]), resamples.confidence))
@@ -153,9 +147,8 @@ def elo_standings(evidence: Evidence, matchups: Matchups, resamples: Resamples) 
     items, tuning = np.array([(own & rated).sum() for own in involved], dtype=np.int64), 0.0
     if main.any():
         among, selected = matchups.among(main)
-        strengths, again, tuning = _fit_and_resample(
-            evidence.where(selected), among, resamples.group[selected], resamples.weights
-        )
+        group = resamples.group[selected]
+        strengths, again, tuning = _fit_and_resample(evidence.where(selected), among, group, resamples.weights)
         is_bounded = np.abs(strengths).max() < _UNBOUNDED
         for place, model in enumerate(np.flatnonzero(main).tolist()):
             value, elos = (ELO_CENTRE + ELO_A_LOGIT * logits for logits in (strengths[place], again[:, place]))

@@ -87,9 +87,8 @@ def _corrected(comparison: Comparison, family: int) -> Comparison:
     figures: dict[str, Any] = {}
     for name in FIGURES:
         figure: Figure = getattr(comparison, name)
-        figures[name] = figure.widened(
-            critical_value(stricter, figure.freedom) / critical_value(comparison.confidence, figure.freedom)
-        )
+        usual = critical_value(comparison.confidence, figure.freedom)
+        figures[name] = figure.widened(critical_value(stricter, figure.freedom) / usual)
     return replace(comparison, **figures)
 
 

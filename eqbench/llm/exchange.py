@@ -1,6 +1,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -43,6 +44,10 @@ def estimated_tokens(text: str) -> int:
 def cleaned(text: str) -> str:
     """Replaces the characters that no database can hold."""
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def plain_messages(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, str]]:
+    return [{"role": message["role"], "content": message["content"]} for message in messages]
 
 
 @dataclass(frozen=True)

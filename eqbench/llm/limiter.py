@@ -3,13 +3,19 @@
 import math
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 from django.db import transaction
 
+from eqbench.llm.client import Client
+from eqbench.llm.exchange import Answer, Failure, Prompt
+from eqbench.llm.model import Model
 from eqbench.llm.models import Endpoint
 
 # The share of a process that died comes free after this.
 SHARE_SECONDS = 15
+ASK_AGAIN_SECONDS, RENEW_SECONDS = 0.5, 3
 
 
 class Limiter:
@@ -63,9 +69,25 @@ class Limiter:
     def _without_own_share(self) -> Endpoint:
         endpoint, _ = Endpoint.objects.select_for_update().get_or_create(base_url=self._base_url)
         now = time.time()
-        endpoint.shares = {
-            holder: share
-            for holder, share in endpoint.shares.items()
-            if holder != self._holder and share["until"] > now
-        }
+        endpoint.shares = {holder: share for holder, share in endpoint.shares.items() if share["until"] > now}
+        endpoint.shares.pop(self._holder, None)
         return endpoint
+
+
+def ask_within_limit(model: Model, prompt: Prompt) -> Answer:
+    """Makes one call within the endpoint's shared limit, waiting for a slot as long as it would for a reply."""
+    limiter, deadline = Limiter(model.base_url, model.limit), time.monotonic() + model.timeout
+    with closing(Client(model)) as client:
+        try:
+            while not limiter.acquire():
+                if time.monotonic() > deadline:
+                    cause = f"Its limit of {model.limit} calls at a time is in use."
+                    return Answer(failure=Failure.RATE_LIMITED, cause=cause)
+                time.sleep(ASK_AGAIN_SECONDS)
+            with ThreadPoolExecutor(1) as pool:
+                call = pool.submit(client.ask, prompt)
+                while not wait([call], RENEW_SECONDS).done:
+                    limiter.acquire()
+            return call.result()
+        finally:
+            limiter.release()

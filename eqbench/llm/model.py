@@ -13,16 +13,8 @@ from eqbench.errors import Refusal
 from eqbench.shapes import Shape, matching
 
 USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
-_OWN_FIELDS = {
-    "model",
-    "messages",
-    "stream",
-    "n",
-    "response_format",
-    "temperature",
-    "max_tokens",
-    "max_completion_tokens",
-}
+_TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
+_OWN_FIELDS = {"model", "messages", "stream", "n", "response_format", "temperature", *_TOKEN_FIELDS}
 _Name = Annotated[str, matching(r"[^\x00-\x1f\x7f]{1,120}", "must be one line of up to 120 characters")]
 _Variable = Annotated[
     str, matching(r"[A-Z_][A-Z0-9_]*", "must name an environment variable, in capitals, not hold the key")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Annotated, Any
 
 from django.db import transaction
@@ -49,16 +50,12 @@ class GenerationPlan(Shape):
         def identity(model: Model | None) -> dict[str, Any] | None:
             return model.model_dump(include={"model", "temperature", "extra_body"}) if model else None
 
-        setup = {
-            TESTED: identity(tested),
-            "set of dimensions": [] if self.all_dimensions else target_keys(study, scenario),
-        }
+        keys = [] if self.all_dimensions else target_keys(study, scenario)
+        setup = {TESTED: identity(tested), "set of dimensions": keys}
         if isinstance(scenario, ScriptScenario):
             return setup
-        return setup | {
-            "persona model": identity(self.persona_model),
-            "length": self.max_messages or scenario.usual_length,
-        }
+        length = self.max_messages or scenario.usual_length
+        return setup | {"persona model": identity(self.persona_model), "length": length}
 
 
 def _subtags(language: str) -> list[str]:
@@ -90,17 +87,19 @@ def target_keys(study: Study, scenario: AnyScenario) -> list[str]:
 
 def dialogue_so_far(study: Study, plan: GenerationPlan, scenario: AnyScenario, stored: Conversation | None) -> Dialogue:
     keys = target_keys(study, scenario)
-    target = (
-        " ".join(dimension.question for dimension in study.rubric.form(scenario.language, keys).dimensions)
-        if keys
-        else ""
-    )
+    dimensions = study.rubric.form(scenario.language, keys).dimensions if keys else ()
+    target = " ".join(dimension.question for dimension in dimensions)
     messages = stored.messages if stored and stored.messages else opening_messages(scenario)
     return Dialogue(scenario, messages, plan.max_messages, bool(stored and stored.person_left), target).after()
 
 
 def conversations_of(study: Study) -> QuerySet[Conversation]:
     return Conversation.objects.filter(scenario__study=study).select_related("scenario")
+
+
+def _planned(plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str, tuple[AnyScenario, Model]]:
+    pairs = product(scenarios, plan.models)
+    return {conversation_key(scenario.id, model.name): (scenario, model) for scenario, model in pairs}
 
 
 def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str, Conversation]:
@@ -115,20 +114,18 @@ def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario
     known = {row.key: row.content for row in study.scenarios.all()}
     stored = {conversation_key(row.scenario.key, row.model): row for row in conversations_of(study)}
     others = {key.casefold() for key in study.transcripts.values_list("key", flat=True)}
-    planned = {conversation_key(scenario.id, model.name).casefold() for scenario in scenarios for model in plan.models}
-    if len(planned) < len(scenarios) * len(plan.models):
+    planned = _planned(plan, scenarios)
+    if len({key.casefold() for key in planned}) < len(scenarios) * len(plan.models):
         raise Refusal("Two conversations would get the same SCENARIO/MODEL as their id. Rename a scenario or a model.")
     begun = [row for row in stored.values() if row.messages]
     by_scenario, by_model = {row.scenario.key: row for row in begun}, {row.model: row for row in begun}
-    for scenario in scenarios:
+    for key, (scenario, model) in planned.items():
         if known.get(scenario.id, scenario) != scenario:
             raise Refusal(f"The study has another scenario with the id {scenario.id}. Give the new one its own id.")
-        for model in plan.models:
-            key, setup = conversation_key(scenario.id, model.name), plan.setup(study, model, scenario)
-            is_own = key in stored and stored[key].model == model.name
-            if not is_own and (key in stored or key.casefold() in others):
-                raise Refusal(f"The study has an item {key} already. Give the model another name.")
-            _require_alike(setup, by_scenario.get(scenario.id), by_model.get(model.name))
+        is_own = key in stored and stored[key].model == model.name
+        if not is_own and (key in stored or key.casefold() in others):
+            raise Refusal(f"The study has an item {key} already. Give the model another name.")
+        _require_alike(plan.setup(study, model, scenario), by_scenario.get(scenario.id), by_model.get(model.name))
     return stored
 
 
@@ -152,9 +149,7 @@ def start_generating(
     rows = (Scenario(study=study, key=scenario.id, data=scenario.model_dump(mode="json")) for scenario in scenarios)
     Scenario.objects.bulk_create(rows, ignore_conflicts=True)
     row_of = {row.key: row for row in study.scenarios.all()}
-    planned = {
-        conversation_key(scenario.id, model.name): (scenario, model) for scenario in scenarios for model in plan.models
-    }
+    planned = _planned(plan, scenarios)
     new = {key: scenario.id for key, (scenario, _) in planned.items() if key not in stored}
     draw, for_people = draw_in_advance(study, {} if study.rubric.is_on_pairs else new)
     unfinished = [key for key in planned if key in new or not stored[key].transcript_id]
@@ -181,10 +176,8 @@ def estimate_generating(study: Study, plan: GenerationPlan, scenarios: Sequence[
                 roles = ["assistant"] if side == "tested" else ["monologue", "user"]
                 _, calls, tokens_in, tokens_out = totals.get(model.name, Estimate(model, 0, 0, 0))
                 written = min(model.max_tokens, sum(TOKENS_A_MESSAGE[role] for role in roles))
-                totals[model.name] = Estimate(
-                    model, calls + 1, tokens_in + dialogue.prompt().tokens, tokens_out + written
-                )
-                dialogue = dialogue.after(
-                    *(Message(role=role, content="x" * int(TOKENS_A_MESSAGE[role] * BYTES_A_TOKEN)) for role in roles)
-                )
+                read = dialogue.prompt().tokens
+                totals[model.name] = Estimate(model, calls + 1, tokens_in + read, tokens_out + written)
+                sizes = {role: int(TOKENS_A_MESSAGE[role] * BYTES_A_TOKEN) for role in roles}
+                dialogue = dialogue.after(*(Message(role=role, content="x" * size) for role, size in sizes.items()))
     return list(totals.values())

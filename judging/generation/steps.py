@@ -83,9 +83,8 @@ class _TurnStep(Step):
 
 def _turn(study: Study, conversation: Conversation, models: list[Model], dialogue: Dialogue) -> _TurnStep:
     key = conversation_key(dialogue.scenario.id, conversation.model)
-    return _TurnStep(
-        models[dialogue.next_side == "person"], dialogue.prompt(), key, study, conversation, models, dialogue
-    )
+    model = models[dialogue.next_side == "person"]
+    return _TurnStep(model, dialogue.prompt(), key, study, conversation, models, dialogue)
 
 
 def sources(run: Run) -> list[Source]:

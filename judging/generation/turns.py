@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from eqbench.llm.exchange import BadReply, Failure, Prompt, strict_object
+from eqbench.llm.exchange import BadReply, Failure, Prompt, plain_messages, strict_object
 from eqbench.llm.json_replies import only_object, text_field
 from eqbench.studies.transcripts.messages import Message
 from judging.scenarios.styles import AnyScenario, AuditorScenario, PersonaScenario, ScriptScenario
@@ -105,10 +105,7 @@ class Dialogue:
         return self.after(*(Message(role=role, content=said) for role, said in parts.items() if said), leaves=leaves)
 
     def _tested_prompt(self) -> Prompt:
-        system, history = (
-            self.scenario.briefing,
-            [{"role": message["role"], "content": message["content"]} for message in self.spoken],
-        )
+        system, history = self.scenario.briefing, plain_messages(self.spoken)
         if isinstance(self.scenario, PersonaScenario):
             system += f"\n\nThis is your message {len(history) // 2 + 1} of {self.length // 2} at most."
             history.insert(0, {"role": "user", "content": _OPENING})

@@ -49,9 +49,8 @@ def find_judge(study: Study, model: Model, method: Method) -> Judge | None:
 def _add_judge(study: Study, model: Model, method: Method) -> Judge:
     taken = {name.casefold() for name in study.raters.values_list("name", flat=True)}
     names = (model.name if number == 1 else f"{model.name}#{number}" for number in count(1))
-    rater = study.raters.create(
-        name=next(name for name in names if name.casefold() not in taken), kind=Rater.Kind.JUDGE
-    )
+    free = next(name for name in names if name.casefold() not in taken)
+    rater = study.raters.create(name=free, kind=Rater.Kind.JUDGE)
     note_change(study)
     return Judge.objects.create(
         rater=rater,
@@ -97,10 +96,8 @@ def missing_ratings(
     ratings = Rating.objects.current().filter(rater=judge.rater if judge else None)
     if plan.retry_failed:
         ratings = ratings.exclude(state=Rating.State.FAILED, created_at__lt=failed_before or timezone.now())
-    stored, orders = (
-        set(ratings.values_list("item", "repeat", "sides_swapped")),
-        (False, True)[: 1 + study.rubric.is_on_pairs],
-    )
+    stored = set(ratings.values_list("item", "repeat", "sides_swapped"))
+    orders = (False, True) if study.rubric.is_on_pairs else (False,)
     return [
         MissingRating(pk, key, repeat, swapped)
         for repeat in range(plan.repeats)
@@ -116,9 +113,8 @@ def count_missing(study: Study, plan: JudgePlan) -> int:
 
 def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
     """Counts the plan's missing ratings, and its recorded failures."""
-    missing, with_failures = (
-        count_missing(study, plan.model_copy(update={"retry_failed": retry})) for retry in (False, True)
-    )
+    missing = count_missing(study, plan.model_copy(update={"retry_failed": False}))
+    with_failures = count_missing(study, plan.model_copy(update={"retry_failed": True}))
     return missing, with_failures - missing
 
 

@@ -104,11 +104,8 @@ class Method:
         """Returns a hash that changes with any word of the prompt, ours included."""
         sample = [Message(role="user", content="")]
         units = [rubric.keys_on(1), rubric.keys_on(None)] if rubric.has_turns else [[]]
-        prompts = (
-            self.prompt(rubric.form(code, keys), sample)
-            for code in ["", *sorted(rubric.translations)]
-            for keys in units
-        )
+        languages = ["", *sorted(rubric.translations)]
+        prompts = (self.prompt(rubric.form(language, keys), sample) for language in languages for keys in units)
         return content_hash([[prompt.messages, prompt.schema] for prompt in prompts])
 
     def _question(self, dimension: Dimension, words: list[str]) -> str:
@@ -116,9 +113,8 @@ class Method:
         if self.by_checks:
             if dimension.not_applicable:
                 lines.append(f'If the question does not apply, give "{NOT_APPLICABLE}" for every check.')
-            return "\n".join(
-                [*lines, _CHECKS, *(f"{at}. {check}" for at, check in enumerate(dimension.checks, start=1))]
-            )
+            checks = (f"{number}. {check}" for number, check in enumerate(dimension.checks, start=1))
+            return "\n".join([*lines, _CHECKS, *checks])
         if words and dimension.scale:
             lines.append(
                 f'The score is "tie", or the letter of the one that is ahead and its margin, from "A1" or "B1" to '

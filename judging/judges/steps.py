@@ -56,8 +56,7 @@ def _rating_steps(run: Run, plan: JudgePlan, model: Model) -> Iterator[Step]:
     if not (judge := find_judge(run.study, model, plan.method)):
         raise Refusal("The prompt has changed with an upgrade of eqbench, so the rest would be another judge's.")
     for missing in missing_ratings(run.study, plan, model, failed_before=run.created_at):
-        question = question_for(
-            run.study, plan.method, missing.item_id, swapped=missing.sides_swapped, repeat=missing.repeat
-        )
+        item_id, key, repeat, swapped = missing
+        question = question_for(run.study, plan.method, item_id, swapped=swapped, repeat=repeat)
         if question.text.messages:
-            yield _RatingStep(model, question.prompt, missing.item_key, judge, question, missing)
+            yield _RatingStep(model, question.prompt, key, judge, question, missing)

@@ -3,7 +3,7 @@
 import { say } from "./config.js";
 import { Drafts } from "./drafts.js";
 import { Questions } from "./questions.js";
-import { byId, messageElement, request, showDialog, showProblem, showRefusal, showSaved } from "./screen.js";
+import { byId, element, messageElement, onClick, request, showDialog, showProblem, showRefusal, showSaved } from "./screen.js";
 
 const POLL_MS = 1000;
 const PREVIEW_MS = 500;
@@ -31,7 +31,7 @@ function countAnswers() {
 }
 
 function removeButton({ key, removed: isRemoved }) {
-  const button = Object.assign(document.createElement("button"), { type: "button", className: "quiet", id: `remove-${key}` });
+  const button = element("button", { type: "button", className: "quiet", id: `remove-${key}` });
   button.textContent = say(isRemoved ? "putBack" : "removeMessage");
   button.addEventListener("click", () => {
     if (isRemoved) delete removed[key];
@@ -45,9 +45,9 @@ function removeButton({ key, removed: isRemoved }) {
 function showMessages({ messages }) {
   const focused = document.activeElement.id;
   const shown = messages.map((message) => {
-    const element = messageElement(message, "", "auto");
-    if (message.key) element.append(removeButton(message));
-    return element;
+    const item = messageElement(message, "", "auto");
+    if (message.key) item.append(removeButton(message));
+    return item;
   });
   byId("messages").replaceChildren(...shown);
   if (focused.startsWith("remove-")) byId(focused)?.focus({ preventScroll: true });
@@ -66,7 +66,7 @@ function show(next) {
   const isNewStep = next.step !== state?.step;
   const { stage } = (state = next);
   const guide = guideFor(state);
-  const title = Object.assign(document.createElement("b"), { textContent: say(`${guide}GuideTitle`) });
+  const title = element("b", { textContent: say(`${guide}GuideTitle`) });
   byId("guide").replaceChildren(title, say(`${guide}Guide`, state));
   byId("end").hidden = !state.may_end;
   if (isNewStep || stage === "review") showMessages(state);
@@ -153,7 +153,7 @@ byId("step").addEventListener("submit", (event) => {
 byId("text").addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) byId("step").requestSubmit();
 });
-byId("end").addEventListener("click", () => ifConfirmed("end", "end"));
-byId("withdraw").addEventListener("click", () => ifConfirmed("withdraw", "withdraw"));
-byId("open-help").addEventListener("click", () => showDialog("help"));
+onClick("end", () => ifConfirmed("end", "end"));
+onClick("withdraw", () => ifConfirmed("withdraw", "withdraw"));
+onClick("open-help", () => showDialog("help"));
 refresh();

@@ -7,7 +7,7 @@ import { useKeyboard } from "./keyboard.js";
 import { Questions } from "./questions.js";
 import * as screen from "./screen.js";
 
-const { byId, request } = screen;
+const { byId, onClick, request } = screen;
 
 const drafts = new Drafts(screen.showSaved);
 const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
@@ -139,7 +139,6 @@ async function begin() {
   return correction.id === correctable ? correct(correction.id, correction.answer) : next();
 }
 
-const onClick = (id, action) => byId(id).addEventListener("click", action);
 onClick("check-again", () => step(next));
 onClick("correct", () => step(() => correct(correctable)));
 onClick("cancel-correction", () => step(next));

@@ -4,7 +4,8 @@ import { config, say } from "./config.js";
 import { retry, Refused, send } from "./server.js";
 
 export const byId = (id) => document.getElementById(id);
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+export const onClick = (id, action) => byId(id).addEventListener("click", action);
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 const CONTEXT_PIXELS = 48;
 const panes = [...document.querySelectorAll(".conversation")];
