@@ -47,3 +47,8 @@ class Token(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
+
+    @property
+    def rights(self) -> str:
+        until = f"until {self.expires_at:%Y-%m-%d}" if self.expires_at else "with no end"
+        return f"reads{' and changes' * self.may_write} {self.study.name if self.study else 'all studies'}, {until}"

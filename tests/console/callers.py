@@ -7,13 +7,18 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.test import Client
 
-from eqbench.console.accounts.tokens import create_token
+from eqbench.console.actions.forms import validated
+from eqbench.console.actions.tokens import TokenForm, make_token
 from tests.support import conversation
+
+
+def token_of(user, **fields):
+    return make_token(user, validated(TokenForm, {"name": "test", **fields}, user=user))
 
 
 class Script:
     def __init__(self, user):
-        token = create_token(user, "test", may_write=True, study=None, days=1)
+        token = token_of(user, may_write=True, days=1)
         self.client = Client(headers={"Authorization": f"Bearer {token}"})
 
     def send(self, method, path, /, **body):

@@ -12,11 +12,13 @@ from django.urls import URLResolver, get_resolver
 
 from annotation.models import Referral
 from annotation.quality.adjudication import refer
-from eqbench.console.access import add_member
-from eqbench.console.accounts.tokens import create_token
+from eqbench.console.actions.actor import Actor
+from eqbench.console.actions.forms import validated
+from eqbench.console.actions.team import NewMemberForm, add_member
 from eqbench.console.models import LogEntry
 from eqbench.reports.releases.lifecycle import start_release, write_release
 from eqbench.studies.models import Study
+from tests.console.callers import token_of
 from tests.crowd import Person, crowd_study
 from tests.support import make_study
 
@@ -102,7 +104,7 @@ class World:
         self.item = self.rater.ratings.get().item
         refer(self.study, {self.item.pk: ["warmth"]})
         write_release(start_release(self.study, "median").pk)
-        self.welcome = add_member(self.study, "newcomer", "researcher", has_account=False)
+        self.welcome = add_member(Actor(None, print, print), self.study, validated(NewMemberForm, {"name": "newcomer"}))
         self.run = self.study.runs.create(kind="judge", names=["m"], plan={}, total=1, state="finished")
         User.objects.create_superuser("owner")
         for role in ("admin", "researcher", "adjudicator"):
@@ -114,7 +116,7 @@ class World:
         client = Client(headers={"Authorization": f"Bearer {person.link.split('/')[2]}"} if person else {})
         if role in STAFF:
             user = User.objects.get(username=role)
-            token = create_token(user, "test", may_write=may_write, study=study, days=None)
+            token = token_of(user, may_write=may_write, study=study and study.name, days=None)
             client = Client(headers={"Authorization": f"Bearer {token}"})
             client.force_login(user)
         return client

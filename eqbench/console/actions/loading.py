@@ -1,4 +1,4 @@
-"""Loading files into a study."""
+"""Loading files into a study, and moving a whole study through an archive."""
 
 from itertools import chain
 from pathlib import Path
@@ -6,11 +6,15 @@ from pathlib import Path
 from django import forms
 from django.db import transaction
 
+from annotation.chat.setup import chat_setup_of
 from annotation.models import Exercise
 from annotation.quality.exercises import load_exercises
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import MultipleFileField
+from eqbench.console.archive.restoring import restore_archive
+from eqbench.console.archive.writing import write_archive
 from eqbench.console.files.uploads import as_paths
+from eqbench.console.output import writing
 from eqbench.console.summaries.loads import describe_changes, file_remarks, study_remarks
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted
@@ -65,3 +69,18 @@ def _load(study: Study, paths: list[Path], use: str, group: str, dry_run: bool) 
         loaded = load_exercises(study, paths, Exercise.Use(use))
         transaction.set_rollback(dry_run)
     return loaded
+
+
+def archive_study(actor: Actor, study: Study, path: Path) -> None:
+    with writing(path) as file:
+        write_archive(study, file)
+    actor.log(study, "Wrote an archive.")
+
+
+def restore_study(actor: Actor, path: Path, name: str) -> Study:
+    study = restore_archive(path, name)
+    actor.log(study, "Restored the study from an archive.")
+    if setup := chat_setup_of(study):
+        addresses = ", ".join(sorted({model["base_url"] for model in setup.plan["models"]}))
+        actor.warn(f"Its live chat will send this installation's keys to {addresses}.")
+    return study

@@ -1,14 +1,17 @@
 """Making and revoking an account's tokens for the API."""
 
+import secrets
+from datetime import timedelta
 from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.models import User
+from django.utils import timezone
 
 from eqbench.console.access import studies_of
-from eqbench.console.accounts.tokens import create_token
 from eqbench.console.actions.actor import Actor
 from eqbench.console.models import Token
+from eqbench.studies.hashing import hash_of
 
 
 class TokenForm(forms.Form):
@@ -34,7 +37,12 @@ class TokenForm(forms.Form):
 
 def make_token(user: User, form: TokenForm) -> str:
     """Returns the new token's secret, which cannot be recovered later."""
-    return create_token(user, **form.cleaned_data)
+    fields = dict(form.cleaned_data)
+    expires_at = timezone.now() + timedelta(days) if (days := fields.pop("days")) else None
+    # The prefix lets a scanner for leaked secrets recognise a token.
+    secret = f"eqb_{secrets.token_hex(20)}"
+    user.tokens.create(secret_hash=hash_of(secret), expires_at=expires_at, **fields)
+    return secret
 
 
 def revoke_token(actor: Actor, token: Token) -> None:

@@ -9,7 +9,6 @@ from rest_framework import serializers
 from annotation.quality.adjudication import peoples_ratings, referrals_of, ruling_on
 from eqbench.console import downloads
 from eqbench.console.actions import gold as actions
-from eqbench.console.actions.forms import validated
 from eqbench.console.api.operations import ADJUDICATORS, ADMINS, ApiRequest, Operation, paginate
 from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.models import READERS
@@ -52,11 +51,8 @@ class Case(StrictSerializer):
     decided_at = serializers.DateTimeField(allow_null=True)
 
 
-Ruling = serializer_for("Ruling", actions.RulingForm.base_fields)
-
-
 class CaseDetails(Case):
-    ruling = Ruling(allow_null=True)
+    ruling = serializer_for(actions.RulingForm)(allow_null=True)
     sides = serializers.ListField(child=serializers.ListField(child=serializers.DictField()))
     dimensions = serializers.ListField(child=serializers.DictField())
     ratings = serializers.ListField(child=serializers.DictField(), help_text="People's scores and comments.")
@@ -127,8 +123,7 @@ def get_case(request: ApiRequest, number: int) -> dict[str, Any]:
     }
 
 
-@Operation("PUT cases/<int:number>/", ADJUDICATORS, Ruling)
-def decide_case(request: ApiRequest, number: int) -> None:
+@Operation("PUT cases/<int:number>/", ADJUDICATORS, actions.RulingForm)
+def decide_case(request: ApiRequest, number: int, form: actions.RulingForm) -> None:
     """Rules on a case, in place of any earlier ruling."""
-    referral = get_object_or_404(referrals_of(request.study), pk=number)
-    actions.decide_case(request.actor, referral, validated(actions.RulingForm, request.params))
+    actions.decide_case(request.actor, get_object_or_404(referrals_of(request.study), pk=number), form)

@@ -15,9 +15,7 @@ from eqbench.studies.models import Item
 from eqbench.web.api import StrictSerializer
 
 Files = serializer_for(
-    "Files",
-    loading.FilesForm.base_fields,
-    dry_run=serializers.BooleanField(default=False, help_text="Only check and count."),
+    loading.FilesForm, dry_run=serializers.BooleanField(default=False, help_text="Only check and count.")
 )
 
 
@@ -57,11 +55,8 @@ class ItemRating(StrictSerializer):
         return str(rating.rater.pseudonym if rating.rater.kind == "human" else rating.rater.name)
 
 
-KnownAnswers = serializer_for("KnownAnswers", actions.KnownAnswersForm.base_fields)
-
-
 class ItemDetails(ItemSummary):
-    known_answers = KnownAnswers(allow_null=True)
+    known_answers = serializer_for(actions.KnownAnswersForm)(allow_null=True)
     sides = serializers.ListField(
         child=serializers.ListField(child=serializers.DictField()), help_text="Two in a pair."
     )
@@ -111,20 +106,14 @@ def change_standing(request: ApiRequest, number: int) -> dict[str, Any]:
     return {"item": _item(request, item.pk)}
 
 
-@Operation(
-    "POST items/<int:number>/mended/", ADMINS, serializer_for("Mended", actions.CorrectionForm.base_fields), Replacement
-)
+@Operation("POST items/<int:number>/mended/", ADMINS, serializer_for(actions.CorrectionForm, "Mended"), Replacement)
 def mend_item(request: ApiRequest, number: int) -> dict[str, Any]:
     """Withdraws an item, and puts a corrected transcript in its place."""
-    item = actions.correct_item(
-        request.actor, _item(request, number), validated(actions.CorrectionForm, request.params)
-    )
-    return {"item": _item(request, item.pk)}
+    form = validated(actions.CorrectionForm, request.params)
+    return {"item": _item(request, actions.correct_item(request.actor, _item(request, number), form).pk)}
 
 
-@Operation("PUT items/<int:number>/answers/", ADMINS, KnownAnswers)
-def set_answers(request: ApiRequest, number: int) -> None:
+@Operation("PUT items/<int:number>/answers/", ADMINS, actions.KnownAnswersForm)
+def set_answers(request: ApiRequest, number: int, form: actions.KnownAnswersForm) -> None:
     """Makes an item a practice, qualification or hidden item."""
-    actions.set_known_answers(
-        request.actor, _item(request, number), validated(actions.KnownAnswersForm, request.params)
-    )
+    actions.set_known_answers(request.actor, _item(request, number), form)

@@ -22,8 +22,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from eqbench import limits
-from eqbench.console.access import role_in, studies_of
-from eqbench.console.accounts.tokens import token_for
+from eqbench.console.access import role_in, studies_of, token_for
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import InvalidInput, validated
 from eqbench.console.api.serializers import Done, serializer_for
@@ -129,7 +128,7 @@ class Operation:
     @cached_property
     def serializer(self) -> Any:
         if self.takes_a_form:
-            return serializer_for(self.takes.__name__.removesuffix("Form"), self.takes.base_fields)
+            return serializer_for(self.takes)
         return self.takes or (Paging if self.paged else None)
 
     @cached_property

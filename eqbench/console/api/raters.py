@@ -79,7 +79,7 @@ class Consent(StrictSerializer):
     created_at = serializers.DateTimeField()
 
 
-Payment = serializer_for("Payment", pay.PaymentForm.base_fields, partial=True)
+Payment = serializer_for(pay.PaymentForm, partial=True)
 
 
 def _invitation(request: ApiRequest, rater: Rater, token: str) -> dict[str, Any]:

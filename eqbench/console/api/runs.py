@@ -53,8 +53,7 @@ class Started(Done):
 
 
 ChatState = serializer_for(
-    "Chat",
-    chat.ChatForm.base_fields,
+    chat.ChatForm,
     spent=serializers.FloatField(),
     is_spent=serializers.BooleanField(help_text="No more calls fit in the budget."),
     trouble=serializers.CharField(help_text="Why the latest call failed, if it did."),
@@ -66,9 +65,7 @@ class ModelNames(StrictSerializer):
     models = serializers.ListField(child=serializers.CharField())
 
 
-def _run_request(name: str, form_class: type[actions.ModelsForm]) -> type[StrictSerializer]:
-    dry_run = serializers.BooleanField(default=False, help_text="Only say what it would take.")
-    return serializer_for(name, form_class.base_fields, dry_run=dry_run)
+_DRY_RUN = serializers.BooleanField(default=False, help_text="Only say what it would take.")
 
 
 def _start(request: ApiRequest, form_class: type[actions.GenerateForm | actions.JudgeForm]) -> dict[str, Any]:
@@ -90,19 +87,19 @@ def list_models(request: ApiRequest) -> dict[str, Any]:
     return {"models": Roster().names}
 
 
-@Operation("POST generate/", ADMINS, _run_request("Generate", actions.GenerateForm), Started)
+@Operation("POST generate/", ADMINS, serializer_for(actions.GenerateForm, dry_run=_DRY_RUN), Started)
 def generate(request: ApiRequest) -> dict[str, Any]:
     """Has models hold conversations with simulated people."""
     return _start(request, actions.GenerateForm)
 
 
-@Operation("POST judge/", ADMINS, _run_request("Judge", actions.JudgeForm), Started)
+@Operation("POST judge/", ADMINS, serializer_for(actions.JudgeForm, dry_run=_DRY_RUN), Started)
 def judge(request: ApiRequest) -> dict[str, Any]:
     """Has models score whatever they have not yet."""
     return _start(request, actions.JudgeForm)
 
 
-@Operation("POST predict/", ADMINS, _run_request("Predict", actions.PredictForm), Started)
+@Operation("POST predict/", ADMINS, serializer_for(actions.PredictForm, dry_run=_DRY_RUN), Started)
 def predict(request: ApiRequest) -> dict[str, Any]:
     """Has models take a test, or predict participants' answers."""
     return _start(request, actions.PredictForm)
@@ -146,7 +143,7 @@ def get_chat(request: ApiRequest) -> dict[str, Any]:
     return vars(chat_setup_of(request.study)) | stored | {"stages": stages_in(request.study)}
 
 
-@Operation("PATCH chat/", ADMINS, serializer_for("ChatChange", chat.ChatForm.base_fields, partial=True))
+@Operation("PATCH chat/", ADMINS, serializer_for(chat.ChatForm, "ChatChange", partial=True))
 @transaction.atomic
 def change_chat(request: ApiRequest) -> None:
     """Sets the live chat up, which needs `models`. After that, what is left out stays as it is."""

@@ -1,6 +1,6 @@
 """The serializers that several operations share, and those that are made from the actions' forms."""
 
-from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from django import forms
@@ -15,11 +15,12 @@ class Done(StrictSerializer):
     remarks = serializers.ListField(child=serializers.CharField(), help_text="What else to know about it.")
 
 
-def serializer_for(
-    name: str, fields: Mapping[str, forms.Field], *, partial: bool = False, **more: Any
-) -> type[StrictSerializer]:
+@cache
+def serializer_for(form_class: Any, name: str = "", *, partial: bool = False, **more: Any) -> type[StrictSerializer]:
     """Returns a serializer that documents a form's fields and checks their JSON types. The form checks the rest."""
-    return type(name, (StrictSerializer,), {key: _field(field, partial) for key, field in fields.items()} | more)
+    declared = form_class().fields if issubclass(form_class, forms.ModelForm) else form_class.base_fields
+    fields = {key: _field(field, partial) for key, field in declared.items()}
+    return type(name or form_class.__name__.removesuffix("Form"), (StrictSerializer,), fields | more)
 
 
 def _field(field: forms.Field, partial: bool) -> "serializers.Field[Any, Any, Any, Any]":

@@ -45,9 +45,7 @@ class Status(StrictSerializer):
     status = serializers.ChoiceField([Study.Status.OPEN.value, Study.Status.PAUSED.value, Study.Status.CLOSED.value])
 
 
-Setup = serializer_for(
-    "Setup", setup.SetupForm().fields, partial=True, entry_link=serializers.CharField(read_only=True, allow_null=True)
-)
+Setup = serializer_for(setup.SetupForm, partial=True, entry_link=serializers.CharField(read_only=True, allow_null=True))
 
 
 def _summary(request: ApiRequest, study: Study) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from eqbench.console.access import first_account_token
-from eqbench.console.accounts.tokens import describe_token
 from eqbench.console.actions.tokens import TokenForm, make_token, revoke_token
 from eqbench.console.pages.shortcuts import SignedInRequest, bind, pressed, reload, signed_in
 from eqbench.studies.models import Study
@@ -42,8 +41,7 @@ def tokens(request: SignedInRequest) -> HttpResponse:
         return reload(request)
     if (form := bind(request, TokenForm, "make", user=user)).is_valid():
         secret, form = make_token(user, form), TokenForm(user=user)
-    context = {"form": form, "secret": secret, "tokens": [(token, describe_token(token)) for token in own]}
-    return render(request, "console/tokens.html", context)
+    return render(request, "console/tokens.html", {"form": form, "secret": secret, "tokens": own})
 
 
 @require_safe

@@ -3,7 +3,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from eqbench.console.actions.archives import archive_study
+from eqbench.console.actions.loading import archive_study
 from eqbench.console.exports import EXPORTS
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file

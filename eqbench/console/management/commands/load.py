@@ -2,8 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from eqbench.console.actions.archives import restore_study
-from eqbench.console.actions.loading import FilesForm, load_files
+from eqbench.console.actions.loading import FilesForm, load_files, restore_study
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.flags import add_flag, form_from
 from eqbench.console.summaries.loads import describe_changes

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from eqbench.console.accounts.tokens import describe_token
 from eqbench.console.actions.tokens import TokenForm, make_token, revoke_token
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.flags import add_flag, form_from
@@ -44,5 +43,5 @@ class Command(EqbenchCommand):
             revoke_token(self.actor, token)
             self.stdout.write("Revoked.")
         else:
-            lines = [f"{token.pk}  {token.name}: {describe_token(token)}" for token in user.tokens.order_by("pk")]
+            lines = [f"{token.pk}  {token.name}: {token.rights}" for token in user.tokens.order_by("pk")]
             self.stdout.write("\n".join(lines) or f"{user.username} has no token.")

@@ -1,1 +1,0 @@
-"""Accounts, their roles in studies and their API tokens."""
