@@ -144,7 +144,7 @@ def _is_rated(study: Study, model: str) -> bool:
 @transaction.atomic
 def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
     """Schedules up to `per_model` comparisons for each model. With None, it only starts newcomers' next round."""
-    if not study.rubric.is_on_pairs:
+    if not study.unit.is_comparison:
         raise Refusal('The study rates single conversations. For pairs, create one with a rubric such as "eqbench4".')
     if per_model is not None and not 1 <= per_model <= 10**6:
         raise Refusal(f"The comparisons for each model must be 1 or more, not {per_model}.")

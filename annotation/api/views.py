@@ -137,7 +137,7 @@ def _rating_json(rating: Rating, rater: Rater) -> dict[str, Any]:
     """Returns the rating with its sides as the rater saw them."""
     return {
         "state": rating.state,
-        "scores": rater.study.rubric.mirrored(rating.scores) if rating.sides_swapped else dict(rating.scores),
+        "scores": rater.study.unit.reorder(rater.study.rubric, rating.scores, swapped=rating.sides_swapped),
         "comment": rating.comment,
         "surplus": rating.purpose == Rating.Purpose.SURPLUS,
     }

@@ -44,7 +44,7 @@ def chat_setup_of(study: Study) -> ChatSetup | None:
 @transaction.atomic
 def set_up_chat(study: Study, plan: ChatPlan, budget: float | None) -> ChatSetup:
     """Saves the plan and the whole study's budget. Chats under way keep their model and their limits on turns."""
-    if not study.rubric.is_first_person:
+    if not study.design.has_participants:
         raise Refusal("Only a first-person study has a live chat. Create one with the rubric attunebench.")
     check_budget(budget, plan.models)
     if budget is None and (priced := [model.name for model in plan.models if model.price_in or model.price_out]):

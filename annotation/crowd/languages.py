@@ -18,7 +18,7 @@ def languages_of(study: Study) -> dict[str, str]:
     """Returns each of the study's language codes with its native name."""
     given = study.transcripts.filter(text__isnull=False).values_list("language", flat=True).distinct()
     # Participants bring conversations in the languages that they can be asked in.
-    to_come = ["", *study.rubric.translations] if study.rubric.is_first_person else []
+    to_come = ["", *study.rubric.translations] if study.design.has_participants else []
     codes = sorted({_code(study, language) for language in [*given, *to_come]})
     return {code: str(LANG_INFO.get(code, {}).get("name_local", code)).capitalize() for code in codes}
 

@@ -71,7 +71,8 @@ def form_html(form: Form, language: str = "en") -> SafeString:
     """Renders the questions. `language` is the interface's."""
     context = {
         "questions": [
-            _question(dimension, form.is_on_pairs and dimension.key != attention.KEY) for dimension in form.dimensions
+            _question(dimension, form.unit.is_comparison and dimension.key != attention.KEY)
+            for dimension in form.dimensions
         ],
         "language": form.translation,
         "sides": [("A", ""), ("B", "-")],

@@ -76,14 +76,14 @@ class Pages:
         script = {
             "language": language,
             "phrases": phrases(language, "script"),
-            "isTest": self.study.rubric.is_a_test,
+            "isTest": self.study.design.has_key,
             "leaseSeconds": self.study.lease.total_seconds(),
         }
         context |= {
             "rubric": wording,
             "instructions": markup.render(wording.instructions),
-            "is_on_pairs": (rubric := self.study.rubric).is_on_pairs,
-            "has_margins": rubric.is_on_pairs and any(dimension.scale for dimension in rubric.dimensions),
+            "unit": (unit := self.study.unit),
+            "has_margins": unit.is_comparison and any(dimension.scale for dimension in self.study.rubric.dimensions),
             "has_checks": setup and setup.attention_every,
             "max_comment_length": MAX_COMMENT_LENGTH,
             "config": config | script,

@@ -53,7 +53,7 @@ def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Lo
     for record in records:
         if isinstance(record, ScoreRecord):
             raise record.place.refusal("this is a rating, and an exercise is a transcript or a pair with answers.")
-        if isinstance(record, LeftOut) or (study.rubric.is_on_pairs and isinstance(record, ItemRecord)):
+        if isinstance(record, LeftOut) or (study.unit.is_comparison and isinstance(record, ItemRecord)):
             continue
         keys.append((record, record.details.pop("answers", ""), record.details.pop("explanation", "")))
     loaded = load_records(study, records)
@@ -67,7 +67,7 @@ def load_exercises(study: Study, paths: Iterable[Path], use: Exercise.Use) -> Lo
 
 def _item_for(study: Study, key: str, answers: Mapping[str, object]) -> Item:
     """Returns the answered item. With turns, that is the last reply or the whole, and the rest are withdrawn."""
-    if not study.rubric.has_turns:
+    if not study.unit.is_part_of_conversation:
         return study.items.get(key=key)
     items, answered = list(study.items.filter(transcript__key=key).order_by("position")), study.rubric.keys_for(answers)
     if not (fitting := [item for item in items if set(answered) <= set(item.dimension_keys)]):

@@ -45,7 +45,7 @@ def _checked(assignment: Assignment, scores: Mapping[str, object], *, partial: b
     rater, item, check = assignment.rater, assignment.item_id, assignment.attention_check
     on_the_rubric = {key: value for key, value in scores.items() if not (check and key == attention.KEY)}
     checked = rater.study.rubric.check(on_the_rubric, queries.dimension_keys(item), partial=partial)
-    if rater.study.rubric.is_a_test:
+    if rater.study.design.has_key:
         # A question may have fewer options than the rubric has choices.
         for dimension in shown_text(rater.study, item).form(rater.study.rubric).dimensions:
             if dimension.key in checked:
@@ -94,8 +94,8 @@ def skip(rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str =
 def _answer(assignment: Assignment, rating: Rating, replace: bool, attention_answer: int | None = None) -> Rating:
     rater = assignment.rater
     lock_items([assignment.item_id])
-    if assignment.sides_swapped:
-        rating.scores, rating.sides_swapped = rater.study.rubric.mirrored(rating.scores), True
+    rating.sides_swapped = assignment.sides_swapped
+    rating.scores = rater.study.unit.reorder(rater.study.rubric, rating.scores, swapped=rating.sides_swapped)
     earlier = queries.current_answer(assignment)
     if earlier and assignment.closed_at and _content(earlier) == _content(rating):
         return earlier

@@ -85,7 +85,7 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
     if workflow and workflow.page:
         return Empty.SEE_THE_PAGE
     if window := queries.first_with_room(rater, now, WINDOW):
-        item = _next_turn(rater, now, window) if rater.study.rubric.has_turns else random.choice(window)
+        item = _next_turn(rater, now, window) if rater.study.unit.is_part_of_conversation else random.choice(window)
         assignment = unfinished.get(item) or Assignment(item_id=item, rater=rater, expires_at=now)
         assignment = workflow.with_checks(assignment) if workflow else assignment
         return _assign(assignment, workflow) if extend(assignment) else None

@@ -44,7 +44,7 @@ _SCORED = """
 
 def _eligible(rater: Rater) -> tuple[str, dict[str, int | str]]:
     parameters: dict[str, int | str] = {"study": rater.study_id, "rater": rater.pk}
-    eligible = _ELIGIBLE + _NOT_READ_PAST * rater.study.rubric.has_turns
+    eligible = _ELIGIBLE + _NOT_READ_PAST * rater.study.unit.is_part_of_conversation
     if rater.languages is None:
         return eligible, parameters
     patterns = {f"language{at}": f"{code}-%" for at, code in enumerate(rater.languages)}

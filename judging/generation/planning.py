@@ -104,7 +104,7 @@ def _planned(plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str
 
 def _checked(study: Study, plan: GenerationPlan, scenarios: Sequence[AnyScenario]) -> dict[str, Conversation]:
     """Returns the study's conversations by item key, if the plan agrees with them."""
-    if study.rubric.has_right_answers:
+    if not study.design.has_judges:
         raise Refusal("This study's items are a test's questions or people's own conversations, and none is generated.")
     names = Counter(model.name.casefold() for model in plan.models)
     if twice := [name for name, times in names.items() if times > 1]:
@@ -151,7 +151,7 @@ def start_generating(
     row_of = {row.key: row for row in study.scenarios.all()}
     planned = _planned(plan, scenarios)
     new = {key: scenario.id for key, (scenario, _) in planned.items() if key not in stored}
-    draw, for_people = draw_in_advance(study, {} if study.rubric.is_on_pairs else new)
+    draw, for_people = draw_in_advance(study, {} if study.unit.is_comparison else new)
     unfinished = [key for key in planned if key in new or not stored[key].transcript_id]
     for key in unfinished:
         scenario, model = planned[key]

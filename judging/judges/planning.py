@@ -97,12 +97,11 @@ def missing_ratings(
     if plan.retry_failed:
         ratings = ratings.exclude(state=Rating.State.FAILED, created_at__lt=failed_before or timezone.now())
     stored = set(ratings.values_list("item", "repeat", "sides_swapped"))
-    orders = (False, True) if study.rubric.is_on_pairs else (False,)
     return [
         MissingRating(pk, key, repeat, swapped)
         for repeat in range(plan.repeats)
         for pk, key, _ in items
-        for swapped in orders
+        for swapped in study.unit.orders
         if (pk, repeat, swapped) not in stored
     ]
 
@@ -119,14 +118,14 @@ def shortfall(study: Study, plan: JudgePlan) -> tuple[int, int]:
 
 
 def _check(study: Study, plan: JudgePlan) -> None:
-    if study.rubric.has_right_answers and (plan.by_checks or plan.rotate):
+    if not study.design.has_judges and (plan.by_checks or plan.rotate):
         raise Refusal("Every tested model answers every item, so checks and rotation do not apply.")
-    if study.rubric.has_right_answers and not study.items.filter(has_text=True).exists():
-        source = "participants share their conversations, or " * study.rubric.is_first_person
+    if not study.design.has_judges and not study.items.filter(has_text=True).exists():
+        source = "participants share their conversations, or " * study.design.has_participants
         raise Refusal(f'There is nothing to answer until {source}"eqbench load" adds some items.')
     if plan.by_checks and (bare := [dimension.key for dimension in study.rubric.dimensions if not dimension.checks]):
         raise Refusal(f"To judge by checks, every dimension needs them, and the rubric has none for {bare[0]}.")
-    if study.rubric.is_on_pairs and (plan.by_checks or not study.items.exists()):
+    if study.unit.is_comparison and (plan.by_checks or not study.items.exists()):
         raise Refusal(
             "Pairs cannot be judged by checks."
             if plan.by_checks
@@ -155,7 +154,7 @@ def start_judging(study: Study, plan: JudgePlan, *, budget: float | None = None)
 def estimate_judging(study: Study, plan: JudgePlan) -> list[Estimate]:
     """Estimates calls and tokens, from a sample of a large study's prompts. It stores nothing."""
     _check(study, plan)
-    estimates, each = [], TOKENS_A_BARE_ANSWER if study.rubric.has_right_answers else TOKENS_AN_ANSWER
+    estimates, each = [], TOKENS_AN_ANSWER if study.design.has_judges else TOKENS_A_BARE_ANSWER
     for model in plan.models:
         missing = missing_ratings(study, plan, model)
         sample = [question_for(study, plan.method, pk) for pk, *_ in missing[:: 1 + len(missing) // PROMPTS_MEASURED]]

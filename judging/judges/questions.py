@@ -24,7 +24,7 @@ class Question:
     def read(self, reply: str) -> tuple[dict[str, Score], dict[str, Explanation]]:
         if self.prompt.schema is None:
             return read_emotions(reply, self.prompt.messages[0]["content"], self.text.options), {}
-        if self.form.design != "rating":
+        if not self.form.design.has_judges:
             return read_answers(reply, self.form), {}
         messages = [message for side in self.text.sides() for message in side]
         return read_reply(reply, self.form, messages, by_checks=self.by_checks)
@@ -34,9 +34,7 @@ def question_for(study: Study, method: Method, item_id: int, *, swapped: bool = 
     """Every model gets an item's options in the same order, and each repeat in a new one."""
     text = shown_text(study, item_id)
     form = text.form(study.rubric, f"{study.seed} {repeat}")
-    details = (
-        study.items.values_list("transcript__details", flat=True).get(pk=item_id) if study.rubric.is_a_test else {}
-    )
+    details = study.items.values_list("transcript__details", flat=True).get(pk=item_id) if study.design.has_key else {}
     if prescribed := details.get(PROMPT):
         return Question(text, form, Prompt([{"role": "user", "content": prescribed}]), by_checks=False)
     return Question(text, form, method.prompt(form, *text.sides(swapped=swapped)), method.by_checks)

@@ -29,8 +29,8 @@ class _RatingStep(Step):
         call.model = self.judge.rater.name
         try:
             rating.scores, rating.explanations = self.question.read(answer.require_text())
+            rating.scores = form.unit.reorder(call.run.study.rubric, rating.scores, swapped=swapped)
             if swapped:
-                rating.scores = call.run.study.rubric.mirrored(rating.scores)
                 for explanation in rating.explanations.values():
                     explanation["reason"] = f"{SWAPPED} {explanation['reason']}"
         except BadReply as bad:

@@ -98,9 +98,6 @@ class Rubric(RubricWording):
     def has_turns(self) -> bool:
         return self.unit_type.is_part_of_conversation
 
-    def mirrored(self, scores: Mapping[str, Score]) -> dict[str, Score]:
-        return self.unit_type.reorder(self, scores, swapped=True)
-
     @cached_property
     def unit_type(self) -> Unit:
         """The unit of the study's items. Beside it, some dimensions may be about the whole conversation."""
@@ -174,20 +171,12 @@ class Form:
     dimensions: tuple[Dimension, ...]
     translation: str
     rubric_hash: str
-    unit_type: Unit
-    design_type: Design
-
-    @property
-    def unit(self) -> str:
-        return self.unit_type.name
-
-    @property
-    def design(self) -> str:
-        return self.design_type.name
+    unit: Unit
+    design: Design
 
     @property
     def is_on_pairs(self) -> bool:
-        return self.unit == "pair"
+        return self.unit.is_comparison
 
     def __hash__(self) -> int:
         return hash(
