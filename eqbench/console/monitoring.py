@@ -13,7 +13,7 @@ from annotation.quality.activity import activity_by_rater
 from eqbench.agreement import Scores
 from eqbench.agreement.screening import RaterActivity, screen
 from eqbench.reports.analysis import Report, main_figures
-from eqbench.reports.analysis.view import figures_of
+from eqbench.reports.analysis.data import figures_of
 from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.coding import mirrored
 from eqbench.reports.datasets.dataset import Dataset

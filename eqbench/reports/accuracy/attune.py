@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from eqbench.agreement.arrays import Floats
 from eqbench.agreement.estimator import Values
 from eqbench.reports.accuracy.answers import Given
-from eqbench.reports.accuracy.marks import Marks, averaged
+from eqbench.reports.accuracy.scoring import Marks, averaged
 from eqbench.studies.rubrics import tags
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.rubrics.rubric import Rubric

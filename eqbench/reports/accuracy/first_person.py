@@ -9,7 +9,7 @@ import numpy as np
 from eqbench.agreement.means import mean_figures
 from eqbench.reports.accuracy import attune
 from eqbench.reports.accuracy.answers import Answers, Given, Side
-from eqbench.reports.accuracy.marks import Marking, sides_of
+from eqbench.reports.accuracy.scoring import Marking, sides_of
 from eqbench.reports.analysis import Report
 from eqbench.studies.rubrics import tags
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score

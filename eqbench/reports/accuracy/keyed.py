@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from eqbench.reports.accuracy.answers import Answers, Asked, Given, Side
-from eqbench.reports.accuracy.marks import Marking, Marks, sides_of
+from eqbench.reports.accuracy.scoring import Marking, Marks, sides_of
 from eqbench.reports.analysis import Report
 from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED
 from eqbench.studies.models import Item

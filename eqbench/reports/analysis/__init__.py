@@ -7,8 +7,8 @@ from platform import python_version
 from eqbench.agreement import Resampling, alpha
 from eqbench.agreement.alpha import usual_level
 from eqbench.reports.analysis import breakdowns, disagreements, halo, judges, people, tags
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.analysis.verdicts import Verdicts
-from eqbench.reports.analysis.view import Report, View
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.studies.plan.analysis import Analysis
 

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 
 from eqbench.agreement.resampling import MIN_SCENARIOS
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.analysis.judges import associated, errors
 from eqbench.reports.analysis.people import among_people
 from eqbench.reports.analysis.verdicts import Verdicts
-from eqbench.reports.analysis.view import Report, View
 
 NO_GROUP = "(no group)"
 MIN_ITEMS = 10

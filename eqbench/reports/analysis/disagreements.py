@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from eqbench.agreement.arrays import Floats
-from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.datasets.coding import as_score
 from eqbench.reports.datasets.dataset import Dataset
 

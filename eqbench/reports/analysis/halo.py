@@ -7,7 +7,7 @@ import numpy as np
 from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.agreement.association import correlation
-from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.analysis.data import Report, View
 
 
 class Halo:

@@ -21,9 +21,9 @@ from eqbench.agreement.arrays import Floats, on_both
 from eqbench.agreement.association import correlation
 from eqbench.agreement.raters import bar_for
 from eqbench.agreement.scores import NUMERIC_ONLY
+from eqbench.reports.analysis.data import Judge, Report, View, figures_of
 from eqbench.reports.analysis.people import MIN_SHARED_ITEMS, MOST_PAIRS, applicability
 from eqbench.reports.analysis.verdicts import Verdicts
-from eqbench.reports.analysis.view import Judge, Report, View, figures_of
 from eqbench.reports.datasets.coding import as_score
 
 

@@ -11,7 +11,7 @@ from eqbench.agreement.arrays import Floats
 from eqbench.agreement.kappa import Weights
 from eqbench.agreement.raters import pairs_sharing
 from eqbench.agreement.scores import NUMERIC_ONLY
-from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.datasets.dataset import Column
 
 MIN_SHARED_ITEMS = 20

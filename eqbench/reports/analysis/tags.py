@@ -8,7 +8,7 @@ from eqbench.agreement import Scores, alpha
 from eqbench.agreement.means import mean_figures
 from eqbench.agreement.resampling import Clusters
 from eqbench.agreement.scores import UNKNOWN
-from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.datasets.coding import intensity_keys
 from eqbench.reports.datasets.dataset import Column
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from eqbench.agreement import Comparison, Decision, Thresholds, Verdict, decide
 from eqbench.agreement.resampling import MIN_SCENARIOS
-from eqbench.reports.analysis.view import Judge, Report, View, figures_of
+from eqbench.reports.analysis.data import Judge, Report, View, figures_of
 
 _CLAIMS = (Verdict.VALIDATED, Verdict.RANKS_ONLY, Verdict.NOT_VALID)
 

@@ -15,8 +15,8 @@ from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.wording import counted, listed
-from eqbench.reports.leaderboard.boards import Board
 from eqbench.reports.leaderboard.probes import Probes
+from eqbench.reports.leaderboard.rankings import Board
 from eqbench.reports.leaderboard.scores import (
     Answers,
     Sample,

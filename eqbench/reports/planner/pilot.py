@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from eqbench.agreement import Comparison, Thresholds
 from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.reports.analysis.view import Report, View
+from eqbench.reports.analysis.data import Report, View
 from eqbench.reports.datasets.coding import shares_for_a
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.studies.plan.analysis import Analysis
