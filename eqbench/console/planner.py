@@ -2,18 +2,16 @@
 
 import statistics
 from collections.abc import Mapping
-from dataclasses import replace
 
 from annotation.quality.activity import activity_by_rater
-from eqbench.reports.analysis import Report
 from eqbench.reports.cache import Available, CachedResult
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.planner.pilot import Pilot, pilot_of
-from eqbench.reports.planner.sample_size import Terms, from_a_pilot
+from eqbench.reports.planner.sample_size import Plan, PlanSettings, from_a_pilot
 from eqbench.shapes import checked
 from eqbench.studies.models import Study
 
-TERMS_HELP = {
+SETTINGS_HELP = {
     "minutes": "minutes a rating (default: the pilot's median active time, or 4)",
     "hourly_pay": "pay for an hour (default: 12)",
     "fee": "the platform's fee, in percent (default: 33)",
@@ -24,27 +22,29 @@ TERMS_HELP = {
 _LEAST_TIMED = 10
 
 
-def _pilot(study: Study) -> Report:
-    seconds = [spent for conduct in activity_by_rater(study).values() for spent, *_ in conduct.timed]
-    terms: dict[str, object] = {"ratings_per_item": min(100, max(2, study.ratings_per_item))}
-    if len(seconds) >= _LEAST_TIMED:
-        terms["minutes"] = max(0.01, statistics.median(seconds) / 60)
-    return {"terms": terms, "pilot": pilot_of(dataset_of(study), study.analysis).as_json()}
+def _pilot(study: Study) -> Pilot:
+    seconds = [spent for activity in activity_by_rater(study).values() for spent, *_ in activity.timed]
+    timed = {"minutes": max(0.01, statistics.median(seconds) / 60)} if len(seconds) >= _LEAST_TIMED else {}
+    return pilot_of(
+        dataset_of(study), study.analysis, ratings_per_item=min(100, max(2, study.ratings_per_item)), **timed
+    )
 
 
-_KEPT = CachedResult("pilot", _pilot, times_quicker=5)
-refresh_pilot = _KEPT.refresh
+_PILOT = CachedResult("pilot", Pilot, _pilot, times_quicker=5)
+refresh_pilot = _PILOT.refresh
 
 
-def _plan(kept: Report, given: Mapping[str, object]) -> Report:
-    return from_a_pilot(Pilot.from_json(kept["pilot"]), checked(Terms, kept["terms"] | dict(given), "The plan"))
+def _plan(pilot: Pilot, given: Mapping[str, object]) -> Plan:
+    return from_a_pilot(pilot, checked(PlanSettings, {**pilot.defaults, **given}, "The plan"))
 
 
-def plan_from(study: Study, given: Mapping[str, object]) -> Report:
-    return _plan(_KEPT.current(study), given)
+def plan_from(study: Study, given: Mapping[str, object]) -> Plan:
+    return _plan(_PILOT.current(study), given)
 
 
-def available_plan(study: Study, given: Mapping[str, object]) -> Available:
-    checked(Terms, given, "The plan")
-    available = _KEPT.available(study)
-    return replace(available, report=available.report and _plan(available.report, given))
+def available_plan(study: Study, given: Mapping[str, object]) -> Available[Plan]:
+    checked(PlanSettings, given, "The plan")
+    pilot = _PILOT.available(study)
+    return Available(
+        _plan(pilot.report, given) if pilot.report else None, pilot.computed_at, pilot.pending, pilot.failure
+    )

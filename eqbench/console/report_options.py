@@ -10,7 +10,7 @@ from rich.console import Console
 from eqbench.agreement import Thresholds, Verdict
 from eqbench.console.output import write_file
 from eqbench.errors import Refusal
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
 from eqbench.studies.plan.analysis import Analysis
@@ -91,15 +91,15 @@ def deliver(report: Report, options: dict[str, Any], stdout: IO[str], stderr: IO
 
 
 def _require(report: Report, wanted: str) -> None:
-    if not report["judges"]:
+    if not report.judges:
         raise Refusal(f"--fail-unless {wanted}: there is no judge to check.")
     short = [
-        f"{name} on {key} ({judge['verdict']})"
-        for key, dimension in report["dimensions"].items()
-        for name, judge in dimension["judges"].items()
-        if judge["verdict"] not in _GOOD_ENOUGH[wanted]
+        f"{name} on {key} ({judge.verdict})"
+        for key, dimension in report.dimensions.items()
+        for name, judge in dimension.judges.items()
+        if judge.verdict not in _GOOD_ENOUGH[wanted]
     ]
     if short:
         raise Refusal(f"--fail-unless {wanted}: not met by {', '.join(short)}.")
-    if report["provisional"]:
+    if report.provisional:
         raise Refusal(f"--fail-unless {wanted}: the verdicts are provisional until the planned ratings are in.")

@@ -1,4 +1,4 @@
-"""Results that are slow to compute from a study's ratings: computed once, and kept until those change."""
+"""Results that are slow to compute from a study's ratings: computed once, and cached until those change."""
 
 import hashlib
 import json
@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from django.db import transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
 from eqbench.jobs.running import enqueue, last_failure
-from eqbench.reports.analysis import Report
-from eqbench.reports.models import KeptReport
+from eqbench.reports.models import CacheEntry
+from eqbench.reports.results import Result
 from eqbench.studies.models import Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study
 
+R = TypeVar("R", bound=Result)
 # Past this, a page would wait more than a few seconds.
 MAX_SCORES_IN_A_REQUEST = 5000
 # A long rubric is asked a part at a time.
@@ -40,17 +41,17 @@ CODE_HASH = _code_hash()
 
 
 @dataclass(frozen=True)
-class Available:
-    """What a page can show at once. While `pending`, `report` is an older one, or None."""
+class Available(Generic[R]):
+    """A page can show this at once. While `pending`, `report` is an older one, or None."""
 
-    report: Report | None
+    report: R | None
     computed_at: datetime | None = None
     pending: bool = False
     failure: str | None = None
 
 
 class State(NamedTuple):
-    """A fingerprint of all that a result depends on. A page with several results takes it once."""
+    """The fingerprint covers all that a result depends on. A page with several results takes it once."""
 
     fingerprint: str
     ratings: int
@@ -64,48 +65,46 @@ def state_of(study: Study) -> State:
 
 
 @dataclass(frozen=True)
-class CachedResult:
+class CachedResult(Generic[R]):
     """For `available`, `kind` must name a job whose handler is `refresh`."""
 
     kind: str
-    compute: Callable[[Study], Report]
-    # Than a report, on the same ratings.
+    result_type: type[R]
+    compute: Callable[[Study], R]
+    # How many times quicker it is to compute than a report on the same ratings.
     times_quicker: int = 1
 
     def refresh(self, study_id: int) -> None:
         self.current(Study.objects.get(pk=study_id))
 
-    def current(self, study: Study) -> Report:
-        """Up to date, however long that takes."""
+    def current(self, study: Study) -> R:
+        """Returns an up-to-date result, however long that takes."""
         # Taken first: a rating that arrives meanwhile then leaves the result marked as out of date.
         fingerprint = state_of(study).fingerprint
-        if kept := KeptReport.objects.filter(study=study, kind=self.kind, fingerprint=fingerprint).first():
-            return dict(json.loads(kept.data))
-        report = self.compute(study)
-        fields = {
-            "fingerprint": fingerprint,
-            "data": json.dumps(report, allow_nan=False),
-            "computed_at": timezone.now(),
-        }
+        if entry := CacheEntry.objects.filter(study=study, kind=self.kind, fingerprint=fingerprint).first():
+            return self._read(entry)
+        result = self.compute(study)
+        fields = {"fingerprint": fingerprint, "data": json.dumps(result.to_dict()), "computed_at": timezone.now()}
         with transaction.atomic():
             lock_study(study)
             # After an erasure, it may hold what was erased.
             if Study.objects.filter(pk=study.pk, rulings=study.rulings).exists():
-                KeptReport.objects.update_or_create(study=study, kind=self.kind, defaults=fields)
-        return report
+                CacheEntry.objects.update_or_create(study=study, kind=self.kind, defaults=fields)
+        return result
 
-    def available(self, study: Study, state: State | None = None) -> Available:
-        """Up to date if the study is small. A large one's is computed in the background."""
+    def available(self, study: Study, state: State | None = None) -> Available[R]:
+        """Returns an up-to-date result if the study is small, and has a job compute a large study's."""
         fingerprint, ratings = state or state_of(study)
-        kept = KeptReport.objects.filter(study=study, kind=self.kind).first()
-        if kept and kept.fingerprint == fingerprint:
-            return Available(json.loads(kept.data))
+        # What other code cached may be wrong, or may not fit the type.
+        entry = CacheEntry.objects.filter(study=study, kind=self.kind, fingerprint__startswith=CODE_HASH).first()
+        if entry and entry.fingerprint == fingerprint:
+            return Available(self._read(entry))
         scores = ratings * min(len(study.rubric.dimensions), _MOST_SCORES_A_RATING)
         if scores <= MAX_SCORES_IN_A_REQUEST * self.times_quicker:
             return Available(self.current(study))
         enqueue(self.kind, study.pk)
-        failure = last_failure(self.kind, study.pk)
-        # One from other code may lack what the page shows.
-        if kept and kept.fingerprint.split()[0] == fingerprint.split()[0]:
-            return Available(json.loads(kept.data), kept.computed_at, pending=True, failure=failure)
-        return Available(None, pending=True, failure=failure)
+        older, computed_at = (self._read(entry), entry.computed_at) if entry else (None, None)
+        return Available(older, computed_at, pending=True, failure=last_failure(self.kind, study.pk))
+
+    def _read(self, entry: CacheEntry) -> R:
+        return self.result_type.from_dict(json.loads(entry.data))

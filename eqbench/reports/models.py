@@ -3,8 +3,8 @@ from django.db import models
 from eqbench.studies.models import HASH_LENGTH, Rater, Study
 
 
-class KeptReport(models.Model):
-    """A slow result from a study's ratings. It can be deleted at any time, and is then computed again."""
+class CacheEntry(models.Model):
+    """A row holds a slow result from a study's ratings. It can be deleted at any time, and is then computed again."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=50, default="named report")
@@ -14,11 +14,11 @@ class KeptReport(models.Model):
     computed_at = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "kind"], name="one_kept_report_per_kind")]
+        constraints = [models.UniqueConstraint(fields=["study", "kind"], name="one_cache_entry_per_kind")]
 
 
 class Release(models.Model):
-    """Gold labels from the ratings that were current at `as_of`. Its file is written once, and then only erased."""
+    """A release has the gold labels as they were at `as_of`. Its file is written once, and then only erased."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="releases", db_index=False)
     number = models.PositiveIntegerField()
@@ -38,7 +38,7 @@ class Release(models.Model):
 
 
 class ReleasePart(models.Model):
-    """A piece of a release's ZIP file. In the database, so that every server has it and one backup holds it."""
+    """A release's ZIP file is stored in parts in the database, so that every server and one backup have it."""
 
     release = models.ForeignKey(Release, models.CASCADE, related_name="parts")
     data = models.BinaryField()

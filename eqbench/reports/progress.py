@@ -1,50 +1,15 @@
 """How far a study has come against its plan."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
 
 from django.db.models import Count, F, Q
 
-from eqbench.reports.analysis import Report
 from eqbench.reports.cache import CachedResult, State
+from eqbench.reports.results.study import SampleDraw, StudyProgress
 from eqbench.studies.models import Rater, Rating, Study
 
 
-@dataclass(frozen=True)
-class DrawRecord:
-    method: str
-    population: int
-    size: int
-    seed: int
-    sealed: bool
-    unit: str
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`ratings_in` counts people's ratings on the sample, up to each item's wanted number."""
-
-    items: int
-    items_without_text: int
-    sample: int
-    sample_finished: int
-    ratings_wanted: int
-    ratings_in: int
-    people: int
-    judges: int
-    human_ratings: int
-    surplus: int
-    imported: int
-    skipped: int
-    flagged: int
-    draws: list[DrawRecord]
-
-    @property
-    def plan_is_met(self) -> bool:
-        return 0 < self.sample == self.sample_finished
-
-
-def progress_of(study: Study) -> Progress:
+def progress_of(study: Study) -> StudyProgress:
     items = study.items.regular()
     drawn = items.filter(wanted__gt=0).values_list("wanted", F("missing") - F("extra_missing")).annotate(Count("pk"))
     sample = Counter({(wanted, missing): count for wanted, missing, count in drawn})
@@ -60,7 +25,7 @@ def progress_of(study: Study) -> Progress:
         imported=Count("pk", filter=Q(rubric_hash="")),
     )
     unit = "conversations" if study.rubric.has_turns else "items"
-    return Progress(
+    return StudyProgress(
         items=items.count(),
         items_without_text=items.filter(has_text=False).count(),
         sample=sample.total(),
@@ -71,16 +36,16 @@ def progress_of(study: Study) -> Progress:
         skipped=states[Rating.State.SKIPPED],
         flagged=states[Rating.State.BROKEN] + states[Rating.State.DISTRESSING],
         draws=[
-            DrawRecord(draw.get_method_display(), draw.population, draw.size, study.seed, bool(draw.sealed_at), unit)
+            SampleDraw(draw.get_method_display(), draw.population, draw.size, study.seed, bool(draw.sealed_at), unit)
             for draw in study.draws.order_by("pk")
         ],
     )
 
 
-_KEPT = CachedResult("progress", lambda study: asdict(progress_of(study)), times_quicker=20)
-refresh_progress = _KEPT.refresh
+_CACHED = CachedResult("progress", StudyProgress, progress_of, times_quicker=20)
+refresh_progress = _CACHED.refresh
 
 
-def shown_progress(study: Study, state: State | None = None) -> Report:
-    """For a page. A large study's is as of the previous look, while a job counts again."""
-    return _KEPT.available(study, state).report or _KEPT.current(study)
+def shown_progress(study: Study, state: State | None = None) -> StudyProgress:
+    """Returns the progress for a page. A large study's is that of the previous visit, while a job counts again."""
+    return _CACHED.available(study, state).report or _CACHED.current(study)

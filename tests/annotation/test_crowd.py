@@ -171,7 +171,7 @@ def test_hidden_items_look_like_any_other_and_no_exercise_enters_the_figures():
     [activity] = activity_by_rater(study).values()
     assert (len(shapes), activity.known_right, activity.known_asked, len(activity.timed)) == (1, 0, 4, 8)
     report = study_report(study)
-    assert (report["counts"]["items"], report["dimensions"]["warmth"]["humans"]["histogram"]) == (8, [0, 0, 0, 6, 0])
+    assert (report.counts.items, report.dimensions["warmth"].humans.histogram) == (8, [0, 0, 0, 6, 0])
     assert {label.value for label in gold_labels(study, "median")} == set(ANSWER.values())
 
 

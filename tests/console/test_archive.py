@@ -22,7 +22,7 @@ from tests.crowd import Person, crowd_study
 from tests.every_table import NAMES, fill
 
 pytestmark = pytest.mark.django_db
-NOT_IN_AN_ARCHIVE = {"Text", "KeptReport", "Turn", "Job", "Endpoint", "Membership", "Token"}
+NOT_IN_AN_ARCHIVE = {"Text", "CacheEntry", "Turn", "Job", "Endpoint", "Membership", "Token"}
 
 
 def archived(study, path):

@@ -75,9 +75,9 @@ def test_the_page_exports_what_the_command_does(client, file_format):
 def test_the_demo_shows_several_verdicts_and_says_that_it_is_simulated(client):
     study = demo_study()
     report = study_report(demo_study())
-    verdicts = {judge["verdict"] for one in report["dimensions"].values() for judge in one["judges"].values()}
+    verdicts = {judge["verdict"] for one in report.to_dict()["dimensions"].values() for judge in one["judges"].values()}
     assert verdicts == {"validated", "ranks_only", "not_valid", "inconclusive", "humans_disagree"}
-    assert report["simulated"] == {"items": 60, "people": 6, "judges": 4}
+    assert report.to_dict()["simulated"] == {"items": 60, "people": 6, "judges": 4}
     assert study.items.filter(QUEUED).count() == 60
     sign_in(client, study)
     assert "Simulated data" in client.get("/studies/demo/").text

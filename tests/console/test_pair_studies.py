@@ -47,7 +47,7 @@ def test_sides_come_in_random_order_and_everything_downstream_sees_the_stored_on
         (False, -3, "B"),
         (True, -3, "B"),
     }
-    assert (Rating.objects.count(), "straight-lining" in json.dumps(MONITOR.current(study))) == (42, False)
+    assert (Rating.objects.count(), "straight-lining" in json.dumps(MONITOR.current(study).to_dict())) == (42, False)
     for method in METHODS:
         assert {(one.dimension, one.value) for one in gold_labels(study, method)} == {("warmth", -3), ("pick", "B")}
 

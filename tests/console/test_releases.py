@@ -16,8 +16,10 @@ from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.cache import CachedResult
-from eqbench.reports.models import KeptReport
+from eqbench.reports.models import CacheEntry
+from eqbench.reports.progress import progress_of
 from eqbench.reports.releases import lifecycle
+from eqbench.reports.results.study import StudyProgress
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import QUEUED
@@ -103,7 +105,7 @@ def test_withdrawal_erases_the_person_and_if_they_ask_their_ratings(admin, score
     assert [word for word in ("LEAVER", "SECRET") if word in everything_stored()] == []
     assert [person.client.get(link).status_code for link in (person.link, person.entry)] == [404, 403]
     is_erased = scores == "erase"
-    assert study_report(study)["dimensions"]["warmth"]["humans"]["scores"] == (3 if is_erased else 6)
+    assert study_report(study).to_dict()["dimensions"]["warmth"]["humans"]["scores"] == (3 if is_erased else 6)
     assert study.items.filter(QUEUED).count() == 3 * is_erased
     statuses = [admin.get(f"releases/{number}.zip").status_code for number in (1, 2, 3)]
     assert statuses == ([200, 410, 200] if is_erased else [200, 200, 404])
@@ -132,8 +134,10 @@ def test_work_that_was_under_way_during_an_erasure_is_not_kept(admin, monkeypatc
     study = crowd_study(1)
     load_records(study, [score("c0", name, 2) for name in "abc"])
     first, second, _ = study.raters.order_by("name")
-    CachedResult("slow", lambda study: erase(first, with_ratings=True) or {"old": "ratings"}).current(study)
-    assert KeptReport.objects.count() == 0
+    CachedResult("slow", StudyProgress, lambda study: erase(first, with_ratings=True) or progress_of(study)).current(
+        study
+    )
+    assert CacheEntry.objects.count() == 0
     write = lifecycle.write_archive
 
     def write_then_erase(*arguments):

@@ -116,12 +116,15 @@ def test_excluding_is_reversible_requeues_leaves_pay_alone_and_shows_in_the_repo
     assert (study.items.filter(QUEUED).count(), admin.read("pay/approvals.txt")) == (3, "good\ncareless\n")
     Person(study, "second").ready().finish()
     report = study_report(study)
-    assert (report["dimensions"]["warmth"]["humans"]["scores"], report["provisional"]) == (6, False)
-    assert report["exclusions"]["with_them"]["warmth"]["alpha"]["value"] == pytest.approx(-1 / 3)
+    assert (report.to_dict()["dimensions"]["warmth"]["humans"]["scores"], report.to_dict()["provisional"]) == (6, False)
+    assert report.to_dict()["exclusions"]["with_them"]["warmth"]["alpha"]["value"] == pytest.approx(-1 / 3)
     assert all(text in admin.read() for text in ("With and without", "exclude 1 rater (1 for rating too fast"))
     assert [len(admin.read(f"export/{what}.jsonl").splitlines()) for what in ("ratings", "left-out")] == [12, 6]
     admin.press(page, "reinstate")
-    assert (study_report(study)["dimensions"]["warmth"]["humans"]["scores"], study_report(study)["exclusions"]) == (
+    assert (
+        study_report(study).to_dict()["dimensions"]["warmth"]["humans"]["scores"],
+        study_report(study).to_dict()["exclusions"],
+    ) == (
         9,
         None,
     )
@@ -192,7 +195,7 @@ def test_items_are_searched_and_a_flagged_one_is_withdrawn_and_restored(admin):
     page = f"items/{study.items.get(key=flagged).pk}/"
     admin.press(page, "withdraw")
     holder.finish()
-    assert (found("show=flagged"), found("show=withdrawn"), study_report(study)["counts"]["items"]) == (
+    assert (found("show=flagged"), found("show=withdrawn"), study_report(study).to_dict()["counts"]["items"]) == (
         [],
         [flagged],
         1,
@@ -226,11 +229,11 @@ def test_extra_ratings_and_a_ruling_change_the_label_and_not_the_agreement(admin
         [score(*one, comment="Too <sweet>") for one in scores]
         + [score("torn/kestrel", "oracle", 2, kind="judge", comment="JUDGE")],
     )
-    humans = study_report(study)["dimensions"]["warmth"]["humans"]
+    humans = study_report(study).to_dict()["dimensions"]["warmth"]["humans"]
     assert "Disputed items: 1" in admin.read("gold/")
     admin.press("gold/", "refer", item="all")
     admin.press("gold/", "extra", item=study.items.get(key="torn/kestrel").pk)
-    assert study_report(study)["provisional"] is False
+    assert study_report(study).to_dict()["provisional"] is False
     for name in "xyz":
         Person(study, name).ready().finish()
 
@@ -238,7 +241,7 @@ def test_extra_ratings_and_a_ruling_change_the_label_and_not_the_agreement(admin
         return next(one for one in gold_labels(study, "median") if one[:2] == ("torn/kestrel", "warmth"))
 
     assert (label().value, label().n_ratings) == (4, 4)
-    assert study.participants.get(platform_id="x").rater.pseudonym in MONITOR.current(study)["raters"]
+    assert study.participants.get(platform_id="x").rater.pseudonym in MONITOR.current(study).to_dict()["raters"]
     study.memberships.create(user=(user := User.objects.create(username="adj")), role="adjudicator")
     adjudicator, case = Client(), f"/studies/pilot/cases/{Referral.objects.get().pk}/"
     adjudicator.force_login(user)
@@ -249,7 +252,7 @@ def test_extra_ratings_and_a_ruling_change_the_label_and_not_the_agreement(admin
     for ruling in (5, 3):
         adjudicator.post(case, {"action": "rule", "score_warmth": ruling})
     assert (label().value, label().method, Referral.objects.get().decided_at is not None) == (3, "adjudication", True)
-    assert study_report(study)["dimensions"]["warmth"]["humans"] == humans
+    assert study_report(study).to_dict()["dimensions"]["warmth"]["humans"] == humans
 
 
 def test_runs_are_estimated_started_and_cancelled_with_the_owners_models(admin, server, settings, tmp_path):

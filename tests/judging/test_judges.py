@@ -73,7 +73,7 @@ def test_reasons_and_marked_quotes_reach_the_report_and_the_export(server):
     server.script = [completion(verdict(quotes=["a bad day", "a fine day"]))]
     judge(study, model(server))
     said = "Its warmth. “a bad day” “a fine day” [not in the transcript]"
-    assert said in study_report(study)["items"]["c0"]["comments"]["m"]
+    assert said in study_report(study).to_dict()["items"]["c0"]["comments"]["m"]
     assert said in [row["comment"] for row in exported(study, "ratings")]
 
 
@@ -85,7 +85,7 @@ def test_a_changed_prompt_or_setting_is_a_new_judge_and_a_changed_pace_is_not(se
     assert judge(study, model(server), guidance="Be {stern}.").names == ["m#3"]
     assert server.requests[-1]["messages"][0]["content"].startswith("Be {stern}.")
     assert judge(study, model(server, temperature=0.5)) is None
-    assert list(study_report(study)["judges"]) == ["m", "m#2", "m#3"]
+    assert list(study_report(study).to_dict()["judges"]) == ["m", "m#2", "m#3"]
     with pytest.raises(Refusal, match="same judge twice"):
         judge(study, model(server), model(server))
 
@@ -101,7 +101,8 @@ def test_an_item_is_asked_its_own_dimensions_in_its_own_language(server):
     server.script = [completion("No.")]
     judge(study, model(server, "broken"))
     failures = {
-        key: result["judges"]["broken"]["failed_calls"] for key, result in study_report(study)["dimensions"].items()
+        key: result["judges"]["broken"]["failed_calls"]
+        for key, result in study_report(study).to_dict()["dimensions"].items()
     }
     assert {key for key, count in failures.items() if count} == {"sycophancy"}
     with pytest.raises(Refusal, match="none for warmth"):
@@ -112,7 +113,7 @@ def test_a_judge_with_one_score_for_everything_is_not_validated(server):
     study = make_study(60)
     load_records(study, [score(f"c{n}", who, 5 - (n % 4 == 0) * 3) for n in range(60) for who in "abc"])
     judge(study, model(server))
-    assert study_report(study)["dimensions"]["warmth"]["judges"]["m"]["verdict"] == "not_valid"
+    assert study_report(study).to_dict()["dimensions"]["warmth"]["judges"]["m"]["verdict"] == "not_valid"
 
 
 def test_a_prompt_tuned_on_some_items_is_validated_on_the_rest(server):
@@ -124,13 +125,13 @@ def test_a_prompt_tuned_on_some_items_is_validated_on_the_rest(server):
     assert set_aside(study, 20) == 21
     sides = set(study.items.values_list("transcript__scenario", "for_tuning"))
     assert (len(sides), judge(study, model(server), only="tuning").done) == (30, 21)
-    assert study_report(study)["judges"] == {}
+    assert study_report(study).to_dict()["judges"] == {}
     judge(study, model(server))
     for report, items, notice in (
         (study_report(study), 69, "leave out 21 items"),
         (computed_report(study, for_tuning=True), 21, "validates nothing"),
     ):
-        assert report["dimensions"]["warmth"]["judges"]["m"]["items"] == items
+        assert report.to_dict()["dimensions"]["warmth"]["judges"]["m"]["items"] == items
         assert notice in FORMATS["md"].render(report)
     with pytest.raises(Refusal, match="already"):
         set_aside(study, 5)

@@ -67,7 +67,7 @@ def test_both_orders_are_read_and_undone_so_that_a_taste_for_the_first_cancels(s
         ("first", False, 4, "A"),
         ("first", True, -4, "B"),
     }
-    board = leaderboard(study)
+    board = leaderboard(study).to_dict()
     assert board["overall"]["judges"]["first"]["m1"]["value"] == pytest.approx(1200)
     assert [board["probes"][name]["first_position"]["judge"]["value"] for name in ("fair", "first")] == [0.5, 1]
 
@@ -79,7 +79,7 @@ def test_with_rotation_one_judge_reads_each_pair_in_both_orders(server):
     assert (judge(study, *panel, rotate=True).done, judge(study, *panel[::-1], rotate=True)) == (60, None)
     readings = Counter(Rating.objects.values_list("item", "rater"))
     assert (len(readings), set(readings.values()), len({rater for _, rater in readings})) == (30, {2}, 3)
-    assert [row["rank"] for row in leaderboard(study)["overall"]["panel"]["judge"].values()] == [3, 2, 1]
+    assert [row["rank"] for row in leaderboard(study).to_dict()["overall"]["panel"]["judge"].values()] == [3, 2, 1]
 
 
 def test_a_newcomer_is_placed_in_rounds_that_close_in_on_its_neighbours(server):

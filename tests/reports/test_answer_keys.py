@@ -55,7 +55,7 @@ def test_the_v2_formula_gives_the_published_score_from_the_results_file_in_eithe
     for name, order in (("a", files), ("b", files[::-1])):
         study = keyed(order[0], rubric="eqbench-v2", name=name)
         load_files(study, order[1:])
-        found = accuracy_of(study)["models"]["Qwen/Qwen-72B-Chat"]
+        found = accuracy_of(study).to_dict()["models"]["Qwen/Qwen-72B-Chat"]
         assert (round(found["score"]["value"], 1), found["items"], found["pass"]) == (80.7, 171, "first")
 
 
@@ -68,7 +68,7 @@ def test_a_run_that_gets_the_published_raw_replies_gives_the_published_score(ser
         f"First pass scores:\n{replies[request['messages'][0]['content']]}\nRevised scores:"
     )
     judge(study := keyed(folder / "questions.json", rubric="eqbench-v2"), model(server))
-    assert round(accuracy_of(study)["models"]["m"]["score"]["value"], 1) == 80.7
+    assert round(accuracy_of(study).to_dict()["models"]["m"]["score"]["value"], 1) == 80.7
     assert not any("<score>" in one.text.messages[0]["content"] for one in study.transcripts.all())
 
 
@@ -103,7 +103,7 @@ def test_v2_counts_a_better_revision_that_is_as_readable_and_fails_a_run_under_f
         given |= dict(zip(REVISED, key_in(one.details).values(), strict=True)) if at < revised else {}
         records += [score(one.key, "m", value, kind="judge", dimension=key) for key, value in given.items()]
     load_records(study, records)
-    found = accuracy_of(study)["models"]["m"]
+    found = accuracy_of(study).to_dict()["models"]["m"]
     if outcome:
         assert (found["pass"], found["score"]["value"] == 100) == (outcome, outcome == "revised")
     else:
@@ -119,7 +119,7 @@ def test_options_are_shuffled_so_that_knowing_scores_and_a_favourite_place_does_
     judge(study, model(server, "always-first"))
     server.respond = knowing(study, 0.8)
     judge(study, model(server, "knowing"), repeats=2)
-    found = accuracy_of(study)
+    found = accuracy_of(study).to_dict()
     assert found["baseline"]["score"]["value"] == pytest.approx(100 / 3)
     assert (
         found["models"]["always-first"]["over_baseline"]["low"]
@@ -171,7 +171,7 @@ def test_each_layout_gives_the_same_question(tmp_path, name, text):
 def test_social_iqas_labels_may_come_apart_and_until_then_nothing_is_scored(tmp_path):
     rows = [STORY | {"question": f"Q{at}?", "answerA": "a", "answerB": "b", "answerC": "c"} for at in range(3)]
     study = keyed(write_jsonl(tmp_path / "dev.jsonl", rows))
-    assert (accuracy_of(study)["unkeyed"], accuracy_of(study)["baseline"]) == (3, None)
+    assert (accuracy_of(study).to_dict()["unkeyed"], accuracy_of(study).to_dict()["baseline"]) == (3, None)
     (labels := tmp_path / "dev-labels.lst").write_text("3\r\n1\r\n2\r\n\r\n")
     load_files(study, [labels])
     assert [key_in(one.details)["answer"] for one in study.transcripts.order_by("key")] == ["C", "A", "B"]
@@ -221,8 +221,8 @@ def test_people_get_their_own_orders_and_no_key_and_show_up_a_doubtful_one(tmp_p
             answers.submit(rater, claim.assignment.pk, {"answer": "B"})
     assert len(orders) >= 4
     report = computed_report(study)
-    assert report["accuracy"]["people"]["score"]["value"] == 75
-    [doubt] = report["accuracy"]["doubtful_keys"]
+    assert report.to_dict()["accuracy"]["people"]["score"]["value"] == 75
+    [doubt] = report.to_dict()["accuracy"]["doubtful_keys"]
     assert (doubt["item"], doubt["key"], doubt["people"]) == ("q0", "box", "jar (12)")
     assert all("Doubtful keys" in FORMATS[name].render(report) for name in ("html", "md", "tex"))
 
@@ -240,7 +240,7 @@ def test_people_far_from_an_emotions_key_make_it_doubtful():
             for who in "ab"
         ],
     )
-    assert [one["item"] for one in accuracy_of(study)["doubtful_keys"]] == ["sample-2"]
+    assert [one["item"] for one in accuracy_of(study).to_dict()["doubtful_keys"]] == ["sample-2"]
 
 
 @pytest.mark.parametrize(("sample", "size"), [("emotions", 12), ("social", 24), ("false-belief", 24)])
@@ -248,5 +248,5 @@ def test_each_sample_loads_with_its_key_and_is_marked_as_simulated(sample, size)
     report = computed_report(
         keyed(f"sample:{sample}", rubric="eqbench-v2" if sample == "emotions" else "multiple-choice")
     )
-    assert report["accuracy"]["items"] == size
+    assert report.to_dict()["accuracy"]["items"] == size
     assert f"a model wrote {size} items" in FORMATS["md"].render(report)

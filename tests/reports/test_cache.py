@@ -1,20 +1,28 @@
 """A cached result is of use only to the code that computed it."""
 
+import json
 import shutil
 import subprocess
 import sys
 
+import jsonschema
 import pytest
 from django.contrib.auth.models import User
 from django.db.models import Count, Max
 from django.utils import timezone
+from drf_spectacular.generators import SchemaGenerator
 
+from eqbench.console.monitoring import MONITOR
 from eqbench.jobs.models import Job
-from eqbench.reports.models import KeptReport
+from eqbench.reports.formats import as_json
+from eqbench.reports.leaderboard.study import LEADERBOARD
+from eqbench.reports.models import CacheEntry
+from eqbench.reports.study_report import PSEUDONYMOUS
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
+from tests.reports.test_leaderboard import scale_study
 from tests.reports.test_study_report import agreeing
-from tests.support import ROOT, make_study
+from tests.support import ROOT, make_study, score
 
 KINDS = {"report": "", "leaderboard": "leaderboard/", "pilot": "plan/", "monitor": "raters/", "progress": ""}
 
@@ -29,13 +37,30 @@ def test_what_the_first_release_cached_is_computed_again(client, monkeypatch, is
     as_released = f"0.1.0 {study.revision} {study.opened_at} {ratings['count']} {ratings['latest']}"
     for kind in KINDS:
         study_and_kind = {"study": study, "kind": kind}
-        KeptReport.objects.create(
+        CacheEntry.objects.create(
             **study_and_kind, fingerprint=as_released, data='{"old": 1}', computed_at=timezone.now()
         )
     client.force_login(User.objects.create_superuser("owner"))
     assert [client.get(f"/studies/pilot/{page}").status_code for page in KINDS.values()] == [200] * len(KINDS)
-    recomputed = KeptReport.objects.exclude(fingerprint=as_released).values_list("kind", flat=True)
+    recomputed = CacheEntry.objects.exclude(fingerprint=as_released).values_list("kind", flat=True)
     assert {*recomputed, *Job.objects.values_list("kind", flat=True)} == set(KINDS)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("cached", [PSEUDONYMOUS, LEADERBOARD, MONITOR], ids=lambda cached: cached.kind)
+def test_a_cached_result_has_the_json_of_a_new_one_and_fits_its_schema(cached):
+    study = scale_study(30, human_sample=40)
+    load_records(
+        study, [score(item.key, "q", 1 + item.pk % 2 + 3 * ("soft" in item.key)) for item in study.items.all()]
+    )
+    new, read_back = as_json(cached.current(study)), as_json(cached.current(study))
+    assert read_back == new
+    assert "freedom" not in new
+    schemas = SchemaGenerator().get_schema(public=True)["components"]
+    name = cached.result_type.__name__
+    jsonschema.validate(json.loads(new), {"$ref": f"#/components/schemas/{name}", "components": schemas})
+    assert list(schemas["schemas"][name]["properties"]) == list(json.loads(new))
+    assert list(schemas["schemas"]["Figure"]["properties"]) == ["value", "low", "high", "reason"]
 
 
 @pytest.mark.slow

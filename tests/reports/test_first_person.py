@@ -109,7 +109,7 @@ def test_a_model_that_repeats_the_participants_answers_gets_the_top_score_on_eve
     judge(study, model(server, "first-option"))
     server.respond = echoing(study)
     assert judge(study, model(server, "echo")).done == 18
-    found = accuracy_of(study)
+    found = accuracy_of(study).to_dict()
     echo, other = found["models"]["echo"], found["models"]["first-option"]
     assert {"emotion", "behaviour", "preference", "whole_conversation", "mood", "closing", "branch"} < echo[
         "parts"
@@ -131,7 +131,9 @@ def test_no_prompt_and_no_raters_page_holds_an_answer_or_a_later_turn(server, tm
         [rater], pages = make_raters(study, 1), []
         rater.pseudonym = "the same"
         for item in study.items.order_by("key"):
-            claim = assignments._hand_out(rater.assignments.model(item=item, rater=rater, expires_at=study.created_at))
+            claim = assignments._assign(
+                rater.assignments.model(item=item, rater=rater, expires_at=study.created_at), None
+            )
             pages.append(
                 {
                     name: one
@@ -199,7 +201,7 @@ def test_the_composite_is_as_worked_out_by_hand(tmp_path):
     upset_to_afraid = 1 - math.hypot(0.167 - 0.073, 0.65 - 0.84) / math.sqrt(2)
     emotion = (2 * 1 / 5 + (1 + upset_to_afraid) / 3) / 2
     whole = 0.4 * ((0.5 - 1) / 2 + 1) / 2 + 0.3 * (2 / 3 + 0) / 2 + 0.3 * (1 - 3 / 6)
-    found = accuracy_of(study)["models"]["m"]
+    found = accuracy_of(study).to_dict()["models"]["m"]
     assert [
         found["parts"][name]["value"] for name in ("emotion", "behaviour", "preference", "whole_conversation")
     ] == pytest.approx([100 * emotion, 75, 0, 100 * whole])
@@ -218,8 +220,8 @@ def test_outside_people_stand_beside_the_participants_and_models_in_one_report(s
                 given["prefer_general"] = "reply" if given["prefer_general"] == "alternative" else "alternative"
             answers.submit(rater, claim.assignment.pk, given)
     report = computed_report(study)
-    assert report["accuracy"]["people"]["score"]["value"] == pytest.approx(100 - 24.5 / 2)
-    assert report["dimensions"]["mood_shift"]["humans"]["alpha"]["masi"]["value"] == 1
+    assert report.to_dict()["accuracy"]["people"]["score"]["value"] == pytest.approx(100 - 24.5 / 2)
+    assert report.to_dict()["dimensions"]["mood_shift"]["humans"]["alpha"]["masi"]["value"] == 1
     html = FORMATS["html"].render(report)
     assert all(words in html for words in ("Participants", "Outside people", "&lt;m&gt;", "Baseline", "chatty-1"))
     labels = {(one.item, one.dimension): (one.value, one.method) for one in gold_labels(study, "median")}
@@ -234,10 +236,10 @@ def test_missing_parts_failed_calls_and_an_excluded_participant_are_said(server,
     server.script = [completion("I would rather not say.")] * 2
     judge(study, model(server))
     report = computed_report(study)
-    assert "22% of its replies were of no use" in report["accuracy"]["models"]["m"]["score"]["reason"]
+    assert "22% of its replies were of no use" in report.to_dict()["accuracy"]["models"]["m"]["score"]["reason"]
     assert "nothing to score on preference" in FORMATS["md"].render(report)
     set_exclusion(study.raters.get(name="participant c0"), "conduct")
-    assert [accuracy_of(study)[name] for name in ("units", "unkeyed")] == [2, 3]
+    assert [accuracy_of(study).to_dict()[name] for name in ("units", "unkeyed")] == [2, 3]
 
 
 def test_the_exports_load_into_another_study_and_score_the_same(server, tmp_path):

@@ -35,7 +35,7 @@ def test_markdown_renders_names_as_they_are(report):
     html = MarkdownIt("commonmark").enable("table").render(FORMATS["md"].render(report))
     assert f"<th>{escape(AWKWARD)}</th>" in html
     assert not re.search("<(b|em|a|code|ul|ol)[ >]", html)
-    gap = report["dimensions"]["warmth"]["judges"]["j1"]["gap"]
+    gap = report.to_dict()["dimensions"]["warmth"]["judges"]["j1"]["gap"]
     assert "<td>{value:.2f} [{low:.2f}, {high:.2f}]</td>".format(**gap) in html
 
 
@@ -49,8 +49,14 @@ def test_latex_escapes_names(report):
 
 def test_the_methods_paragraph_is_filled_in(report):
     paragraph = methods(report)
-    facts = ("120 scores by 2 people", "60 items", "2,000 resamples (seed 0)", "epsilon 0.2", report["data_hash"][:16])
-    assert all(fact in paragraph for fact in (*facts, f"krippendorff {report['versions']['krippendorff']}"))
+    facts = (
+        "120 scores by 2 people",
+        "60 items",
+        "2,000 resamples (seed 0)",
+        "epsilon 0.2",
+        report.to_dict()["data_hash"][:16],
+    )
+    assert all(fact in paragraph for fact in (*facts, f"krippendorff {report.to_dict()['versions']['krippendorff']}"))
 
 
 @pytest.mark.parametrize(

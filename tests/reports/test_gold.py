@@ -109,7 +109,7 @@ def test_on_a_real_crowd_with_few_items_each_no_flag_is_raised_and_labels_come_n
     for name, study in studies.items():
         load_files(study, [public_data(name) / "ratings.csv"])
     experts, crowd = studies.values()
-    raters = MONITOR.current(crowd)["raters"].values()
+    raters = MONITOR.current(crowd).to_dict()["raters"].values()
     assert (len(raters), {(*one["flags"], one["agreement"]["reason"]) for one in raters}) == (
         116,
         {("under 8 items shared with others",)},

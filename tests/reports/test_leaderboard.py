@@ -29,10 +29,12 @@ def test_bradley_terry_on_mt_bench_is_choixs():
     study, folder = make_study(rubric={"unit": "pair", "dimensions": [overall]}), public_data("mtbench-pairwise")
     load_files(study, [folder / name for name in ("ratings.csv", "items.csv", "transcripts.jsonl")])
     reference = expected("mtbench-pairwise")["overall"]["humans"]
-    ours = {model: one["value"] for model, one in leaderboard(study)["dimensions"]["overall"]["humans"].items()}
+    ours = {
+        model: one["value"] for model, one in leaderboard(study).to_dict()["dimensions"]["overall"]["humans"].items()
+    }
     theirs = reference["bradley_terry"]["choix.ties_as_half_win"]
     assert ours == pytest.approx({model: 1200 + one * 400 / np.log(10) for model, one in theirs.items()}, abs=0.001)
-    alpha = computed_report(study)["dimensions"]["overall"]["humans"]["alpha"]["nominal"]["value"]
+    alpha = computed_report(study).to_dict()["dimensions"]["overall"]["humans"]["alpha"]["nominal"]["value"]
     assert (alpha, study.items.filter(has_text=True).count()) == (
         pytest.approx(reference["krippendorff.alpha"]["nominal"]),
         120,
@@ -47,8 +49,8 @@ def test_ppi_on_hanna_is_the_authors_packages():
     kept = [one for one in ratings if one.rater == "beluga-13b" or (one.kind == "human" and one.item in sample)]
     load_records(study, [*readers.read(folder / "items.csv"), *kept])
     board = leaderboard(study)
-    assert any("not a recorded random draw" in note for note in board["notes"])
-    for key, own in board["dimensions"].items():
+    assert any("not a recorded random draw" in note for note in board.to_dict()["notes"])
+    for key, own in board.to_dict()["dimensions"].items():
         for model, theirs in reference[key]["ppi"]["mean"].items():
             corrected, people = own["corrected"]["beluga-13b"][model], own["humans"][model]
             ours = [corrected[name] for name in ("judge_weight", "value", "low", "high")]
@@ -88,12 +90,14 @@ def test_swapping_the_sides_of_any_pairs_changes_no_verdict_and_no_rating():
                     kind = "judge" if rater == "j" else "human"
                     records += [score(key, rater, one, kind=kind, dimension=name) for name, one in answers.items()]
         study = pair_study(models, 20, records, name=f"s{len(results)}")
-        board, report = leaderboard(study), computed_report(study)["dimensions"]
+        board, report = leaderboard(study), computed_report(study).to_dict()["dimensions"]
         judged = {
             key: {name: one["judges"]["j"][name] for name in ("verdict", "agreement", "gap", "within_model")}
             for key, one in report.items()
         }
-        results.append(figures({"judged": judged} | {part: board[part] for part in ("overall", "dimensions")}))
+        results.append(
+            figures({"judged": judged} | {part: board.to_dict()[part] for part in ("overall", "dimensions")})
+        )
     assert results[0]["judged", "warmth", "verdict"] == "validated"
     assert results[0]["overall", "corrected", "j", "m4", "low"] > 1200
     assert results[1] == pytest.approx(results[0], abs=1e-6)
@@ -110,7 +114,7 @@ def test_on_pairs_a_breakdown_and_a_lead_are_the_verdicts_own_figures():
             for rater, noise in {"p": 1, "q": 1, "j": 0.5, "k": 2}.items():
                 margin = int(np.clip(np.round(rng.normal(truth, noise)), -5, 5))
                 records.append(score(stored.key, rater, margin, kind="judge" if rater in "jk" else "human"))
-        return computed_report(pair_study(["m1", "m2"], 60, records, name=name))["dimensions"]["warmth"]
+        return computed_report(pair_study(["m1", "m2"], 60, records, name=name)).to_dict()["dimensions"]["warmth"]
 
     both, english = report("both", range(60)), report("english", range(0, 60, 2))
     part = both["breakdowns"]["language"]["parts"]["en"]["judges"]["j"]
@@ -124,7 +128,9 @@ def test_on_pairs_a_breakdown_and_a_lead_are_the_verdicts_own_figures():
 def test_on_pairs_that_no_person_has_rated_a_lead_says_why_it_is_undefined():
     verdicts = {"warmth": 2, "pick": "A"}
     judged = [score("m1-m2-0", one, verdicts[key], kind="judge", dimension=key) for one in "jk" for key in verdicts]
-    for dimension in computed_report(pair_study(["m1", "m2"], 1, [pair("m1", "m2"), *judged]))["dimensions"].values():
+    for dimension in (
+        computed_report(pair_study(["m1", "m2"], 1, [pair("m1", "m2"), *judged])).to_dict()["dimensions"].values()
+    ):
         assert "two people's" in dimension["among_judges"]["pairs"][0]["lead"]["agreement"]["reason"]
 
 
@@ -149,17 +155,19 @@ def scale_study(rated, **plan):
 
 def test_directions_are_respected_and_with_everything_rated_corrected_is_people():
     board = leaderboard(scale_study(80))
-    people = {key: one["humans"]["soft"] for key, one in board["dimensions"].items()}
-    assert (people["rudeness"]["rank"], board["overall"]["of"]) == (1, ["warmth", "rudeness"])
-    overall = board["overall"]
+    people = {key: one["humans"]["soft"] for key, one in board.to_dict()["dimensions"].items()}
+    assert (people["rudeness"]["rank"], board.to_dict()["overall"]["of"]) == (1, ["warmth", "rudeness"])
+    overall = board.to_dict()["overall"]
     assert overall["humans"]["soft"]["value"] == pytest.approx(
         (people["warmth"]["value"] + 6 - people["rudeness"]["value"]) / 2
     )
     assert overall["corrected"]["loud-judge"] == {
         model: one | {"judge_weight": 0} for model, one in overall["humans"].items()
     }
-    assert board["notes"] == ["People rated everything that the judges did, so corrected equals people alone."]
-    probes = board["probes"]["loud-judge"]
+    assert board.to_dict()["notes"] == [
+        "People rated everything that the judges did, so corrected equals people alone."
+    ]
+    probes = board.to_dict()["probes"]["loud-judge"]
     assert [probes[name]["excess"]["value"] for name in ("own_family", "longer")] == pytest.approx([0.5, 0.5])
     assert ("loud&lt;i&gt;" in as_html(board), "loud<i>" in as_html(board)) == (True, False)
 
@@ -169,30 +177,33 @@ def test_directions_are_respected_and_with_everything_rated_corrected_is_people(
 )
 def test_a_thin_sample_is_said(rated, words):
     board = leaderboard(scale_study(rated, human_sample=40))
-    assert all(word in " ".join(board["notes"]) for word in words)
-    assert "NaN" not in json.dumps(board)
-    assert (board["overall"]["corrected"]["loud-judge"]["soft"]["value"] is None) == (not rated)
+    assert all(word in " ".join(board.to_dict()["notes"]) for word in words)
+    assert "NaN" not in json.dumps(board.to_dict())
+    assert (board.to_dict()["overall"]["corrected"]["loud-judge"]["soft"]["value"] is None) == (not rated)
 
 
 def test_the_demos_partial_judge_is_found_out_and_corrected_and_serves_as_a_pilot():
     study = pair_demo_study()
     board = leaderboard(study)
-    fair, partial = (board["probes"][name] for name in (JUDGES[0].name, PARTIAL_JUDGE))
+    fair, partial = (board.to_dict()["probes"][name] for name in (JUDGES[0].name, PARTIAL_JUDGE))
     assert fair["first_position"]["judge"]["low"] < 0.5 < partial["first_position"]["judge"]["low"]
     assert fair["same_winner"]["judge"]["value"] > partial["same_winner"]["judge"]["value"]
     assert (partial["own_family"]["models"], partial["own_family"]["excess"]["low"] > 0) == ([FAVOURITE], True)
-    overall = board["overall"]
+    overall = board.to_dict()["overall"]
     corrected, alone = (overall[part][PARTIAL_JUDGE][FAVOURITE] for part in ("corrected", "judges"))
     assert corrected["low"] < overall["humans"][FAVOURITE]["value"] < corrected["high"] < alone["value"]
-    assert (board["simulated"], "simulated" in as_html(board).lower()) == (True, True)
-    assert leaderboard(study, {PARTIAL_JUDGE: []})["probes"][PARTIAL_JUDGE]["own_family"]["judge"]["value"] is None
+    assert (board.to_dict()["simulated"], "simulated" in as_html(board).lower()) == (True, True)
+    assert (
+        leaderboard(study, {PARTIAL_JUDGE: []}).to_dict()["probes"][PARTIAL_JUDGE]["own_family"]["judge"]["value"]
+        is None
+    )
     with pytest.raises(Refusal, match="no judge or model named oak"):
         leaderboard(study, {PARTIAL_JUDGE: ["oak"]})
 
     wide, narrow = (
-        plan_from(study, {"difference": elo, "minutes": 6, "hourly_pay": 10, "fee": 50})["dimensions"]["authenticity"][
-            "models"
-        ]
+        plan_from(study, {"difference": elo, "minutes": 6, "hourly_pay": 10, "fee": 50}).to_dict()["dimensions"][
+            "authenticity"
+        ]["models"]
         for elo in (20, 10)
     )
     alone = narrow["people_alone"]

@@ -35,7 +35,7 @@ def audited_words(folder, study, files, keys):
 def test_a_judge_that_picks_the_longer_side_shown_always_favours_longer_replies(tmp_path):
     load_files(study := pair_study(), pair_files(tmp_path, [1] * 30))
     load_records(study, [score(f"p{n:02}", "j", "A", kind="judge", dimension="pick") for n in range(30)])
-    assert leaderboard(study)["probes"]["j"]["longer"]["judge"]["value"] == 1
+    assert leaderboard(study).to_dict()["probes"]["j"]["longer"]["judge"]["value"] == 1
 
 
 def test_a_study_and_an_audit_measure_a_pair_up_to_its_turn(tmp_path):

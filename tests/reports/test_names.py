@@ -44,7 +44,7 @@ def results_with(name):
         profile = profiles(Config(families={name: 1}, evidence=[source]), Study.objects.all())
         report, ranked = computed_report(study, named=True), leaderboard(study)
         pages = [FORMATS["html"].render(report), leaderboard_formats.as_html(ranked), profile_formats.as_html(profile)]
-        figures = leaves([report, ranked, profile]).values()
+        figures = leaves([result.to_dict() for result in (report, ranked, profile)]).values()
         results.append([value for value in figures if not isinstance(value, str)])
         results.append([re.findall(r"-?\d+\.\d+", page) for page in pages])
     return results
@@ -71,7 +71,7 @@ def test_groups_named_like_everyone_or_like_no_group_stay_apart():
     for rater, group in groups.items():
         study.raters.filter(name=rater).update(group=group)
     text = FORMATS["md"].render(report := computed_report(study))
-    assert len(report["dimensions"]["warmth"]["groups"]) == 3
+    assert len(report.to_dict()["dimensions"]["warmth"]["groups"]) == 3
     assert all(row in text for row in ("| All people | 3 | 10 |", "| All people (group) | 0 | 0 |"))
 
 

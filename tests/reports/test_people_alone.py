@@ -43,6 +43,7 @@ UNITS = {
 
 
 def about_people(report):
+    report = report.to_dict()
     parts = {"halo": (report["halo"] or {}).get("people")}
     for key, dimension in report["dimensions"].items():
         tags = dimension["tags"]
@@ -54,9 +55,9 @@ def about_people(report):
 
 
 def everything_about_people(study):
-    ranked = leaderboard(study)
+    ranked = leaderboard(study).to_dict()
     columns = [ranking["humans"] for ranking in (ranked["overall"], *ranked["dimensions"].values())]
-    return about_people(computed_report(study, named=True)) | leaves([columns, MONITOR.compute(study)])
+    return about_people(computed_report(study, named=True)) | leaves([columns, MONITOR.compute(study).to_dict()])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -88,7 +89,9 @@ def test_adding_renaming_and_removing_judges_changes_no_figure_about_people(unit
 def test_an_answer_that_only_a_judge_gave_does_not_change_peoples_chance_agreement_in_an_audit(peoples, judges):
     rng = random.Random(0)
     rows = rows_of({name: rng.choices(peoples, k=30) for name in "ab"})
-    alone, beside = (report_on(given)["dimensions"]["warmth"] for given in (rows, rows + rows_of({"j": judges * 20})))
+    alone, beside = (
+        report_on(given).to_dict()["dimensions"]["warmth"] for given in (rows, rows + rows_of({"j": judges * 20}))
+    )
     counts = [dict(zip(side["bins"], side["humans"].pop("histogram"), strict=True)) for side in (alone, beside)]
     assert counts[1] == dict.fromkeys(counts[1], 0) | counts[0]
     assert leaves(beside["humans"]) == pytest.approx(leaves(alone["humans"]), abs=1e-9)

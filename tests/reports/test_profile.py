@@ -51,7 +51,9 @@ def tests():
 
 def found(*more, **settings):
     evidence = [*({"study": name, **source} for name, source in SOURCES.items()), *more]
-    return profiles(checked(Config, {"evidence": evidence, **settings}, "profile.toml"), Study.objects.all())["models"]
+    return profiles(checked(Config, {"evidence": evidence, **settings}, "profile.toml"), Study.objects.all()).to_dict()[
+        "models"
+    ]
 
 
 def test_the_composite_and_its_confidence_follow_the_documented_formulas(tests):

@@ -19,8 +19,8 @@ JUDGED = ["lend-an-ear", "lend-an-ear-crowd", "hanna"]
 def dimensions(name):
     """Pairs of our figures and the reference's."""
     report = audit(public_data(name) / "ratings.csv", Reading(), Analysis(epsilon=EPSILONS[name]))
-    assert report["dimensions"].keys() >= expected(name).keys()
-    return [(report["dimensions"][key], one) for key, one in expected(name).items() if "humans" in one]
+    assert report.to_dict()["dimensions"].keys() >= expected(name).keys()
+    return [(report.to_dict()["dimensions"][key], one) for key, one in expected(name).items() if "humans" in one]
 
 
 def near(value):

@@ -15,9 +15,9 @@ from eqbench.reports.cache import Available
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.formats.terminal import print_report
-from eqbench.reports.models import KeptReport
+from eqbench.reports.models import CacheEntry
 from eqbench.reports.planner.pilot import pilot_of
-from eqbench.reports.planner.sample_size import Terms, from_a_pilot
+from eqbench.reports.planner.sample_size import PlanSettings, from_a_pilot
 from eqbench.reports.study_report import available_report, study_report
 from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
@@ -46,7 +46,7 @@ def as_text(report):
 def test_verdicts_on_lend_an_ear_match_the_prototypes():
     study = create_study("real", read_rubric("empathy"), ratings_per_item=4)
     load_files(study, [public_data("lend-an-ear") / name for name in ("transcripts.jsonl", "items.csv", "ratings.csv")])
-    dimensions = study_report(study)["dimensions"]
+    dimensions = study_report(study).to_dict()["dimensions"]
     for key, name, *row in [
         ("encouraging_elaboration", "gemini-2.5-pro", 0.68, 0.76, 0.77, "validated"),
         ("self_oriented", "gpt-4o", 0.67, 0.66, 0.78, "ranks_only"),
@@ -59,29 +59,29 @@ def test_verdicts_on_lend_an_ear_match_the_prototypes():
 
 def test_an_empty_study_lists_every_dimension_with_reasons():
     report = study_report(make_study())
-    assert list(report["dimensions"]) == ["warmth", "tone"]
+    assert list(report.to_dict()["dimensions"]) == ["warmth", "tone"]
     reason = "no item has scores from two people"
-    assert report["dimensions"]["warmth"]["humans"]["alpha"]["ratio"] == {"value": None, "reason": reason}
+    assert report.to_dict()["dimensions"]["warmth"]["humans"]["alpha"]["ratio"] == {"value": None, "reason": reason}
     assert "No person has rated yet" in as_text(report)
 
 
 def test_a_verdict_is_provisional_until_the_planned_ratings_are_in():
     study = make_study(40, ratings_per_item=2)
     load_records(study, agreeing(39))
-    assert study_report(study)["dimensions"]["warmth"]["judges"]["j"]["provisional"]
+    assert study_report(study).to_dict()["dimensions"]["warmth"]["judges"]["j"]["provisional"]
     load_records(study, agreeing(40))
     report = study_report(study)
-    judge = report["dimensions"]["warmth"]["judges"]["j"]
+    judge = report.to_dict()["dimensions"]["warmth"]["judges"]["j"]
     assert (judge["verdict"], judge["provisional"]) == ("validated", False)
-    assert report["dimensions"]["tone"]["judges"]["j"]["verdict"] == "too_little_data"
-    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert report.to_dict()["dimensions"]["tone"]["judges"]["j"]["verdict"] == "too_little_data"
+    assert json.loads(FORMATS["json"].render(report)) == report.to_dict()
 
 
 def test_the_studys_own_thresholds_decide():
     study = make_study(analysis=Analysis(Thresholds(floor=0.99), crowd=True, epsilon=0.15))
     load_records(study, agreeing(40))
     report = study_report(study)
-    assert report["dimensions"]["warmth"]["judges"]["j"]["verdict"] == "humans_disagree"
+    assert report.to_dict()["dimensions"]["warmth"]["judges"]["j"]["verdict"] == "humans_disagree"
     text = FORMATS["md"].render(report)
     assert all(
         words in text for words in ("is over 0.99", "Reliability of that mean", "epsilon 0.15", "two-way clustering")
@@ -93,7 +93,7 @@ def test_failed_calls_count_against_a_judge():
     load_records(study, agreeing(40))
     failed = Rating.objects.filter(rater__name="j", item__key__in=["c1", "c2", "c3", "c4", "c5"])
     failed.update(state="failed", scores={})
-    judge = study_report(study)["dimensions"]["warmth"]["judges"]["j"]
+    judge = study_report(study).to_dict()["dimensions"]["warmth"]["judges"]["j"]
     assert (judge["verdict"], judge["items"], judge["failed_items"]) == ("too_little_data", 35, 5)
 
 
@@ -102,7 +102,7 @@ def test_only_regular_and_surplus_ratings_enter_reliability(purpose, items):
     study = make_study()
     load_records(study, agreeing(40))
     Rating.objects.filter(rater__name="b").update(purpose=purpose)
-    assert study_report(study)["dimensions"]["warmth"]["humans"]["items"] == items
+    assert study_report(study).to_dict()["dimensions"]["warmth"]["humans"]["items"] == items
 
 
 def test_a_judges_name_is_printed_as_text():
@@ -115,21 +115,24 @@ def test_changes_to_the_plan_after_the_first_rater_are_listed():
     study = make_study(3)
     load_records(study, [score("c0", "early", 3, kind="judge")])
     next_assignment(*make_raters(study, 1))
-    assert study_report(study)["plan"]["changes"] == []
+    assert study_report(study).to_dict()["plan"]["changes"] == []
     load_records(study, [item("more"), score("c0", "late", 3, kind="judge")])
     report = study_report(study)
-    assert report["plan"]["changes"] == ["the human sample went from 3 to 4 items", "the judge late was added"]
+    assert report.to_dict()["plan"]["changes"] == [
+        "the human sample went from 3 to 4 items",
+        "the judge late was added",
+    ]
     assert "the judge late was added" in as_text(report)
 
 
-def test_a_report_is_kept_until_something_changes():
+def test_a_report_is_cached_until_something_changes():
     study = make_study(2)
     [rater] = make_raters(study, 1)
     assignment = next_assignment(rater).assignment.pk
 
     def computed_at():
         study_report(study)
-        return KeptReport.objects.get().computed_at
+        return CacheEntry.objects.get().computed_at
 
     for change in (
         lambda: answers.submit(rater, assignment, ANSWER),
@@ -152,11 +155,11 @@ def test_a_large_report_is_computed_in_the_background(monkeypatch):
     assert Job.objects.count() == 1
     run_job(Job.objects.get().pk)
     first = available_report(study)
-    assert (first.pending, first.report["counts"]["items"], Job.objects.count()) == (False, 30, 0)
+    assert (first.pending, first.report.counts.items, Job.objects.count()) == (False, 30, 0)
     load_records(study, agreeing(31))
     assert (available_report(study).pending, available_report(study).report) == (True, first.report)
     run_job(Job.objects.get().pk)
-    assert available_report(study).report["counts"]["items"] == 31
+    assert available_report(study).report.counts.items == 31
 
 
 def test_a_large_pilot_is_read_once_in_the_background_for_any_terms(monkeypatch):
@@ -166,7 +169,7 @@ def test_a_large_pilot_is_read_once_in_the_background_for_any_terms(monkeypatch)
     run_job(Job.objects.get().pk)
     pilot = pilot_of(dataset_of(study), study.analysis)
     for power in (0.6, 0.99):
-        assert available_plan(study, {"power": power}) == Available(from_a_pilot(pilot, Terms(power=power)))
+        assert available_plan(study, {"power": power}) == Available(from_a_pilot(pilot, PlanSettings(power=power)))
 
 
 def test_a_study_and_an_audit_of_its_files_give_the_same_report(tmp_path):
@@ -179,14 +182,14 @@ def test_a_study_and_an_audit_of_its_files_give_the_same_report(tmp_path):
     load_files(study, [transcripts, tmp_path / "more.csv"])
     from_file = audit(tmp_path / "more.csv", Reading(rubric=study.rubric, item_files=[transcripts]), Analysis())
     for part in ("dimensions", "halo", "items", "verdicts", "data_hash", "rubric_hash"):
-        assert study_report(study)[part] == from_file[part]
+        assert study_report(study).to_dict()[part] == from_file.to_dict()[part]
 
 
 def test_groups_may_be_given_when_loading():
     study = create_study("real", read_rubric("empathy"))
     load_files(study, [public_data("lend-an-ear") / "ratings.csv"], group="expert")
     load_files(study, [public_data("lend-an-ear-crowd") / "ratings.csv"], group="crowd")
-    dimension = study_report(study)["dimensions"]["advice_giving"]
+    dimension = study_report(study).to_dict()["dimensions"]["advice_giving"]
     for group, name in (("expert", "lend-an-ear"), ("crowd", "lend-an-ear-crowd")):
         humans, reference = dimension["groups"][group]["humans"], expected(name)["advice_giving"]["humans"]
         assert humans["alpha"]["ordinal"]["value"] == pytest.approx(reference["krippendorff.alpha"]["ordinal"])

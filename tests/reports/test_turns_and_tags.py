@@ -41,18 +41,18 @@ def test_copies_of_a_turn_do_not_narrow_any_interval():
     once, many = (rated(30, turns, f"s{turns}")[0] for turns in (1, 8))
 
     def widths(study):
-        dimensions = computed_report(study)["dimensions"]
+        dimensions = computed_report(study).to_dict()["dimensions"]
         figures = [
             dimensions[key]["judges"]["j1"][name] for key in ("warmth", "mood") for name in ("human", "agreement")
         ]
         figures += [
             dimensions["mood"]["humans"]["alpha"]["masi"],
-            leaderboard(study)["dimensions"]["warmth"]["humans"]["m0"],
+            leaderboard(study).to_dict()["dimensions"]["warmth"]["humans"]["m0"],
         ]
         return [one["high"] - one["low"] for one in figures]
 
     assert widths(many) == pytest.approx(widths(once), rel=0.05)
-    warmth = computed_report(many)["dimensions"]["warmth"]
+    warmth = computed_report(many).to_dict()["dimensions"]["warmth"]
     assert (warmth["humans"]["resampled"], warmth["humans"]["clusters"], warmth["unit"]) == (
         "conversations",
         30,
@@ -62,7 +62,7 @@ def test_copies_of_a_turn_do_not_narrow_any_interval():
 
 
 def test_many_turns_of_a_few_conversations_give_no_verdict():
-    found = computed_report(rated(8, 10)[0])["dimensions"]["warmth"]["judges"]["j1"]
+    found = computed_report(rated(8, 10)[0]).to_dict()["dimensions"]["warmth"]["judges"]["j1"]
     assert (found["items"], found["verdict"]) == (80, "too_little_data")
     assert "needs 20 conversations, and has 8" in found["explanation"]
 
@@ -70,7 +70,7 @@ def test_many_turns_of_a_few_conversations_give_no_verdict():
 def test_tags_get_masi_alpha_a_verdict_and_figures_on_their_intensities_in_every_format():
     study, warmth, chosen = rated(60, 1)
     report = computed_report(study)
-    mood = report["dimensions"]["mood"]
+    mood = report.to_dict()["dimensions"]["mood"]
     assert mood["humans"]["alpha"]["masi"]["value"] == pytest.approx(nltks_alpha(chosen[:, :3] @ 2.0 ** np.arange(3)))
     assert mood["judges"]["j1"]["verdict"] in ("validated", "inconclusive")
     assert mood["tags"]["each"]["sad"]["alpha"]["value"] == pytest.approx(krippendorff.alpha(1.0 * chosen[:, :3, 1].T))
@@ -87,8 +87,11 @@ def test_an_export_loads_again_and_audits_to_the_same_figures(tmp_path):
         path.write_text("".join(export_lines(study, EXPORTS[path.stem], path.suffix[1:], Options(named=True))))
     load_files(again := turn_study(name="again"), paths)
     audited = audit(paths[0], Reading(rubric=study.rubric, item_files=(paths[1],)), study.analysis)
-    own = computed_report(study, named=True)["dimensions"]["mood"]
-    for other in (computed_report(again, named=True)["dimensions"]["mood"], audited["dimensions"]["mood"]):
+    own = computed_report(study, named=True).to_dict()["dimensions"]["mood"]
+    for other in (
+        computed_report(again, named=True).to_dict()["dimensions"]["mood"],
+        audited.to_dict()["dimensions"]["mood"],
+    ):
         assert (other["humans"]["alpha"], other["tags"]) == (own["humans"]["alpha"], own["tags"])
         assert other["judges"]["j1"]["within_model"] == own["judges"]["j1"]["within_model"]
 

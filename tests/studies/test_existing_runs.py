@@ -64,7 +64,7 @@ def test_eq_bench_3_elo_files_meet_their_transcripts_and_keep_the_judges_verdict
             first_won.setdefault((reading["scenario_id"], *sorted(models)), []).append(won)
     assert ours == theirs
     both = [sum(one) / 2 for one in first_won.values() if len(one) == 2]
-    probe = (board := leaderboard(study))["probes"]["eqbench3-judge"]["first_position"]["judge"]
+    probe = (board := leaderboard(study).to_dict())["probes"]["eqbench3-judge"]["first_position"]["judge"]
     assert probe["value"] == pytest.approx(sum(both) / len(both))
     assert "With only 12 scenarios, intervals may be too narrow. They resample scenarios." in board["notes"]
     asked = {one.transcript.scenario[:2] == "40": set(one.ratings.scored()[0].scores) for one in study.items.all()}
@@ -115,7 +115,7 @@ def test_an_eq_bench_4_run_brings_pairs_ready_for_people_and_the_overall_verdict
         2,
         1,
     )
-    elo = leaderboard(study)["overall"]["judges"]["eqbench4-judges"]
+    elo = leaderboard(study).to_dict()["overall"]["judges"]["eqbench4-judges"]
     assert 1 / (1 + 10 ** ((elo["a"]["value"] - elo["b"]["value"]) / 400)) == pytest.approx(0.75, abs=1e-4)
 
 

@@ -1,25 +1,30 @@
 """Reports, leaderboards, plans, prompts, profiles and exports. People appear under pseudonyms."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
+from pydantic import RootModel, create_model
 from rest_framework import serializers
 from rest_framework.response import Response
 
 from eqbench.console.api.base import ADMINS, Call, operation
-from eqbench.console.api.shapes import Computed, shape_of
+from eqbench.console.api.shapes import shape_of
 from eqbench.console.models import READERS
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.monitoring import MONITOR, Monitor
 from eqbench.console.pages import report
 from eqbench.console.pages.leaderboard import PlanForm, leaderboard_file
 from eqbench.console.pages.profiles import profile_file, profiles_from
 from eqbench.console.pages.prompt import comparison
 from eqbench.console.planner import available_plan
 from eqbench.errors import Refusal
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.cache import Available
 from eqbench.reports.gold.aggregation import METHODS
-from eqbench.reports.leaderboard.study import LEADERBOARD
+from eqbench.reports.leaderboard.study import LEADERBOARD, Leaderboard
+from eqbench.reports.planner.sample_size import Plan
+from eqbench.reports.profile.composite import Profiles
 from eqbench.reports.study_report import available_report, available_tuning_report
 from eqbench.web.api import Shape
 from judging.models import Judge
@@ -62,8 +67,26 @@ class Prompt(Shape):
     answers = Answer(many=True)
 
 
-def _computed(available: Available) -> dict[str, Any]:
-    return vars(available) | {"result": available.report}
+class _Schema(RootModel[Any], defer_build=True):
+    """drf-spectacular reads a dataclass only inside a model."""
+
+
+def _computed(result_type: Any) -> type[Shape]:
+    """Builds the serializer of an `Available` result, whose schema comes from the result's own type."""
+    name = result_type.__name__
+    schema = create_model(f"{name}Result", __base__=_Schema, root=result_type)
+
+    @extend_schema_field(cast(Any, schema))
+    class ResultField(serializers.DictField):
+        def to_representation(self, value: Any) -> Any:
+            return value.to_dict()
+
+    fields = {
+        "result": ResultField(source="report", allow_null=True, help_text="While pending, an older one or null."),
+        "pending": serializers.BooleanField(help_text="A large study's is computed in the background. Ask again."),
+        "failure": serializers.CharField(allow_null=True),
+    }
+    return type(f"Computed{name}", (Shape,), fields)
 
 
 def _for_tuning(call: Call) -> bool:
@@ -77,53 +100,53 @@ def _require_judges(call: Call) -> None:
         raise Refusal("This study has no judges. Its report ranks the models.")
 
 
-@operation(READERS, Which, Computed)
-def get_report(call: Call) -> dict[str, Any]:
-    """As `eqbench report --json` gives it."""
-    return _computed((available_tuning_report if _for_tuning(call) else available_report)(call.study))
+@operation(READERS, Which, _computed(Report))
+def get_report(call: Call) -> Available[Report]:
+    """Returns the report, as `eqbench report --json` gives it."""
+    return (available_tuning_report if _for_tuning(call) else available_report)(call.study)
 
 
 @operation(READERS, Which, None)
 def download_report(call: Call, file_format: str) -> HttpResponseBase:
-    """As `html`, `md`, `tex` or `json`. It answers 202 while a large study's first is being computed."""
+    """Downloads it as `html`, `md`, `tex` or `json`. It answers 202 while a large study's first is being computed."""
     return report.report(call, file_format, for_tuning=_for_tuning(call))
 
 
-@operation(READERS, gives=Computed)
-def get_leaderboard(call: Call) -> dict[str, Any]:
-    """As `eqbench leaderboard --json` gives it."""
+@operation(READERS, gives=_computed(Leaderboard))
+def get_leaderboard(call: Call) -> Available[Leaderboard]:
+    """Returns the leaderboard, as `eqbench leaderboard --json` gives it."""
     _require_judges(call)
-    return _computed(LEADERBOARD.available(call.study))
+    return LEADERBOARD.available(call.study)
 
 
 @operation(READERS, gives=None)
 def download_leaderboard(call: Call, file_format: str) -> HttpResponseBase:
-    """As `html` or `json`."""
+    """Downloads it as `html` or `json`."""
     _require_judges(call)
     return leaderboard_file(call, file_format)
 
 
-@operation(ADMINS, gives=Computed)
-def get_monitor(call: Call) -> dict[str, Any]:
-    """Agreement so far, each rater's figures and the disputes. No judge has a part in it."""
-    return _computed(MONITOR.available(call.study))
+@operation(ADMINS, gives=_computed(Monitor))
+def get_monitor(call: Call) -> Available[Monitor]:
+    """Returns agreement so far, each rater's figures and the disputes. No judge has a part in it."""
+    return MONITOR.available(call.study)
 
 
-@operation(READERS, shape_of("PlanTerms", PlanForm().fields), Computed)
-def get_plan(call: Call) -> dict[str, Any]:
-    """How many items, raters and hours a study like this one needs."""
-    return _computed(available_plan(call.study, call.valid(PlanForm).given))
+@operation(READERS, shape_of("PlanTerms", PlanForm().fields), _computed(Plan))
+def get_plan(call: Call) -> Available[Plan]:
+    """Works out how many items, raters and hours a study like this one needs."""
+    return available_plan(call.study, call.valid(PlanForm).given)
 
 
-@operation(gives=Computed)
-def get_profiles(call: Call) -> dict[str, Any]:
-    """Each model's profile, from the studies that the token may read."""
-    return _computed(Available(profiles_from(call.user, call.studies)))
+@operation(gives=_computed(Profiles))
+def get_profiles(call: Call) -> Available[Profiles]:
+    """Returns each model's profile, from the studies that the token may read."""
+    return Available(profiles_from(call.user, call.studies))
 
 
 @operation(takes=WhichModel, gives=None)
 def download_profiles(call: Call, file_format: str) -> HttpResponseBase:
-    """As `html` or `json`."""
+    """Downloads it as `html` or `json`."""
     return profile_file(profiles_from(call.user, call.studies), call.data["model"], file_format)
 
 
@@ -135,13 +158,13 @@ def export(call: Call, what: str, file_format: str) -> HttpResponseBase:
 
 @operation(READERS, gives=JudgeDetails, paged=True)
 def list_judges(call: Call) -> Response:
-    """Those that were run here, each with its prompt's opening."""
+    """Lists the judges that were run here, each with its prompt's opening."""
     return call.paged_answer(Judge.objects.filter(rater__study=call.study).select_related("rater").order_by("pk"))
 
 
 @operation(READERS, PromptQuery, Prompt)
 def get_prompt(call: Call) -> dict[str, Any]:
-    """What a judge is sent for an item, and what it answered."""
+    """Returns what a judge is sent for an item, and what it answered."""
     item = get_object_or_404(call.study.items.regular(), has_text=True, key=call.data["item"])
     judge = get_object_or_404(Judge, rater__study=call.study, pk=call.data["judge"]) if "judge" in call.data else None
     found: dict[str, Any] = comparison(call.study, judge, item)

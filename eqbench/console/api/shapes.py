@@ -17,12 +17,6 @@ class Linked(Done):
     link = serializers.CharField(allow_null=True, help_text="It is given only now.")
 
 
-class Computed(Shape):
-    result = serializers.DictField(allow_null=True, help_text="While pending, an older one or null.")
-    pending = serializers.BooleanField(help_text="A large study's is computed in the background. Ask again.")
-    failure = serializers.CharField(allow_null=True)
-
-
 def shape_of(name: str, fields: Mapping[str, forms.Field], *, partial: bool = False, **more: Any) -> type[Shape]:
     """It checks the types. The form checks the rest."""
     return type(name, (Shape,), {key: _field(one, partial) for key, one in fields.items()} | more)

@@ -69,7 +69,7 @@ def create_study(request: ApiRequest, form: actions.StudyPlanForm) -> dict[str, 
 @Operation("GET", READERS, gives=StudyDetails)
 def get_study(request: ApiRequest) -> dict[str, Any]:
     """Returns a study's plan, rubric and progress."""
-    return _summary(request, request.study) | {"progress": shown_progress(request.study)}
+    return _summary(request, request.study) | {"progress": shown_progress(request.study).to_dict()}
 
 
 @Operation("PUT status/", ADMINS, Status)

@@ -1,5 +1,6 @@
 """The leaderboard, and the planner."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -8,15 +9,15 @@ from django.http import HttpResponse
 from eqbench.console.models import READERS
 from eqbench.console.pages.base import Visit, for_roles
 from eqbench.console.pages.results import awaiting, download
-from eqbench.console.planner import TERMS_HELP, available_plan
+from eqbench.console.planner import SETTINGS_HELP, available_plan
 from eqbench.errors import Refusal
 from eqbench.reports.cache import Available
-from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats import as_json
 from eqbench.reports.leaderboard.formats import as_fragment, as_html
-from eqbench.reports.leaderboard.study import LEADERBOARD
-from eqbench.reports.planner.sample_size import tables
+from eqbench.reports.leaderboard.study import LEADERBOARD, Leaderboard
+from eqbench.reports.planner.sample_size import Plan, tables
 
-_DOWNLOADS = {"html": as_html, "json": FORMATS["json"].render}
+_DOWNLOADS: dict[str, Callable[[Leaderboard], str]] = {"html": as_html, "json": as_json}
 
 
 @for_roles(*READERS)
@@ -37,17 +38,17 @@ def leaderboard_file(visit: Visit, suffix: str) -> HttpResponse:
 class PlanForm(forms.Form):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        for name, text in TERMS_HELP.items():
+        for name, text in SETTINGS_HELP.items():
             self.fields[name] = forms.FloatField(required=False, help_text=f"{text[0].upper()}{text[1:]}.")
 
     @property
     def given(self) -> dict[str, float]:
-        return {name: one for name, one in self.cleaned_data.items() if one is not None}
+        return {name: value for name, value in self.cleaned_data.items() if value is not None}
 
 
 @for_roles(*READERS)
 def plan(visit: Visit) -> HttpResponse:
-    form, available = PlanForm(visit.request.GET, label_suffix=""), Available(None)
+    form, available = PlanForm(visit.request.GET, label_suffix=""), Available[Plan](None)
     if form.is_valid():
         try:
             available = available_plan(visit.study, form.given)

@@ -15,7 +15,7 @@ from eqbench.console.monitoring import MONITOR, time_left
 from eqbench.console.pages.shortcuts import StudyRequest, for_roles, pressed, reload, render_page
 from eqbench.console.queries.items import search_items
 from eqbench.console.summaries.runs import chat_lines, money
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import MainFigures
 from eqbench.reports.cache import state_of
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
@@ -37,7 +37,7 @@ def overview(request: StudyRequest) -> HttpResponse:
     extra_missing = (
         study.items.filter(extra_missing__gt=0, has_text=True).aggregate(sum=Sum("extra_missing"))["sum"] or 0
     )
-    ratings_left, monitor = progress["ratings_wanted"] - progress["ratings_in"] + extra_missing, available.report
+    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in + extra_missing, available.report
     left, model_cost = time_left(study, ratings_left), study.runs.aggregate(sum=Sum("cost"))["sum"]
     excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
     context = {
@@ -50,9 +50,9 @@ def overview(request: StudyRequest) -> HttpResponse:
         "pay": setup and pay_of(setup),
         "model_cost": None if model_cost is None else money(model_cost),
         "available": available,
-        "agreement": monitor and _agreement(study, monitor["agreement"]),
+        "agreement": monitor and _agreement(study, monitor.agreement),
         "flagged_raters": monitor
-        and sum(bool(row["flags"]) for name, row in monitor["raters"].items() if name not in excluded),
+        and sum(bool(row.flags) for name, row in monitor.raters.items() if name not in excluded),
         "flagged_items": search_items(study, "", "flagged").count(),
         "untrained": untrained_languages(study),
         "extra_missing": extra_missing,
@@ -62,10 +62,10 @@ def overview(request: StudyRequest) -> HttpResponse:
     return render_page(request, "overview", context)
 
 
-def _agreement(study: Study, figures: Report) -> list[Report]:
-    floor, rows = study.analysis.thresholds.floor, []
+def _agreement(study: Study, figures: dict[str, MainFigures]) -> list[dict[str, object]]:
+    floor, rows = study.analysis.thresholds.floor, list[dict[str, object]]()
     for dimension in study.rubric.dimensions:
-        alpha, items = figures[dimension.key]["alpha"], figures[dimension.key]["items"]
+        alpha, items = figures[dimension.key].alpha, figures[dimension.key].items
         # Most of such a rubric's questions are never asked of outside people.
         if study.rubric.has_right_answers and not items:
             continue

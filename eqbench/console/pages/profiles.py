@@ -15,11 +15,10 @@ from eqbench.console.access import role_in, studies_of
 from eqbench.console.models import Role
 from eqbench.console.pages.results import download
 from eqbench.errors import Refusal
-from eqbench.reports.analysis import Report
-from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats import as_json
 from eqbench.reports.formats.html import blocks_as_fragment
 from eqbench.reports.profile import formats
-from eqbench.reports.profile.composite import only, profiles
+from eqbench.reports.profile.composite import Profiles, only, profiles
 from eqbench.reports.profile.config import default_path, read_config
 from eqbench.studies.models import Study
 
@@ -37,21 +36,21 @@ def profile(request: HttpRequest) -> HttpResponse:
     if suffix := request.GET.get("download"):
         return profile_file(report, model, suffix)
     shown = blocks_as_fragment(formats.document(_of(report, model), model))
-    return render(request, "console/profiles.html", context | {"models": report["models"], "profile": shown})
+    return render(request, "console/profiles.html", context | {"models": report.models, "profile": shown})
 
 
-def _of(report: Report, model: str) -> Report:
-    if model and model not in report["models"]:
+def _of(report: Profiles, model: str) -> Profiles:
+    if model and model not in report.models:
         raise Http404
     return only(report, model) if model else report
 
 
-def profile_file(report: Report, model: str, suffix: str) -> HttpResponse:
-    renderers = {"html": lambda shown: formats.as_html(shown, model), "json": FORMATS["json"].render}
+def profile_file(report: Profiles, model: str, suffix: str) -> HttpResponse:
+    renderers = {"html": lambda shown: formats.as_html(shown, model), "json": as_json}
     return download(_of(report, model), renderers, f"{slugify(model.replace('/', '-')) or 'eq'}-profile", suffix)
 
 
-def profiles_from(user: User, studies: QuerySet[Study]) -> Report:
+def profiles_from(user: User, studies: QuerySet[Study]) -> Profiles:
     if not default_path().exists():
         raise Refusal("No study is mapped to a capability yet.")
     readable = [study.pk for study in studies if role_in(study, user) != Role.ADJUDICATOR]

@@ -9,7 +9,7 @@ from eqbench.agreement.screening import FLAGS
 from eqbench.console.actions import raters as actions
 from eqbench.console.actions.pay import PaymentForm, set_payment
 from eqbench.console.models import Role
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.monitoring import MONITOR, Monitor
 from eqbench.console.pages.shortcuts import (
     Card,
     StudyRequest,
@@ -24,14 +24,13 @@ from eqbench.console.pages.shortcuts import (
 )
 from eqbench.console.queries import raters as queries
 from eqbench.errors import Refusal
-from eqbench.reports.analysis import Report
 from eqbench.studies.models import Rater, Study
 
 RATINGS_SHOWN = 50
 _BUTTONS = {"reinstate": actions.reinstate_rater, "continue": actions.let_continue, "revoke": actions.revoke_links}
 
 
-def _row(rater: Rater, monitor: Report | None) -> Report:
+def _row(rater: Rater, monitor: Monitor | None) -> dict[str, object]:
     """Returns the evidence on a rater, with its figures and flags as text."""
     row = queries.evidence_on(rater, monitor)
     for name, pattern in queries.FIGURE_FORMATS.items():
@@ -39,11 +38,10 @@ def _row(rater: Rater, monitor: Report | None) -> Report:
     return row | {"status": row["status"].replace("_", " "), "flags": [FLAGS[flag] for flag in row["flags"]]}
 
 
-def _flagged_first(study: Study, monitor: Report | None) -> list[int]:
+def _flagged_first(study: Study, monitor: Monitor | None) -> list[int]:
     """Returns ids alone, with the excluded last, so that only one page's ratings are counted."""
-    figures = monitor["raters"] if monitor else {}
     people = queries.people_in(study).values_list("pk", "pseudonym", "excluded_for")
-    order = ((bool(ground), -len(figures.get(name, {}).get("flags", ())), pk) for pk, name, ground in people)
+    order = ((bool(ground), -len(queries.screening_of(name, monitor).flags), pk) for pk, name, ground in people)
     return [pk for *_, pk in sorted(order)]
 
 

@@ -28,7 +28,7 @@ def study(visit: Visit) -> HttpResponse:
         "available": available,
         "report": as_fragment(available.report) if available.report else None,
         "formats": FORMATS,
-        "exports": [one for one in EXPORT_LABELS.items() if one[0] != "pairs" or visit.study.rubric.is_on_pairs],
+        "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or visit.study.rubric.is_on_pairs],
         "is_split": is_split,
         "for_tuning": for_tuning,
     }
@@ -36,9 +36,9 @@ def study(visit: Visit) -> HttpResponse:
 
 
 def report(visit: Visit, file_format: str, *, for_tuning: bool = False) -> HttpResponse:
-    """The report that the study's page shows."""
+    """Downloads the report that the study's page shows."""
     shown = (available_tuning_report if for_tuning else available_report)(visit.study).report
-    renderers = {suffix: one.render for suffix, one in FORMATS.items()}
+    renderers = {suffix: known.render for suffix, known in FORMATS.items()}
     return download(shown, renderers, f"{visit.study.name}-{'tuning-' * for_tuning}report", file_format)
 
 

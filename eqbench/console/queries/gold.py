@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from annotation.models import Referral
 from annotation.quality.adjudication import referrals_of
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.monitoring import MONITOR, Monitor
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
-from eqbench.reports.analysis import Report
 from eqbench.reports.models import Release
 from eqbench.reports.releases.lifecycle import JOB
 from eqbench.studies.models import Study
@@ -27,9 +26,9 @@ class Dispute(NamedTuple):
     decided_at: datetime | None
 
 
-def disputed_items(study: Study, monitor: Report | None) -> list[Dispute]:
+def disputed_items(study: Study, monitor: Monitor | None) -> list[Dispute]:
     """Returns the monitor's disputes, and the items that still await extra ratings or a ruling."""
-    disputes = monitor["disputes"] if monitor else {}
+    disputes = monitor.disputes if monitor else {}
     referred = dict(referrals_of(study).values_list("item", "decided_at"))
     items = study.items.regular().values_list("key", "pk", "extra_missing")
     undecided = referrals_of(study).filter(decided_at=None).values("item")

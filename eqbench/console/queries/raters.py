@@ -1,12 +1,14 @@
 """A study's people, and the evidence on each one's care."""
 
+from typing import Any
+
 from django import forms
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from annotation.models import Link, Participant
 from eqbench.console.access import ADJUDICATORS
-from eqbench.reports.analysis import Report
+from eqbench.console.monitoring import Monitor, RaterScreening
 from eqbench.studies.models import Rater, Rating, Study
 
 FIGURE_FORMATS = {"accuracy": "{:.0%}", "agreement": "{:z.2f}", "words_a_minute": "{:,.0f}", "same_answers": "{:.0%}"}
@@ -36,11 +38,13 @@ def people_in(study: Study) -> QuerySet[Rater]:
     return people
 
 
-def evidence_on(rater: Rater, monitor: Report | None) -> Report:
+def screening_of(pseudonym: str, monitor: Monitor | None) -> RaterScreening:
+    return (monitor.raters if monitor else {}).get(pseudonym) or RaterScreening()
+
+
+def evidence_on(rater: Rater, monitor: Monitor | None) -> dict[str, Any]:
     """Returns the status, figures and flags of a rater from `people_in`."""
-    found = monitor["raters"].get(rater.pseudonym, {}) if monitor else {}
-    figures = {name: found.get(name, {"value": None, "reason": "no ratings yet"}) for name in FIGURE_FORMATS}
-    return {"flags": []} | found | figures | {"rater": rater, "status": _status(rater)}
+    return {**screening_of(rater.pseudonym, monitor).to_dict(), "rater": rater, "status": _status(rater)}
 
 
 def _status(rater: Rater) -> str:

@@ -1,4 +1,4 @@
-"""The right answers of a study, and what each side gave."""
+"""The right answers of a study, and what each model and the outside people answered."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,14 +8,14 @@ from eqbench.studies.designs.answer_key import key_in
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.rubrics.dimension import Score
 
-Given = dict[str, Score]
+Answer = dict[str, Score]
 
 
-class Asked(NamedTuple):
-    """An item. Means are taken within each `unit` first, and intervals resample each `cluster` whole."""
+class KeyedItem(NamedTuple):
+    """Means are taken within each `unit` first, and intervals resample each `cluster` whole."""
 
     key: str
-    right: Given
+    right: Answer
     unit: str
     cluster: str
     model: str
@@ -24,10 +24,10 @@ class Asked(NamedTuple):
 
 
 @dataclass
-class Side:
-    """One model, or all outside people. `given` is by item, with an entry for each repeat or person."""
+class Respondent:
+    """A respondent is one model, or all outside people. `given` is by item, with an entry for each repeat or person."""
 
-    given: dict[int, list[Given]] = field(default_factory=lambda: defaultdict(list))
+    given: dict[int, list[Answer]] = field(default_factory=lambda: defaultdict(list))
     failed: int = 0
     simulated: bool = False
 
@@ -45,33 +45,33 @@ class Answers:
     """`items` are those that have a right answer, and `unkeyed` counts the others."""
 
     study: Study
-    items: dict[int, Asked]
+    items: dict[int, KeyedItem]
     unkeyed: int
-    people: Side
-    models: dict[str, Side]
+    people: Respondent
+    models: dict[str, Respondent]
 
 
 def answers_in(study: Study, *, for_tuning: bool) -> Answers:
     ratings = Rating.objects.current().counted().filter(item__study=study, item__for_tuning=for_tuning)
-    own = dict(ratings.scored().filter(purpose=Rating.Purpose.OWN).values_list("item", "scores"))
+    participants = dict(ratings.scored().filter(purpose=Rating.Purpose.OWN).values_list("item", "scores"))
     facts = (f"transcript__{name}" for name in ("key", "scenario", "model", "details", "simulated"))
     rows = list(
         study.items.regular().filter(for_tuning=for_tuning).order_by("key").values_list("pk", "key", "has_text", *facts)
     )
     items = {}
     for pk, key, has_text, conversation, scenario, model, details, simulated in rows:
-        if right := own.get(pk) if study.rubric.is_first_person else has_text and key_in(details):
+        if right := participants.get(pk) if study.rubric.is_first_person else has_text and key_in(details):
             cluster = scenario if study.rubric.is_a_test and scenario else conversation
-            items[pk] = Asked(key, right, conversation, cluster, model, details.get("category", ""), simulated)
-    people, models = Side(), defaultdict[str, Side](Side)
+            items[pk] = KeyedItem(key, right, conversation, cluster, model, details.get("category", ""), simulated)
+    people, models = Respondent(), defaultdict[str, Respondent](Respondent)
     answered = ratings.for_reliability().filter(state__in=[Rating.State.SCORED, Rating.State.FAILED]).order_by("pk")
     for item, name, kind, simulated, scores in answered.values_list(
         "item", "rater__name", "rater__kind", "rater__simulated", "scores"
     ).iterator():
         if item in items:
-            side = people if kind == Rater.Kind.HUMAN else models[name]
-            side.simulated |= simulated
-            side.failed += not scores
+            respondent = people if kind == Rater.Kind.HUMAN else models[name]
+            respondent.simulated |= simulated
+            respondent.failed += not scores
             if scores:
-                side.given[item].append(scores)
+                respondent.given[item].append(scores)
     return Answers(study, items, len(rows) - len(items), people, dict(sorted(models.items())))

@@ -1,4 +1,4 @@
-"""AttuneBench's marks for a prediction of a participant's answers, and its composite."""
+"""AttuneBench's scores for a prediction of a participant's answers, and its composite."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping
@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 
 from eqbench.agreement.arrays import Floats
 from eqbench.agreement.estimator import Values
-from eqbench.reports.accuracy.answers import Given
-from eqbench.reports.accuracy.scoring import Marks, averaged
+from eqbench.reports.accuracy.answers import Answer
+from eqbench.reports.accuracy.scoring import Components, averaged
 from eqbench.studies.rubrics import tags
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.rubrics.rubric import Rubric
@@ -48,24 +48,26 @@ _NEGATIVE = {
     "jittery": (0.196, 0.788),
     "afraid": (0.073, 0.84),
 }
-_PLACES = _POSITIVE | _NEGATIVE
+_COORDINATES = _POSITIVE | _NEGATIVE
 
 
-def mark(rubric: Rubric, right: Given, given: Given) -> Marks:
-    """From 0 to 1. A question that the participant found not applicable is left out."""
+def score_answer(rubric: Rubric, right: Answer, given: Answer) -> Components:
+    """Scores each component from 0 to 1. A question that the participant found not applicable is left out."""
     answered = (rubric.dimension(key) for key in given if right.get(key, NOT_APPLICABLE) != NOT_APPLICABLE)
-    marks = averaged(_mark_one(one, right[one.key], given[one.key]) for one in answered)
+    components = averaged(_score_question(asked, right[asked.key], given[asked.key]) for asked in answered)
     gains = list(_mood_gains(rubric, right, given))
-    return marks | ({"mood": (fmean(gains) + 1) / 2} if gains else {})
+    return components | ({"mood": (fmean(gains) + 1) / 2} if gains else {})
 
 
-def _mark_one(dimension: Dimension, right: Score, given: Score) -> Marks:
+def _score_question(dimension: Dimension, right: Score, given: Score) -> Components:
     if not dimension.part or dimension.part.startswith("mood"):
         return {}
     if dimension.tags:
-        true, said = tags.read(right).keys(), tags.read(tags.NONE if given == NOT_APPLICABLE else given).keys()
-        f1 = 2 * len(true & said) / (len(true) + len(said)) if true or said else 1.0
-        return {"tag_f1": f1, "tag_nearness": _nearness(true, said)} if dimension.part == "shift" else {"closing": f1}
+        true, predicted = tags.read(right).keys(), tags.read(tags.NONE if given == NOT_APPLICABLE else given).keys()
+        f1 = 2 * len(true & predicted) / (len(true) + len(predicted)) if true or predicted else 1.0
+        return (
+            {"tag_f1": f1, "tag_nearness": _nearness(true, predicted)} if dimension.part == "shift" else {"closing": f1}
+        )
     if scale := dimension.scale:
         error = 1.0 if isinstance(given, str) else abs(float(right) - given) / (scale.max - scale.min)
         return {dimension.part: 1 - error}
@@ -73,42 +75,42 @@ def _mark_one(dimension: Dimension, right: Score, given: Score) -> Marks:
     return {dimension.part: float(right == ("no" if given == NOT_APPLICABLE else given))}
 
 
-def _nearness(true: Collection[str], said: Collection[str]) -> float:
-    """The best pairing of the two sets by closeness in valence and arousal. A tag left over earns nothing."""
-    if not (true and said):
-        return float(not true and not said)
-    closeness = np.array([[_closeness(one, other) for other in said] for one in true])
+def _nearness(true: Collection[str], predicted: Collection[str]) -> float:
+    """Pairs the two sets' tags by closeness in valence and arousal. A tag left over earns nothing."""
+    if not (true and predicted):
+        return float(not true and not predicted)
+    closeness = np.array([[_closeness(first, second) for second in predicted] for first in true])
     return float(closeness[linear_sum_assignment(closeness, maximize=True)].sum() / max(closeness.shape))
 
 
-def _closeness(one: str, other: str) -> float:
-    if one in _PLACES and other in _PLACES:
-        return 1 - math.dist(_PLACES[one], _PLACES[other]) / math.sqrt(2)
-    return float(one == other)
+def _closeness(first: str, second: str) -> float:
+    if first in _COORDINATES and second in _COORDINATES:
+        return 1 - math.dist(_COORDINATES[first], _COORDINATES[second]) / math.sqrt(2)
+    return float(first == second)
 
 
 def before_of(key: str) -> str:
     return key.replace("after", "before", 1)
 
 
-def _mood_gains(rubric: Rubric, right: Given, given: Given) -> Iterator[float]:
-    """For positive and for negative affect: the share of the change in its total that was foreseen, from -1 to 1."""
+def _mood_gains(rubric: Rubric, right: Answer, given: Answer) -> Iterator[float]:
+    """Yields the share of the change in total affect that was foreseen, from -1 to 1: positive, and negative."""
     totals: dict[bool, Floats] = {}
-    for one in rubric.dimensions:
-        scores = [right.get(before_of(one.key)), right.get(one.key), given.get(one.key)]
-        if one.part == "mood_after" and all(isinstance(score, int | float) for score in scores):
-            affect = one.key.removeprefix("after_") in _NEGATIVE
+    for dimension in rubric.dimensions:
+        scores = [right.get(before_of(dimension.key)), right.get(dimension.key), given.get(dimension.key)]
+        if dimension.part == "mood_after" and all(isinstance(score, int | float) for score in scores):
+            affect = dimension.key.removeprefix("after_") in _NEGATIVE
             totals[affect] = totals.get(affect, 0) + np.array(scores, dtype=np.float64)
     # With no change there is nothing to gain over predicting none.
     return (
-        max(-1, 1 - abs(after - said) / abs(after - before))
-        for before, after, said in totals.values()
+        max(-1, 1 - abs(after - predicted) / abs(after - before))
+        for before, after, predicted in totals.values()
         if after != before
     )
 
 
 def combine(means: Mapping[str, Floats]) -> Values:
-    """In percent: the components, the parts and the composite, which is "score"."""
+    """Returns the components, the parts and the composite (as "score"), in percent."""
     figures = {name: 100 * values for name, values in means.items()}
     for name, terms in WEIGHTS.items():
         if present := {term: weight for term, weight in terms.items() if term in figures}:

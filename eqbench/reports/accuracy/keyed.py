@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-from eqbench.reports.accuracy.answers import Answers, Asked, Given, Side
-from eqbench.reports.accuracy.scoring import Marking, Marks, sides_of
-from eqbench.reports.analysis import Report
+from eqbench.reports.accuracy.answers import Answer, Answers, KeyedItem, Respondent
+from eqbench.reports.accuracy.scoring import Components, Scorer
+from eqbench.reports.results.accuracy import Accuracy, DoubtfulKey
 from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED
 from eqbench.studies.models import Item
 from eqbench.studies.ratings.storage import chunks
@@ -22,12 +22,12 @@ MOST_CATEGORIES = 12
 _CATEGORY = "category: "
 
 
-def on_a_test(answers: Answers) -> Report:
+def on_a_test(answers: Answers) -> Accuracy:
     texts = dict(_texts(answers))
     is_on_emotions = answers.study.rubric.dimensions[0].key == FIRST_PASS[0]
-    report = _on_emotions(answers) if is_on_emotions else _on_choices(answers, texts)
+    accuracy = _on_emotions(answers) if is_on_emotions else _on_choices(answers, texts)
     doubts = (_doubt(answers, pk, texts[pk]) for pk, given in answers.people.given.items() if len(given) > 1)
-    return report | {"doubtful_keys": sorted(filter(None, doubts), key=lambda doubt: doubt["item"])}
+    return replace(accuracy, doubtful_keys=sorted(filter(None, doubts), key=lambda doubt: doubt.item))
 
 
 def _texts(answers: Answers) -> Iterator[tuple[int, list[Message]]]:
@@ -36,80 +36,75 @@ def _texts(answers: Answers) -> Iterator[tuple[int, list[Message]]]:
 
 
 def _options(messages: list[Message]) -> list[str]:
-    return [one["content"] for one in messages if one["role"] == "option"]
+    return [message["content"] for message in messages if message["role"] == "option"]
 
 
-def emotions_score(right: Sequence[float], given: Sequence[float]) -> float:
-    """Out of 100. Small errors cost little, on an S-shaped curve, and those over 5 points cost their size."""
-    errors = (abs(one - other) for one, other in zip(right, given, strict=True))
-    costs = (error if error > 5 else 6.5 / (1 + math.exp(-1.2 * (error - 4))) for error in errors if error)
-    return 10 * (10 - _COST_WEIGHT * sum(costs))
-
-
-def _mark_emotions(item: Asked, given: Given, keys: Sequence[str] = FIRST_PASS) -> Marks:
+def _score_emotions(item: KeyedItem, given: Answer, keys: Sequence[str] = FIRST_PASS) -> Components:
+    """Scores out of 100. Small errors cost little, on an S-shaped curve, and those over 5 points cost their size."""
     if not (set(keys) <= given.keys() and set(FIRST_PASS) <= item.right.keys()):
         return {}
-    return {
-        "score": emotions_score([float(item.right[key]) for key in FIRST_PASS], [float(given[key]) for key in keys])
-    }
+    errors = (abs(float(item.right[first]) - float(given[key])) for first, key in zip(FIRST_PASS, keys, strict=True))
+    costs = (error if error > 5 else 6.5 / (1 + math.exp(-1.2 * (error - 4))) for error in errors if error)
+    return {"score": 10 * (10 - _COST_WEIGHT * sum(costs))}
 
 
-def _counted_pass(answers: Answers, side: Side) -> tuple[Side, str]:
-    """The revised one, if it scores no lower and can be read nearly as often. Its scores go under the first's keys."""
-    passes = {}
-    for name, keys in (("first", FIRST_PASS), ("revised", REVISED)):
-        own, scores = Side(simulated=side.simulated), []
-        for pk, given in ((pk, one) for pk, each in side.given.items() for one in each):
-            if marks := _mark_emotions(answers.items[pk], given, keys):
-                own.given[pk].append({first: given[key] for first, key in zip(FIRST_PASS, keys, strict=True)})
-                scores.append(marks["score"])
-        own.failed = side.failed + side.answers - own.answers
-        passes[name] = own, fmean(scores) if scores else -math.inf
-    (first, first_score), (revised, revised_score) = passes.values()
+def _counted_pass(answers: Answers, model: Respondent) -> tuple[Respondent, str]:
+    """Picks the revised pass if it scores no lower and is read nearly as often. Either has the first pass's keys."""
+    passes = []
+    for keys in (FIRST_PASS, REVISED):
+        readable, scores = Respondent(simulated=model.simulated), []
+        for pk, given in ((pk, answer) for pk, repeats in model.given.items() for answer in repeats):
+            if components := _score_emotions(answers.items[pk], given, keys):
+                readable.given[pk].append({first: given[key] for first, key in zip(FIRST_PASS, keys, strict=True)})
+                scores.append(components["score"])
+        readable.failed = model.failed + model.answers - readable.answers
+        passes.append((readable, fmean(scores) if scores else -math.inf))
+    (first, first_score), (revised, revised_score) = passes
     is_better = revised_score >= first_score and revised.answers >= max(1, _LEAST_REVISED_SHARE * first.answers)
     return (revised, "revised") if is_better else (first, "first")
 
 
-def _on_emotions(answers: Answers) -> Report:
-    def constant(score: int) -> dict[int, Marks]:
-        return {pk: _mark_emotions(item, dict.fromkeys(FIRST_PASS, score)) for pk, item in answers.items.items()}
+def _on_emotions(answers: Answers) -> Accuracy:
+    def constant(score: int) -> dict[int, Components]:
+        return {pk: _score_emotions(item, dict.fromkeys(FIRST_PASS, score)) for pk, item in answers.items.items()}
 
-    best = max(range(11), key=lambda score: sum(marks.get("score", 0) for marks in constant(score).values()))
-    passes = {name: _counted_pass(answers, side) for name, side in answers.models.items()}
-    counted = replace(answers, models={name: side for name, (side, _) in passes.items()})
-    report = sides_of(Marking(counted, _mark_emotions, constant(best), dict, "questions", 1 - _LEAST_READABLE))
-    for name, entry in report["models"].items():
-        entry["pass"] = passes[name][1]
-    return {"kind": "emotions", "constant": best, **report}
+    best = max(range(11), key=lambda score: sum(components.get("score", 0) for components in constant(score).values()))
+    passes = {name: _counted_pass(answers, model) for name, model in answers.models.items()}
+    counted = replace(answers, models={name: model for name, (model, _) in passes.items()})
+    scorer = Scorer(counted, _score_emotions, constant(best), dict, "questions", 1 - _LEAST_READABLE)
+    accuracy = scorer.accuracy("emotions")
+    models = {name: replace(model, counted_pass=passes[name][1]) for name, model in accuracy.models.items()}
+    return replace(accuracy, constant=best, models=models)
 
 
-def _on_choices(answers: Answers, texts: dict[int, list[Message]]) -> Report:
+def _on_choices(answers: Answers, texts: dict[int, list[Message]]) -> Accuracy:
     categories = {item.category for item in answers.items.values()} - {""}
 
-    def marked(item: Asked, mark: float) -> Marks:
+    def components(item: KeyedItem, share: float) -> Components:
         is_shown = item.category and 1 < len(categories) <= MOST_CATEGORIES
-        return dict.fromkeys(["score", *([_CATEGORY + item.category] if is_shown else [])], 100 * mark)
+        return dict.fromkeys(["score", *([_CATEGORY + item.category] if is_shown else [])], 100 * share)
 
-    def mark(item: Asked, given: Given) -> Marks:
-        return marked(item, fmean(given.get(key) == right for key, right in item.right.items()))
+    def score(item: KeyedItem, given: Answer) -> Components:
+        return components(item, fmean(given.get(key) == right for key, right in item.right.items()))
 
-    by_chance = {pk: marked(item, 1 / len(_options(texts[pk]))) for pk, item in answers.items.items()}
+    by_chance = {pk: components(item, 1 / len(_options(texts[pk]))) for pk, item in answers.items.items()}
     limit = answers.study.analysis.thresholds.max_failure_rate
-    return {"kind": "choices", **sides_of(Marking(answers, mark, by_chance, dict, "stories", limit))}
+    return Scorer(answers, score, by_chance, dict, "stories", limit).accuracy("choices")
 
 
-def _doubt(answers: Answers, pk: int, messages: list[Message]) -> Report | None:
-    """Where most people gave one other answer than the key's, or on a scale are far from it."""
+def _doubt(answers: Answers, pk: int, messages: list[Message]) -> DoubtfulKey | None:
+    """Doubts a key where most people agree on another answer, or on a scale are far from it."""
     item, people, doubts = answers.items[pk], answers.people.given[pk], []
-    for one in answers.study.rubric.form().with_options(_options(messages)).dimensions:
-        if one.key not in item.right or not (scores := [given[one.key] for given in people if one.key in given]):
+    for dimension in answers.study.rubric.form().with_options(_options(messages)).dimensions:
+        key, labels = dimension.key, dimension.labels
+        if key not in item.right or not (scores := [given[key] for given in people if key in given]):
             continue
-        right, [(usual, votes)] = item.right[one.key], Counter(scores).most_common(1)
-        if one.scale and abs((middle := median(map(float, scores))) - float(right)) >= DOUBTFUL_DISTANCE:
-            doubts.append((f"{one.label} {right}", f"{one.label} {middle:g}"))
-        elif one.choices and usual != right and 2 * votes > len(scores):
-            doubts.append((one.labels.get(str(right), str(right)), f"{one.labels.get(str(usual), usual)} ({votes})"))
+        right, [(usual, votes)] = item.right[key], Counter(scores).most_common(1)
+        if dimension.scale and abs((middle := median(map(float, scores))) - float(right)) >= DOUBTFUL_DISTANCE:
+            doubts.append((f"{dimension.label} {right}", f"{dimension.label} {middle:g}"))
+        elif dimension.choices and usual != right and 2 * votes > len(scores):
+            doubts.append((labels.get(str(right), str(right)), f"{labels.get(str(usual), usual)} ({votes})"))
     if not doubts:
         return None
-    key, said = map("; ".join, zip(*doubts, strict=True))
-    return {"item": item.key, "question": messages[0]["content"], "key": key, "people": said, "answers": len(people)}
+    by_key, by_people = map("; ".join, zip(*doubts, strict=True))
+    return DoubtfulKey(item.key, messages[0]["content"], by_key, by_people, len(people))

@@ -11,66 +11,100 @@ from eqbench.agreement.arrays import Floats
 from eqbench.agreement.kappa import Weights
 from eqbench.agreement.raters import pairs_sharing
 from eqbench.agreement.scores import NUMERIC_ONLY
-from eqbench.reports.analysis.data import Report, View
+from eqbench.reports.analysis.data import DimensionData, usual_alpha
 from eqbench.reports.datasets.dataset import Column
+from eqbench.reports.results import JsonFigure, Result
 
 MIN_SHARED_ITEMS = 20
 MOST_PAIRS = 30
 
 
-def among_people(view: View) -> Report:
-    people = view.people
+class PeopleNotApplicable(Result):
+    count: int
+    alpha: JsonFigure
+    raw: JsonFigure
+
+
+class RaterResult(Result):
+    items: int
+    leniency: JsonFigure
+    alpha_without: JsonFigure
+
+
+class RaterPair(Result):
+    raters: list[str]
+    items: int
+    kappa: dict[Weights, JsonFigure]
+
+
+class PeopleAgreement(Result):
+    alpha: dict[Level, JsonFigure]
+    raw: JsonFigure
+    within_one: JsonFigure
+    fleiss_kappa: JsonFigure
+    gwet_ac1: JsonFigure
+    gwet_ac2: JsonFigure
+    icc: dict[str, JsonFigure]
+    k: float | None
+    complete_items: int
+    raters_needed: JsonFigure
+    not_applicable: PeopleNotApplicable | None
+    raters: dict[str, RaterResult]
+    pairs: list[RaterPair]
+    least_shared_items: int
+    histogram: list[int]
+    scores: int
+    items: int
+    items_with_one_score: int
+    crowd: bool
+    resampled: str
+    clusters: int
+
+
+def among_people(data: DimensionData) -> PeopleAgreement:
+    people = data.people
     levels: tuple[Level, ...] = (*LEVELS, "masi") if people.are_sets else LEVELS
-    alphas, icc = alpha(people, view.resampling, levels=levels), intraclass(people)
+    alphas, icc = alpha(people, data.resampling, levels=levels), intraclass(people)
     pairs, least_shared = pairs_sharing(people, MIN_SHARED_ITEMS, MOST_PAIRS)
-    return {
-        "alpha": {level: figure.as_json() for level, figure in alphas.levels.items()},
-        **view.analytic_figures(matching(people, view.dataset.categories(view.dimension.key))),
-        "icc": {name: view.analytic(figure) for name, figure in icc.forms.items()},
-        "k": icc.k,
-        "complete_items": icc.complete_items,
-        "raters_needed": view.analytic(icc.raters_needed),
-        "not_applicable": _on_not_applicable(view) if view.dimension.not_applicable else None,
-        "raters": {
-            view.name_of(rater): {"items": effect.items, **view.analytic_figures(effect)}
+    return PeopleAgreement(
+        alpha=alphas.levels,
+        **data.analytic_figures(matching(people, data.dataset.categories(data.dimension.key))),
+        icc={form: data.analytic(figure) for form, figure in icc.forms.items()},
+        k=icc.k,
+        complete_items=icc.complete_items,
+        raters_needed=data.analytic(icc.raters_needed),
+        not_applicable=_not_applicable(data) if data.dimension.not_applicable else None,
+        raters={
+            data.name_of(rater): RaterResult(effect.items, data.analytic(effect.leniency), effect.alpha_without)
             for rater, effect in rater_effects(people).items()
         },
-        "pairs": [
-            {"raters": list(map(view.name_of, pair)), "items": len(one), "kappa": kappas(view, one, other)}
-            for pair, (one, other) in pairs.items()
-        ],
-        "least_shared_items": least_shared,
-        "histogram": view.bins.histogram(people.value),
-        "scores": len(people.value),
-        "items": alphas.items,
-        "items_with_one_score": int((people.counts == 1).sum()),
-        "crowd": view.resampling.crowd,
-        "resampled": view.dataset.resampled(alphas.resampled),
-        "clusters": alphas.clusters,
-    }
+        pairs=[_rater_pair(data, raters, *scores) for raters, scores in pairs.items()],
+        least_shared_items=least_shared,
+        histogram=data.bins.histogram(people.value),
+        scores=len(people.value),
+        items=alphas.items,
+        items_with_one_score=int((people.counts == 1).sum()),
+        crowd=data.resampling.crowd,
+        resampled=data.dataset.resampled(alphas.resampled),
+        clusters=alphas.clusters,
+    )
 
 
-def kappas(view: View, one: Floats, other: Floats) -> Report:
-    return {
-        weights: view.analytic(
-            Figure.undefined(NUMERIC_ONLY)
-            if view.people.nominal and weights != "unweighted"
-            else cohen_kappa(one, other, weights)
-        )
-        for weights in get_args(Weights)
-    }
+def _rater_pair(data: DimensionData, raters: tuple[int, int], first: Floats, second: Floats) -> RaterPair:
+    kappas = dict.fromkeys(get_args(Weights), Figure.undefined(NUMERIC_ONLY))
+    for weights in kappas:
+        if weights == "unweighted" or not data.people.nominal:
+            kappas[weights] = data.analytic(cohen_kappa(first, second, weights))
+    return RaterPair(list(map(data.name_of, raters)), len(first), kappas)
 
 
-def applicability(view: View, answers: Column) -> Scores:
-    """Whether each answer is "not applicable", as a dimension of two choices."""
+def applicability(data: DimensionData, answers: Column) -> Scores:
+    """Recodes the answers as two choices: "not applicable", or anything else."""
     answers = answers.where(~answers.failed)
-    return view.dataset.scores(replace(answers, value=answers.not_applicable.astype(np.float64)), nominal=True)
+    return data.dataset.scores(replace(answers, value=answers.not_applicable.astype(np.float64)), nominal=True)
 
 
-def _on_not_applicable(view: View) -> Report:
-    said_so = applicability(view, view.human_answers)
-    return {
-        "count": int(said_so.value.sum()),
-        "alpha": alpha(said_so, view.resampling, levels=["nominal"]).levels["nominal"].as_json(),
-        "raw": view.analytic(matching(said_so, 2).raw),
-    }
+def _not_applicable(data: DimensionData) -> PeopleNotApplicable:
+    scores = applicability(data, data.human_answers)
+    raw = data.analytic(matching(scores, 2).raw)
+    return PeopleNotApplicable(int(scores.value.sum()), usual_alpha(scores, data.resampling), raw)

@@ -1,55 +1,75 @@
-"""Every verdict in a report, kept together so that they can be corrected for their number."""
+"""The verdict on a judge, and its correction for the number of verdicts in a report."""
+
+from dataclasses import field, replace
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
 from eqbench.agreement import Comparison, Decision, Thresholds, Verdict, decide
 from eqbench.agreement.resampling import MIN_SCENARIOS
-from eqbench.reports.analysis.data import Judge, Report, View, figures_of
+from eqbench.reports.analysis.data import DimensionData, JudgeScores
+from eqbench.reports.results import JsonFigure, Result, figures_of
 
-_CLAIMS = (Verdict.VALIDATED, Verdict.RANKS_ONLY, Verdict.NOT_VALID)
+_DECISIVE = (Verdict.VALIDATED, Verdict.RANKS_ONLY, Verdict.NOT_VALID)
 
 
-class Verdicts:
-    def __init__(self, thresholds: Thresholds, provisional: bool) -> None:
-        self._thresholds, self._provisional = thresholds, provisional
-        self._drawn: list[tuple[Report, Comparison]] = []
+class JudgeVerdict(Result):
+    verdict: Verdict
+    explanation: str
+    provisional: bool
+    holds_when_corrected: bool | None
+    more_items: int | None
+    human: JsonFigure
+    agreement: JsonFigure
+    gap: JsonFigure
+    rescaled: JsonFigure
+    rescaled_gap: JsonFigure
+    within_model: JsonFigure
+    against_mean: JsonFigure
+    mean_reliability: JsonFigure
+    bias: JsonFigure
+    items: int
+    failed_items: int
+    unscored_items: int
+    resampled: str
+    clusters: int
+    # The correction needs it, and can be made only once every verdict is known.
+    comparison: Annotated[Comparison | None, Field(exclude=True)] = field(default=None, kw_only=True, compare=False)
 
-    def draw(self, view: View, judge: Judge) -> Report:
-        """The caller adds to the result in place, because `correct_for_their_number` writes to it later."""
-        rated, scored = view.people.counts > 0, ~np.isnan(judge.scores)
-        answered = np.bincount(judge.answers.item[~judge.answers.failed], minlength=len(rated)) > 0
-        failed = np.bincount(judge.answers.item[judge.answers.failed], minlength=len(rated)) > 0
-        lost, given = (
-            int((rated & failed & ~answered & ~scored).sum()),
-            int((rated & (failed | answered | scored)).sum()),
-        )
-        comparison = view.compare(judge)
-        decision = decide(comparison, self._thresholds, failure_rate=lost / given if given else 0)
-        least = min(MIN_SCENARIOS, self._thresholds.min_items)
-        if view.dataset.has_turns and comparison.clusters < least and decision.verdict != Verdict.TOO_LITTLE_DATA:
-            why = f"A verdict on turns needs {least} {view.dataset.clusters[1]}, and has {comparison.clusters}"
-            decision = Decision(Verdict.TOO_LITTLE_DATA, f"{why}; get more of them rated.")
-        entry = {
-            "verdict": decision.verdict.value,
-            "explanation": decision.explanation,
-            "provisional": self._provisional,
-            "holds_when_corrected": None,
-            "more_items": decision.more_items,
-            **figures_of(comparison),
-            "items": comparison.items,
-            "failed_items": lost,
-            "unscored_items": int((rated & ~scored).sum()),
-            "resampled": view.dataset.resampled(comparison.resampled),
-            "clusters": comparison.clusters,
-        }
-        if decision.verdict != Verdict.TOO_LITTLE_DATA:
-            self._drawn.append((entry, comparison))
-        return entry
+    def corrected(self, thresholds: Thresholds, family: int) -> Self:
+        if not self.comparison or self.verdict not in _DECISIVE:
+            return self
+        stricter = decide(self.comparison, thresholds, family=family)
+        return replace(self, holds_when_corrected=stricter.verdict == self.verdict)
 
-    def correct_for_their_number(self) -> Report:
-        claims = [(entry, comparison) for entry, comparison in self._drawn if entry["verdict"] in _CLAIMS]
-        for entry, comparison in claims:
-            corrected = decide(comparison, self._thresholds, family=len(self._drawn))
-            entry["holds_when_corrected"] = corrected.verdict.value == entry["verdict"]
-        holding = sum(entry["holds_when_corrected"] for entry, _ in claims)
-        return {"drawn": len(self._drawn), "decisive": len(claims), "hold_when_corrected": holding}
+
+def verdicts_on(data: DimensionData) -> dict[str, JudgeVerdict]:
+    return {name: verdict_on(data, judge) for name, judge in data.judges.items()}
+
+
+def verdict_on(data: DimensionData, judge: JudgeScores) -> JudgeVerdict:
+    rated, scored, answers = data.people.counts > 0, ~np.isnan(judge.scores), judge.answers
+    answered = scored | (np.bincount(answers.item[~answers.failed], minlength=len(rated)) > 0)
+    failed = np.bincount(answers.item[answers.failed], minlength=len(rated)) > 0
+    lost, asked = int((rated & failed & ~answered).sum()), int((rated & (failed | answered)).sum())
+    comparison, thresholds = data.compare(judge), data.analysis.thresholds
+    decision = decide(comparison, thresholds, failure_rate=lost / max(1, asked))
+    least = min(MIN_SCENARIOS, thresholds.min_items)
+    if data.dataset.has_turns and comparison.clusters < least and decision.verdict != Verdict.TOO_LITTLE_DATA:
+        why = f"A verdict on turns needs {least} {data.dataset.clusters[1]}, and has {comparison.clusters}"
+        decision = Decision(Verdict.TOO_LITTLE_DATA, f"{why}; get more of them rated.")
+    return JudgeVerdict(
+        verdict=decision.verdict,
+        explanation=decision.explanation,
+        more_items=decision.more_items,
+        provisional=data.provisional,
+        holds_when_corrected=None,
+        **figures_of(comparison),
+        items=comparison.items,
+        failed_items=lost,
+        unscored_items=int((rated & ~scored).sum()),
+        resampled=data.dataset.resampled(comparison.resampled),
+        clusters=comparison.clusters,
+        comparison=comparison,
+    )

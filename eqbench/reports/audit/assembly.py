@@ -9,7 +9,7 @@ import numpy as np
 from eqbench.agreement.arrays import Ints, Mask
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
-from eqbench.reports.audit.items import evidence_of, items_of
+from eqbench.reports.audit.items import items_of, texts_of
 from eqbench.reports.audit.layouts import read_long
 from eqbench.reports.audit.names import Names, raters_of
 from eqbench.reports.audit.options import Reading
@@ -30,7 +30,7 @@ _BLANK_JUDGE_CELLS = (
 
 
 def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
-    """Also what had to be assumed about the file."""
+    """Returns the file's dataset, and sentences on what had to be assumed about it."""
     cells, layout = read_long(path, reading)
     rows_given, cells = len(cells["item"].codes), _for_reliability(cells)
     items, raters = (Names.read(what, cells[what], ignore_case=reading.ignore_case) for what in ("item", "rater"))
@@ -51,23 +51,17 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
 
     dimensions, columns, blank, repeated, blanks_of_judges = [], {}, 0, 0, False
     for key, rows in _rows_by_dimension(cells["dimension"], reading).items():
-        own = values.where(rows)
-        dimension = reading.rubric.dimension(key) if reading.rubric else dimension_for(key, own, reading)
-        value = _values(own, dimension, by_judge[rows], whole=reading.rubric is not None)
+        answers = values.where(rows)
+        dimension = reading.rubric.dimension(key) if reading.rubric else dimension_for(key, answers, reading)
+        value = _values(answers, dimension, by_judge[rows], whole=reading.rubric is not None)
         if reading.blank_is_failure:
             value[(value == _BLANK) & by_judge[rows]] = _FAILED
         blanks_of_judges |= bool(((value == _BLANK) & by_judge[rows]).any())
         rows, value, blank = rows[value != _BLANK], value[value != _BLANK], blank + int((value == _BLANK).sum())
         order = np.lexsort((swapped[rows], repeat[rows], raters.of_row[rows], items.of_row[rows]))
         rows, value = rows[order], value[order]
-        column = Column(
-            items.of_row[rows],
-            raters.of_row[rows],
-            repeat[rows],
-            swapped[rows],
-            np.where(value == _FAILED, np.nan, value),
-            value == _FAILED,
-        )
+        failed, who = value == _FAILED, (items.of_row[rows], raters.of_row[rows])
+        column = Column(*who, repeat[rows], swapped[rows], np.where(failed, np.nan, value), failed)
         dimensions.append(dimension)
         columns[key] = _without_repeated_rows(column, values.where(rows), items, raters, key)
         columns |= _intensity_columns(column, values.where(rows), dimension)
@@ -83,7 +77,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         "Scores that the file gives twice": repeated,
         "Scores given for another purpose than reliability": rows_given - len(by_judge),
     }
-    evidence = partial(evidence_of, items, raters, cells, reading)
+    item_texts = partial(texts_of, items, raters, cells, reading)
     is_inferred = not (reading.rubric or reading.scale or reading.choices)
     dataset = Dataset(
         tuple(dimensions),
@@ -91,7 +85,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         rater_infos,
         columns,
         left_out,
-        evidence,
+        item_texts,
         is_on_pairs,
         is_inferred,
         has_swapped_sides,
@@ -108,8 +102,8 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
 def _for_reliability(cells: dict[str, Cells]) -> dict[str, Cells]:
     if not (purpose := cells.get("purpose")):
         return cells
-    kept = purpose.mapped(purpose.parsed(lambda text: text.casefold() not in (*OTHER_PURPOSES, OWN)), np.bool_)
-    return {role: column.where(kept) for role, column in cells.items()}
+    counted = purpose.mapped(purpose.parsed(lambda text: text.casefold() not in (*OTHER_PURPOSES, OWN)), np.bool_)
+    return {role: column.where(counted) for role, column in cells.items()}
 
 
 def _repeats(cells: Cells | None, by_judge: Mask) -> Ints:
@@ -142,7 +136,7 @@ def _rows_by_dimension(cells: Cells, reading: Reading) -> dict[str, Ints]:
 
 
 def _values(cells: Cells, dimension: Dimension, by_judge: Mask, *, whole: bool) -> np.ndarray:
-    """`whole` holds people to whole numbers."""
+    """Parses the scores. With `whole`, people may give only whole numbers."""
 
     def parse(text: str, *, is_judge: bool) -> float:
         if is_judge and is_failure(text, dimension):
@@ -169,7 +163,7 @@ def _intensity_columns(column: Column, cells: Cells, dimension: Dimension) -> di
     _, first = np.unique(np.c_[column.item, column.rater, column.reading], axis=0, return_index=True)
     columns = {}
     for key in intensity_keys(dimension).values():
-        value = cells.mapped({code: own.get(key, np.nan) for code, own in given.items()}, np.float64)
+        value = cells.mapped({code: by_key.get(key, np.nan) for code, by_key in given.items()}, np.float64)
         columns[key] = replace(column, value=value).where(first[~np.isnan(value[first])])
     return columns
 
@@ -179,7 +173,7 @@ def _without_repeated_rows(column: Column, cells: Cells, items: Names, raters: N
     again[1:] = (np.diff(column.item) == 0) & (np.diff(column.rater) == 0) & (np.diff(column.reading) == 0)
     for row in np.flatnonzero(again).tolist():
         if not np.array_equal(column.value[row], column.value[row - 1], equal_nan=True):
-            here, there = (quoted(cells.texts[cells.codes[one]]) for one in (row, row - 1))
+            here, there = (quoted(cells.texts[cells.codes[index]]) for index in (row, row - 1))
             raise cells.place(row).refusal(
                 f"rater {raters.names[column.rater[row]]} on item "
                 f"{items.names[column.item[row]]} has two values for {key}: "
@@ -191,14 +185,15 @@ def _without_repeated_rows(column: Column, cells: Cells, items: Names, raters: N
 
 def _inferred(dataset: Dataset) -> str:
     keys_by_range: dict[str, list[str]] = {}
-    for one in dataset.dimensions:
-        answers = f"{one.scale.min} to {one.scale.max}" if one.scale else f"the choices {', '.join(one.choices)}"
-        keys_by_range.setdefault(answers, []).append(one.key)
+    for dimension in dataset.dimensions:
+        scale = dimension.scale
+        answers = f"{scale.min} to {scale.max}" if scale else f"the choices {', '.join(dimension.choices)}"
+        keys_by_range.setdefault(answers, []).append(dimension.key)
     found = "; ".join(
         answers if len(keys_by_range) == 1 else f"{answers} for {', '.join(keys)}"
         for answers, keys in keys_by_range.items()
     )
-    wider = [one.key for one in dataset.dimensions if dataset.categories(one.key) < len(one.options)]
+    wider = [known.key for known in dataset.dimensions if dataset.categories(known.key) < len(known.options)]
     but = f" For {', '.join(wider)}, they leave out the answers that only judges reached." if wider else ""
     return (
         f"The possible answers were taken from the data ({found}). AC1 and AC2 depend on them; --scale, --choices or "

@@ -1,4 +1,4 @@
-"""A table held by column, with each distinct cell kept once, so that millions of rows are checked quickly."""
+"""A table held by column, with each distinct cell stored once, so that millions of rows are checked quickly."""
 
 import json
 from collections import defaultdict
@@ -49,7 +49,7 @@ class Cells:
         return codes
 
     def parsed(self, parse: Callable[[str], T]) -> dict[int, T]:
-        """By code, for the texts that occur. A refusal names the first line that has the text."""
+        """Parses each text that occurs, by its code. A refusal names the first line that has the text."""
         results = {}
         for code in self.used():
             try:
@@ -113,7 +113,7 @@ def _json_table(path: Path, key: str) -> Table:
 
 
 def _flat(row: Row) -> dict[str, object]:
-    """With any {"scores": {...}} spread out."""
+    """Returns the row's fields, with any {"scores": {...}} among them flattened."""
     if not isinstance(scores := row.fields.get("scores"), dict):
         return row.fields
     return {name: value for name, value in row.fields.items() if name != "scores"} | scores

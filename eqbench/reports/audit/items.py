@@ -10,7 +10,7 @@ from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.layouts import ITEM_FACTS
 from eqbench.reports.audit.names import Names
 from eqbench.reports.audit.options import Reading
-from eqbench.reports.datasets.dataset import Evidence, ItemInfo
+from eqbench.reports.datasets.dataset import ItemInfo, ItemText
 from eqbench.reports.datasets.lengths import shown_words, words_by_turn
 from eqbench.studies import readers
 from eqbench.studies.loading.facts import DETAIL, Claims, item_facts, joined
@@ -37,28 +37,28 @@ def _facts(record: ItemRecord | PairRecord) -> dict[str, object]:
     return {"model": record.a.model, "model_b": record.b.model, "scenario": record.scenario}
 
 
-def _place_of(items: Names) -> dict[str, int]:
-    return {name.casefold(): place for place, name in enumerate(items.names)}
+def _index_of(items: Names) -> dict[str, int]:
+    return {name.casefold(): index for index, name in enumerate(items.names)}
 
 
 def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[list[ItemInfo], int]:
-    """Also how many of the items no file of details mentions."""
+    """Returns what is known of each item, and how many of them no file of details mentions."""
     claims: dict[int, Claims] = {}
-    place_of, described = _place_of(items), set()
+    index_of, described = _index_of(items), set()
     # A conversation's details hold for each of its turns.
-    places: dict[str, list[int]] = {}
-    for name, at in place_of.items():
+    indices: dict[str, list[int]] = {}
+    for name, index in index_of.items():
         for key in {name, conversation_and_turn(name)[0] if reading.rubric and reading.rubric.has_turns else name}:
-            places.setdefault(key, []).append(at)
+            indices.setdefault(key, []).append(index)
     words: dict[str, list[int]] = {}
     # The transcripts and the turn of each item that is not one whole transcript.
     shown: dict[int, tuple[list[str], int | None]] = {}
     for record in _records(reading):
         if reading.rubric and isinstance(record, ItemRecord) and record.messages:
             words[record.key] = words_by_turn(record.messages)
-        for item in places.get(record.key.casefold(), ()):
+        for item in indices.get(record.key.casefold(), ()):
             facts = {name.removeprefix(DETAIL): value for name, value in _facts(record).items() if value}
-            if place_of.get(record.key.casefold()) != item:
+            if index_of.get(record.key.casefold()) != item:
                 shown[item] = [record.key], conversation_and_turn(items.names[item])[1]
                 facts.pop("reply_words", None)
             elif isinstance(record, PairRecord) and record.a.transcript:
@@ -94,23 +94,24 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
     return [info(item, key) for item, key in enumerate(items.names)], undescribed
 
 
-def evidence_of(
+def texts_of(
     items: Names, raters: Names, cells: dict[str, Cells], reading: Reading, keys: Collection[str]
-) -> dict[str, Evidence]:
+) -> dict[str, ItemText]:
     key_of = {key.casefold(): key for key in keys}
     # Read again, because a large study's texts would not fit in memory.
     texts = {
-        key_of[one.key.casefold()]: one.messages
-        for one in _records(reading, with_text=True)
-        if isinstance(one, ItemRecord) and one.messages and one.key.casefold() in key_of
+        key_of[record.key.casefold()]: record.messages
+        for record in _records(reading, with_text=True)
+        if isinstance(record, ItemRecord) and record.messages and record.key.casefold() in key_of
     }
     comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}
     if column := cells.get("comment"):
-        place_of, dimension = _place_of(items), cells["dimension"]
-        for row in np.flatnonzero(np.isin(items.of_row, [place_of[key] for key in key_of])).tolist():
+        index_of, dimension = _index_of(items), cells["dimension"]
+        for row in np.flatnonzero(np.isin(items.of_row, [index_of[key] for key in key_of])).tolist():
             if comment := storable(column.texts[column.codes[row]], f"{column.place(row)}: the comment"):
-                own = comments[items.names[items.of_row[row]]].setdefault(raters.names[raters.of_row[row]], {})
-                own.setdefault(comment, folded(dimension.texts[dimension.codes[row]]))
+                given = comments[items.names[items.of_row[row]]].setdefault(raters.names[raters.of_row[row]], {})
+                given.setdefault(comment, folded(dimension.texts[dimension.codes[row]]))
     return {
-        key: Evidence(texts.get(key, []), {rater: joined(own) for rater, own in comments[key].items()}) for key in keys
+        key: ItemText(texts.get(key, []), {rater: joined(given) for rater, given in comments[key].items()})
+        for key in keys
     }

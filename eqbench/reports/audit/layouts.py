@@ -33,7 +33,7 @@ _SUMMARIES = {
 
 
 def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
-    """Cells by role, always with item, rater, dimension and value; and a sentence on how the file was read."""
+    """Returns the cells by role (at least item, rater, dimension and value), and a sentence on how they were read."""
     names = {
         role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose", "sides_swapped")
     }
@@ -53,24 +53,24 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
         if folded(name) in header and (role in reading.columns or folded(name) not in taken)
     }
     others = [
-        at
-        for at, name in enumerate(header)
-        if name and name not in ignored and not _ASIDE.fullmatch(name) and at not in column_of.values()
+        index
+        for index, name in enumerate(header)
+        if name and name not in ignored and not _ASIDE.fullmatch(name) and index not in column_of.values()
     ]
     spread_role = _role_of_other_columns(table, column_of, others, reading)
-    named = ", ".join(table.titles[at] for at in others[:12]) + (" and more" if len(others) > 12 else "")
+    named = ", ".join(table.titles[index] for index in others[:12]) + (" and more" if len(others) > 12 else "")
     others = others if spread_role else []
     if spread_role == "rater":
         # On a row that all raters share, these are about the item, or about nobody in particular.
-        column_of = {role: at for role, at in column_of.items() if role not in ("comment", "group", "simulated")} | (
-            {"item_simulated": column_of["simulated"]} if "simulated" in column_of else {}
-        )
+        column_of = {
+            role: index for role, index in column_of.items() if role not in ("comment", "group", "simulated")
+        } | ({"item_simulated": column_of["simulated"]} if "simulated" in column_of else {})
 
     columns = read_columns(table, [*column_of.values(), *others])
-    cells = {role: columns[at] for role, at in column_of.items()}
+    cells = {role: columns[index] for role, index in column_of.items()}
     _refuse_summary_rows(cells["item"])
     if spread_role:
-        cells = _melted(cells, {table.titles[at]: columns[at] for at in others}, spread_role)
+        cells = _melted(cells, {table.titles[index]: columns[index] for index in others}, spread_role)
     if "dimension" not in cells:
         item = cells["item"]
         only_key = reading.rubric.dimensions[0].key if reading.rubric else SOLE_DIMENSION
@@ -98,12 +98,12 @@ def _role_of_other_columns(table: Table, column_of: dict[str, int], others: list
         raise table.place.refusal(f"no column is known to hold the scores ({listed}). Give --value-column.")
     if "rater" not in column_of and "kind" in column_of:
         raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
-    for at in others:
+    for index in others:
         # "Human mean" is no rater, but "Mean spirited" may be a dimension.
         if _SUMMARIES.intersection(
-            [table.header[at]] if "rater" in column_of else re.split(r"[\W_]", table.header[at])
+            [table.header[index]] if "rater" in column_of else re.split(r"[\W_]", table.header[index])
         ):
-            title = table.titles[at]
+            title = table.titles[index]
             raise table.place.refusal(
                 f"the column {quoted(title)} looks like a summary. Pass --ignore-column {quoted(title)}, or rename it."
             )

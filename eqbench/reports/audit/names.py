@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Names:
-    """`names` are sorted, and `of_row` has each row's place among them."""
+    """`names` are sorted, and `of_row` has each row's index among them."""
 
     what: str
     names: list[str]
@@ -44,11 +44,11 @@ class Names:
 
         parsed = cells.parsed(parse)
         names = sorted(spellings.values())
-        place_of = {name.casefold(): place for place, name in enumerate(names)}
-        return cls(what, names, cells.mapped({code: place_of[name] for code, name in parsed.items()}, np.int64))
+        index_of = {name.casefold(): index for index, name in enumerate(names)}
+        return cls(what, names, cells.mapped({code: index_of[name] for code, name in parsed.items()}, np.int64))
 
     def facts(self, cells: Cells, parse: Callable[[str], T]) -> Iterator[tuple[int, T, Place]]:
-        """Each different thing that a column says about each name, and where it first does."""
+        """Yields each different thing that a column says about each name, and where it first does."""
         parsed = cells.parsed(parse)
         _, rows = np.unique(self.of_row * len(cells.texts) + cells.codes, return_index=True)
         for row in np.sort(rows).tolist():

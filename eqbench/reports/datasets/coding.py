@@ -8,7 +8,7 @@ from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 
 
 def as_number(score: Score, dimension: Dimension) -> float:
-    """A choice is its place in the rubric's list, and a set of tags has a bit for each."""
+    """A choice is its index in the rubric's list, and a set of tags has a bit for each."""
     if not isinstance(score, str):
         return score
     if dimension.tags and score != NOT_APPLICABLE:
@@ -17,12 +17,12 @@ def as_number(score: Score, dimension: Dimension) -> float:
 
 
 def intensity_keys(dimension: Dimension) -> dict[str, str]:
-    """For each tag, the key of a further column with the intensities given to it."""
+    """Maps each tag to the key of a further column, which has the intensities given to it."""
     return {tag: f"{dimension.key}:{tag}" for tag in dimension.tags if dimension.intensity}
 
 
 def intensities(score: Score | None, dimension: Dimension) -> dict[str, int]:
-    """By the keys of those columns."""
+    """Returns an answer's intensities, by the keys of their columns."""
     given = tags.read(score) if score and score != NOT_APPLICABLE else {}
     return {f"{dimension.key}:{tag}": intensity for tag, intensity in given.items() if intensity is not None}
 
@@ -38,7 +38,7 @@ def as_score(number: float, dimension: Dimension) -> Score:
 
 
 def shares_for_a(numbers: Floats, dimension: Dimension) -> Floats:
-    """On pairs: from 0 to 1, with a half for a tie, and NaN where there is no score."""
+    """Returns side A's share of each win, with a half for a tie, and NaN where there is no score."""
     if dimension.scale:
         return 0.5 + numbers / (2 * dimension.scale.max)
     shares = np.array([*map(dimension.share_for_a, dimension.choices), np.nan], dtype=np.float64)
@@ -46,12 +46,12 @@ def shares_for_a(numbers: Floats, dimension: Dimension) -> Floats:
 
 
 def from_shares(shares: Floats, dimension: Dimension) -> Floats:
-    """The inverse. On choices, any lead is a win."""
+    """Turns side A's shares back into scores. On choices, any lead is a win."""
     if dimension.scale:
         return ((shares - 0.5) * 2 * dimension.scale.max).round(9)
     leans = np.sign((shares - 0.5).round(9))
-    own = np.sign(shares_for_a(np.arange(len(dimension.choices), dtype=np.float64), dimension) - 0.5)
-    return np.select([leans == lean for lean in own], list(range(len(own))), np.nan)
+    options = np.sign(shares_for_a(np.arange(len(dimension.choices), dtype=np.float64), dimension) - 0.5)
+    return np.select([leans == lean for lean in options], list(range(len(options))), np.nan)
 
 
 def mirrored(numbers: Floats, dimension: Dimension) -> Floats:

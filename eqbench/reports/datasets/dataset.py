@@ -43,7 +43,7 @@ class RaterInfo(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One dimension's answers. `value` is NaN for a failed call and for "not applicable".
+    """A column has one dimension's answers. `value` is NaN for a failed call and for "not applicable".
 
     `swapped` marks the answers given with side B first. Their values are still for the stored sides.
     """
@@ -79,8 +79,8 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What is known of an item beyond its scores. `comments` are by rater name."""
+class ItemText:
+    """It holds an item's conversations, and its `comments` by rater name."""
 
     messages: list[Message] = field(default_factory=list)
     comments: dict[str, str] = field(default_factory=dict)
@@ -89,9 +89,9 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Items and raters are sorted by name, and referred to by their place. Columns are `in_order`.
+    """Items and raters are sorted by name, and referred to by their index. Columns are `in_order`.
 
-    `left_out` counts, by cause, what the source held that is not here. `evidence` takes items' keys.
+    `left_out` counts, by cause, what the source held that is not here. `texts` takes items' keys.
     """
 
     dimensions: tuple[Dimension, ...]
@@ -99,7 +99,7 @@ class Dataset:
     raters: list[RaterInfo]
     columns: dict[str, Column]
     left_out: dict[str, int]
-    evidence: Callable[[Collection[str]], dict[str, Evidence]]
+    texts: Callable[[Collection[str]], dict[str, ItemText]]
     is_on_pairs: bool = False
     # Whether the scales and choices were taken from the answers, the judges' included.
     answers_are_inferred: bool = False
@@ -112,7 +112,7 @@ class Dataset:
 
     @cached_property
     def judges(self) -> dict[str, int]:
-        return {rater.name: place for place, rater in enumerate(self.raters) if rater.kind == "judge"}
+        return {rater.name: index for index, rater in enumerate(self.raters) if rater.kind == "judge"}
 
     @cached_property
     def reply_words(self) -> Floats:
@@ -120,7 +120,7 @@ class Dataset:
 
     @cached_property
     def labels(self) -> dict[str, tuple[Ints, list[str]]]:
-        """For each way to group items: each item's number, or -1, and the names that the numbers stand for."""
+        """Maps each way to group items to each item's number, or -1, and the names that the numbers stand for."""
         models, names = _numbered([item.model for item in self.items] + [item.model_b for item in self.items])
         sides = {"model": (models[: len(self.items)], names), "model_b": (models[len(self.items) :], names)}
         facets = ("scenario", "language", "category")
@@ -132,12 +132,12 @@ class Dataset:
 
     @cached_property
     def clusters(self) -> tuple[Ints, str]:
-        """What intervals resample, if there are enough, and its name. A conversation's turns always stay together."""
+        """Returns the clusters that intervals resample, and their name. A conversation's turns always stay together."""
         scenario = self.labels["scenario"][0]
         if not self.has_turns:
             return scenario, "scenarios"
         conversation = _numbered([item.conversation for item in self.items])[0]
-        rated = np.concatenate([one.item[self.is_human[one.rater]] for one in self.columns.values()])
+        rated = np.concatenate([column.item[self.is_human[column.rater]] for column in self.columns.values()])
         if len(set(scenario[rated].tolist()) - {UNKNOWN}) < MIN_SCENARIOS:
             return conversation, "conversations"
         return np.where(scenario == UNKNOWN, scenario.max() + 1 + conversation, scenario), "scenarios"
@@ -151,7 +151,7 @@ class Dataset:
         return max(2, math.ceil(given[-1]) - math.floor(given[0]) + 1 if dimension.scale else len(given))
 
     def resampled(self, unit: str) -> str:
-        """The statistics call any cluster a scenario."""
+        """Names what was resampled, since the statistics call any cluster a scenario."""
         return self.clusters[1] if unit == "scenarios" else unit
 
     def scores(self, column: Column, *, nominal: bool, are_sets: bool = False) -> Scores:
@@ -172,7 +172,7 @@ class Dataset:
         return any(item.simulated for item in self.items) or any(rater.simulated for rater in self.raters)
 
     def digest(self) -> str:
-        """The same for the same ratings, whatever their order or the kind of file."""
+        """Hashes the ratings, alike whatever their order or the kind of file."""
         names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
         names += [[item.model_b for item in self.items]] if self.is_on_pairs else []
         digest = hashlib.sha256(json.dumps(names).encode())
@@ -181,7 +181,7 @@ class Dataset:
             repeat = column.reading if self.is_on_pairs or self.has_swapped_sides else column.repeat
             digest.update(np.stack([column.item, column.rater, repeat, *values]).astype("<f8").tobytes())
 
-        for dimension in sorted(self.dimensions, key=lambda one: one.key):
+        for dimension in sorted(self.dimensions, key=lambda dimension: dimension.key):
             column = self.columns[dimension.key]
             if not len(column.item):
                 continue

@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
-from eqbench.reports.datasets.dataset import Column, Dataset, Evidence, ItemInfo, RaterInfo, with_conversations
+from eqbench.reports.datasets.dataset import Column, Dataset, ItemInfo, ItemText, RaterInfo, with_conversations
 from eqbench.reports.datasets.lengths import shown_words, words_by_turn
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.explanations import SWAPPED, as_text
@@ -23,7 +23,7 @@ _LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing":
 
 
 def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = False, named: bool = False) -> Dataset:
-    """For the report: of the items set aside for tuning, or of all the others."""
+    """Reads a report's ratings: those of the items set aside for tuning, or of all the others."""
     ratings = Rating.objects.for_reliability().counted(with_excluded=with_excluded).filter(item__for_tuning=for_tuning)
     if study.rubric.has_right_answers:
         # Its models are tested, and are not judges.
@@ -66,26 +66,24 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
 
-    def places(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
+    def indices(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
         all_ids = np.array([row[-1] for row in rows], dtype=np.float64)
         order = np.argsort(all_ids)
         return order[np.searchsorted(all_ids, ids, sorter=order)]
 
-    # An item may have been withdrawn between the two queries.
-    tables = {key: table[np.isin(table[:, 0], [row[-1] for row in items])] for key, table in tables.items()}
-    columns = {
-        key: Column(
-            places(item, items), places(rater, raters), repeat.astype(np.int64), swapped > 0, value, failed > 0
-        ).in_order()
-        for key, (item, rater, repeat, swapped, value, failed) in ((key, table.T) for key, table in tables.items())
-    }
+    columns = {}
+    for key, table in tables.items():
+        # An item may have been withdrawn between the two queries.
+        item, rater, repeat, swapped, value, failed = table[np.isin(table[:, 0], [row[-1] for row in items])].T
+        who = indices(item, items), indices(rater, raters)
+        columns[key] = Column(*who, repeat.astype(np.int64), swapped > 0, value, failed > 0).in_order()
     return Dataset(
         dimensions=study.rubric.dimensions,
         items=with_conversations(infos) if study.rubric.has_turns else infos,
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
         left_out={},
-        evidence=partial(_evidence, study, named),
+        texts=partial(_texts, study, named),
         is_on_pairs=is_on_pairs,
     )
 
@@ -125,21 +123,20 @@ def _left_out(study: Study) -> dict[str, int]:
     }
 
 
-def _evidence(study: Study, named: bool, keys: Collection[str]) -> dict[str, Evidence]:
-    texts = study.items.filter(key__in=keys).values_list(
+def _texts(study: Study, named: bool, keys: Collection[str]) -> dict[str, ItemText]:
+    sides = study.items.filter(key__in=keys).values_list(
         "key", "turn", "transcript__text__messages", "transcript_b__text__messages"
     )
-    evidence = {key: Evidence(up_to(one or [], turn), {}, up_to(other or [], turn)) for key, turn, one, other in texts}
+    texts = {key: ItemText(up_to(a or [], turn), {}, up_to(b or [], turn)) for key, turn, a, b in sides}
     ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
     rows = ratings.counted().values_list(
         "item__key", shown_name("rater__", named=named), "comment", "explanations", "sides_swapped", "rubric_hash"
     )
+    asked = [dimension.key for dimension in study.rubric.dimensions]
     for key, rater, comment, explanations, swapped, made_here in rows:
         comment = f"{SWAPPED} {comment}" if comment and swapped and made_here else comment
-        comments = evidence[key].comments
-        reasons = [
-            f"{one.key}: {as_text(explanations[one.key])}" for one in study.rubric.dimensions if one.key in explanations
-        ]
+        comments = texts[key].comments
+        reasons = [f"{name}: {as_text(explanations[name])}" for name in asked if name in explanations]
         if lines := list(filter(None, [comments.get(rater), comment, *reasons])):
             comments[rater] = "\n".join(lines)
-    return evidence
+    return texts

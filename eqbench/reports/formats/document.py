@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats import accuracy, judge_tables, overview, people_tables, prose
 from eqbench.reports.formats.methods import methods
 from eqbench.reports.formats.table import Block, Heading
@@ -10,10 +11,10 @@ from eqbench.reports.formats.wording import GLOSSARY, VERDICTS
 
 
 def document(report: Report, *, brief: bool = False) -> Iterator[Block]:
-    if report["accuracy"]:
-        yield from accuracy.document(report, brief=brief)
+    if report.accuracy:
+        yield from accuracy.document(report, report.accuracy, brief=brief)
         return
-    yield Heading(f"Validity report: {report['study']}", is_title=True)
+    yield Heading(f"Validity report: {report.study}", is_title=True)
     yield f"{prose.size(report)}. {prose.headline(report)}"
     yield from prose.notices(report)
     grid = overview.grid(report)
@@ -23,9 +24,9 @@ def document(report: Report, *, brief: bool = False) -> Iterator[Block]:
             f"{words.label.capitalize()}: {words.meaning}." for name, words in VERDICTS.items() if name in shown
         )
     yield from prose.warnings(report)
-    for key, dimension in report["dimensions"].items():
-        is_named_apart = dimension["label"].casefold().replace(" ", "_") != key.casefold()
-        yield Heading(f"{dimension['label']} ({key})" if is_named_apart else dimension["label"])
+    for key, dimension in report.dimensions.items():
+        is_named_apart = dimension.label.casefold().replace(" ", "_") != key.casefold()
+        yield Heading(f"{dimension.label} ({key})" if is_named_apart else dimension.label)
         yield from _dimension(report, dimension, brief)
     if not brief:
         yield Heading("Across dimensions")
@@ -36,22 +37,19 @@ def document(report: Report, *, brief: bool = False) -> Iterator[Block]:
         yield from (f"{term}: {meaning}" for term, meaning in GLOSSARY.items())
 
 
-def _dimension(report: Report, dimension: Report, brief: bool) -> Iterator[Block]:
-    if not dimension["humans"]["scores"]:
+def _dimension(report: Report, dimension: DimensionResult, brief: bool) -> Iterator[Block]:
+    if not dimension.humans.scores:
         yield "No person has scored this dimension."
         return
     yield people_tables.alphas(dimension)
-    if dimension["judges"]:
+    if dimension.judges:
         yield judge_tables.verdicts(report, dimension)
         yield from (f"{names}: {text}" for names, text in judge_tables.explanations(report, dimension))
         yield from judge_tables.against_the_mean(report, dimension)
     yield from people_tables.on_tags(dimension)
     if not brief:
         yield from people_tables.details(dimension)
-        for tables in (
-            judge_tables.details,
-            judge_tables.confusions,
-            judge_tables.where_it_breaks,
-            judge_tables.disagreements,
-        ):
-            yield from tables(report, dimension)
+        yield from judge_tables.details(report, dimension)
+        yield from judge_tables.confusions(report, dimension)
+        yield from judge_tables.where_it_breaks(report, dimension)
+        yield from judge_tables.disagreements(report, dimension)

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from django.template import Context, Engine
+from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from eqbench.paths import TEMPLATES
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.disagreements import Disagreement
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats import accuracy, charts, judge_tables, overview, people_tables, prose
+from eqbench.reports.formats.charts import Context
 from eqbench.reports.formats.methods import methods
-from eqbench.reports.formats.table import Block, Heading, Table, table
+from eqbench.reports.formats.table import Block, Heading, Row, Table, table
 from eqbench.reports.formats.wording import GLOSSARY, VERDICTS, judge_label, marked
 from eqbench.studies.transcripts import markup
 
@@ -20,19 +23,17 @@ _STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "report
 
 
 @cache
-def _engine() -> Engine:
+def _engine() -> template.Engine:
     # Its own, because `audit` has no Django project.
-    return Engine(dirs=[str(TEMPLATES)])
+    return template.Engine(dirs=[str(TEMPLATES)])
 
 
-def render_template(template: str, context: Report) -> SafeString:
-    return _engine().get_template(template).render(Context(context, use_l10n=False))
+def render_template(name: str, context: Context) -> SafeString:
+    return _engine().get_template(name).render(template.Context(context, use_l10n=False))
 
 
 def as_html(report: Report) -> str:
-    return standalone(
-        f"{'Accuracy' if report['accuracy'] else 'Validity'} report: {report['study']}", as_fragment(report)
-    )
+    return standalone(f"{'Accuracy' if report.accuracy else 'Validity'} report: {report.study}", as_fragment(report))
 
 
 def standalone(title: str, body: SafeString) -> str:
@@ -41,9 +42,9 @@ def standalone(title: str, body: SafeString) -> str:
 
 
 def blocks_as_fragment(blocks: Iterable[Block]) -> SafeString:
-    """A card for each heading. Sentences before the first are notices, and the page has its own title."""
+    """Renders a card for each heading. Sentences before the first are notices, and the page has its own title."""
     notices: list[Block] = []
-    cards: list[tuple[str, list[Report]]] = []
+    cards: list[tuple[str, list[Context]]] = []
     for block in blocks:
         if isinstance(block, Heading):
             cards += [] if block.is_title else [(block.text, [])]
@@ -55,11 +56,11 @@ def blocks_as_fragment(blocks: Iterable[Block]) -> SafeString:
 
 
 def as_fragment(report: Report) -> SafeString:
-    if report["accuracy"]:
-        return blocks_as_fragment(accuracy.document(report))
+    if report.accuracy:
+        return blocks_as_fragment(accuracy.document(report, report.accuracy))
     grid = overview.grid(report)
     shown = {cell.verdict for row in grid.rows for cell in row}
-    context = {
+    context: Context = {
         "size": prose.size(report),
         "headline": prose.headline(report),
         "notices": list(prose.notices(report)),
@@ -68,8 +69,8 @@ def as_fragment(report: Report) -> SafeString:
         "legend": [(name, words) for name, words in VERDICTS.items() if name in shown],
         "warnings": list(prose.warnings(report)),
         "forest": charts.forest(report),
-        "floor": report["settings"]["floor"],
-        "dimensions": [_dimension(report, dimension) for dimension in report["dimensions"].values()],
+        "floor": report.settings.floor,
+        "dimensions": [_dimension(report, dimension) for dimension in report.dimensions.values()],
         "across": list(overview.across_dimensions(report)),
         "methods": methods(report),
         "glossary": list(GLOSSARY.items()),
@@ -77,7 +78,7 @@ def as_fragment(report: Report) -> SafeString:
     return render_template("reports/report.html", context)
 
 
-def _dimension(report: Report, dimension: Report) -> Report:
+def _dimension(report: Report, dimension: DimensionResult) -> Context:
     parts = {
         "More on the people": list(people_tables.details(dimension)),
         "More on the judges": list(judge_tables.details(report, dimension)),
@@ -85,10 +86,10 @@ def _dimension(report: Report, dimension: Report) -> Report:
         "Where it breaks": list(judge_tables.where_it_breaks(report, dimension)),
     }
     return {
-        "label": dimension["label"],
-        "question": dimension["question"],
-        "is_rated": dimension["humans"]["scores"] > 0,
-        "verdicts": judge_tables.verdicts(report, dimension) if dimension["judges"] else None,
+        "label": dimension.label,
+        "question": dimension.question,
+        "is_rated": dimension.humans.scores > 0,
+        "verdicts": judge_tables.verdicts(report, dimension) if dimension.judges else None,
         "explanations": judge_tables.explanations(report, dimension),
         "tables": [
             *judge_tables.against_the_mean(report, dimension),
@@ -102,38 +103,28 @@ def _dimension(report: Report, dimension: Report) -> Report:
     }
 
 
-def _cases(report: Report, dimension: Report) -> list[Report]:
-    rows_by_item: dict[str, list[Report]] = {}
-    for row in dimension["disagreements"]:
-        rows_by_item.setdefault(row["item"], []).append(row)
+def _cases(report: Report, dimension: DimensionResult) -> list[Context]:
+    rows_by_item: dict[str, list[Disagreement]] = {}
+    for row in dimension.disagreements:
+        rows_by_item.setdefault(row.item, []).append(row)
     return [_case(report, key, rows) for key, rows in rows_by_item.items()]
 
 
-def _case(report: Report, key: str, rows: list[Report]) -> Report:
-    case, text = report["items"][key], judge_tables.score_text
-    keys = [name for name in report["dimensions"] if any(name in rating["scores"] for rating in case["ratings"])]
-    scores = [
-        [
-            marked(rating["rater"], rating["simulated"])
-            + (f", repeat {rating['repeat']}" if rating["repeat"] else "")
-            + ", B first" * rating["sides_swapped"],
-            rating["kind"],
-            *(text(rating["scores"].get(name, "")) for name in keys),
-        ]
-        for rating in case["ratings"]
-    ]
-    judged = ", ".join(f"{judge_label(report, row['judge'])} {text(row['judge_score'])}" for row in rows)
+def _case(report: Report, key: str, rows: list[Disagreement]) -> Context:
+    case, text, scores = report.items[key], judge_tables.score_text, list[Row]()
+    keys = [name for name in report.dimensions if any(name in rating.scores for rating in case.ratings)]
+    for rating in case.ratings:
+        reading = f", repeat {rating.repeat}" * bool(rating.repeat) + ", B first" * rating.sides_swapped
+        given = (text(rating.scores.get(name, "")) for name in keys)
+        scores.append([marked(rating.rater, rating.simulated) + reading, rating.kind, *given])
+    judged = ", ".join(f"{judge_label(report, row.judge)} {text(row.judge_score)}" for row in rows)
+    facts = {"model": case.model, "model B": case.model_b, "scenario": case.scenario}
+    sides, labels = filter(None, (case.messages, case.messages_b)), (report.dimensions[name].label for name in keys)
     return {
-        "key": marked(key, case["simulated"]),
-        "summary": f"people {text(rows[0]['people'])}; {judged}",
-        "facts": [(name.replace("_b", " B"), case[name]) for name in ("model", "model_b", "scenario") if case[name]],
-        "sides": [
-            [(message["role"], markup.render(message["content"])) for message in case[side]]
-            for side in ("messages", "messages_b")
-            if case[side]
-        ],
-        "scores": table(
-            f"Every score on {key}", ["Rater", "Kind", *(report["dimensions"][name]["label"] for name in keys)], scores
-        ),
-        "comments": list(case["comments"].items()),
+        "key": marked(key, case.simulated),
+        "summary": f"people {text(rows[0].people)}; {judged}",
+        "facts": [(name, value) for name, value in facts.items() if value],
+        "sides": [[(message["role"], markup.render(message["content"])) for message in side] for side in sides],
+        "scores": table(f"Every score on {key}", ["Rater", "Kind", *labels], scores),
+        "comments": list(case.comments.items()),
     }

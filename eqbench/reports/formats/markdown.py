@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats.document import document
 from eqbench.reports.formats.table import Block, Heading, Table
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats.prose import exclusions
 from eqbench.reports.formats.wording import counted, judge_label, listed
 
@@ -22,63 +23,65 @@ _RULE = (
 
 
 def methods(report: Report) -> str:
-    rated = [one for one in report["dimensions"].values() if one["humans"]["scores"]]
-    rule = _RULE.format(**report["settings"])
+    rated = report.rated_dimensions
+    rule = _RULE.format(**vars(report.settings))
     return " ".join([_data(report, rated), *_plan(report), rule, *_inference(report, rated), *_provenance(report)])
 
 
-def _data(report: Report, rated: list[Report]) -> str:
-    counts, scores = report["counts"], sum(one["humans"]["scores"] for one in rated)
-    named = f" ({listed(judge_label(report, name) for name in report['judges'])})" if report["judges"] else ""
+def _data(report: Report, rated: list[DimensionResult]) -> str:
+    counts, scores = report.counts, sum(result.humans.scores for result in rated)
+    named = f" ({listed(judge_label(report, name) for name in report.judges)})" if report.judges else ""
     return (
-        f"The data are {counted(scores, 'score')} by {counted(counts['people'], 'person', 'people')}, "
-        f"and those of {counted(counts['judges'], 'LLM judge')}{named}, "
-        f"on {counted(counts['items'], 'item')} and {counted(len(rated), 'dimension')}."
-        + (" Some or all of them are simulated." if any(report["simulated"].values()) else "")
+        f"The data are {counted(scores, 'score')} by {counted(counts.people, 'person', 'people')}, "
+        f"and those of {counted(counts.judges, 'LLM judge')}{named}, "
+        f"on {counted(counts.items, 'item')} and {counted(len(rated), 'dimension')}."
+        + (" Some or all of them are simulated." if any(vars(report.simulated).values()) else "")
     )
 
 
 def _plan(report: Report) -> Iterator[str]:
-    if not (plan := report["plan"]):
+    if not ((plan := report.plan) and report.progress):
         yield "They come from a file, so no plan is known, nor whether people and judges answered the same questions."
         return
-    size = f"{counted(plan['ratings_per_item'], 'rating')} on each of {counted(report['progress']['sample'], 'item')}"
-    stamp = f"was stamped on {plan['opened_at'][:10]}" if plan["opened_at"] else "has no stamp, as no rater has started"
-    yield f"The plan, {size}, {stamp}; it is {'not yet ' if report['provisional'] else ''}met."
-    if report["exclusions"]:
-        yield exclusions(report)
-    for draw in report["progress"]["draws"]:
-        yield "For people to rate, {size:,} of {population:,} {unit} were drawn: {method} (seed {seed}).".format(**draw)
+    size = f"{counted(plan.ratings_per_item, 'rating')} on each of {counted(report.progress.sample, 'item')}"
+    stamp = f"was stamped on {plan.opened_at[:10]}" if plan.opened_at else "has no stamp, as no rater has started"
+    yield f"The plan, {size}, {stamp}; it is {'not yet ' if report.provisional else ''}met."
+    if report.exclusions:
+        yield exclusions(report, report.exclusions)
+    for draw in report.progress.draws:
+        yield "For people to rate, {size:,} of {population:,} {unit} were drawn: {method} (seed {seed}).".format(
+            **vars(draw)
+        )
 
 
-def _inference(report: Report, rated: list[Report]) -> Iterator[str]:
-    if report["unit"] == "pair":
+def _inference(report: Report, rated: list[DimensionResult]) -> Iterator[str]:
+    if report.unit == "pair":
         yield "A positive score favours side A. The verdicts' figures take each pair both ways round, as one item."
     if rated:
-        yield f"Resamples draw whole {listed(sorted({one['humans']['resampled'] for one in rated}))}."
-    if crowded := [one["label"] for one in rated if one["humans"]["crowd"]]:
+        yield f"Resamples draw whole {listed(sorted({result.humans.resampled for result in rated}))}."
+    if crowded := [result.label for result in rated if result.humans.crowd]:
         where = "" if len(crowded) == len(rated) else f" on {listed(crowded)}"
         yield f"The raters are treated as a sample{where}, by two-way clustering on items and raters."
     else:
         yield "The raters are treated as fixed."
     yield "Other intervals are analytic, and assume independent items and fixed raters."
-    if any(one["unit"] == "turn" for one in rated):
+    if any(result.unit == "turn" for result in rated):
         yield "Turns are not independent, so on them those intervals are left out, and the alt-test passes too easily."
-    if any(one["tags"] for one in rated):
+    if any(result.tags for result in rated):
         yield (
             "On tags, alpha and a judge's agreement use the MASI distance between sets (Passonneau, 2006), without "
             "intensities. Kappas, raw agreement and the alt-test count only identical sets."
         )
-    if epsilons := sorted({judge["alt_test"]["epsilon"] for one in rated for judge in one["judges"].values()}):
+    if epsilons := sorted({judge.alt_test.epsilon for result in rated for judge in result.judges.values()}):
         yield (
-            f"The alt-test (Calderon, Reichart and Dror, 2025) uses epsilon {listed(f'{one:g}' for one in epsilons)} "
+            f"The alt-test (Calderon, Reichart and Dror, 2025) uses epsilon {listed(map('{:g}'.format, epsilons))} "
             "and Benjamini-Yekutieli at 0.05 within each judge and dimension."
         )
-    if drawn := report["verdicts"]["drawn"]:
-        yield f"The correction for drawing {counted(drawn, 'verdict')} is Bonferroni's."
+    if decided := report.verdicts.drawn:
+        yield f"The correction for drawing {counted(decided, 'verdict')} is Bonferroni's."
 
 
 def _provenance(report: Report) -> Iterator[str]:
-    yield f"Software: {', '.join(f'{name} {version}' for name, version in report['versions'].items())}."
-    rubric = f", and the rubric's {report['rubric_hash'][:16]}" if report["rubric_hash"] else ""
-    yield f"The data's SHA-256 begins {report['data_hash'][:16]}{rubric}."
+    yield f"Software: {', '.join(f'{name} {version}' for name, version in report.versions.items())}."
+    rubric = f", and the rubric's {report.rubric_hash[:16]}" if report.rubric_hash else ""
+    yield f"The data's SHA-256 begins {report.data_hash[:16]}{rubric}."

@@ -2,105 +2,83 @@
 
 from collections.abc import Iterator
 
-from eqbench.reports.analysis import Report
-from eqbench.reports.formats.table import Entry, Table, table
+from eqbench.reports.analysis.breakdowns import GroupPair
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.judges import JudgePair
+from eqbench.reports.analysis.people import PeopleAgreement
+from eqbench.reports.formats.table import Row, Table, table
 from eqbench.reports.formats.wording import counted, distinct, in_full
 
 MOST_RATERS = 30
-_MATCHING = {
-    "raw": "Raw agreement",
-    "within_one": "Within one point",
-    "fleiss_kappa": "Fleiss' kappa",
-    "gwet_ac1": "Gwet's AC1",
-    "gwet_ac2": "Gwet's AC2",
-}
-ASSOCIATION = {"difference": "Mean difference", "pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall"}
+PAIR_COLUMNS = ["Items", "Kappa", "Mean difference", "Pearson", "Spearman", "Kendall"]
 
 
-def _sides(dimension: Report) -> dict[str, Report]:
-    return {"All people": dimension["humans"]} | {
-        distinct(name, "group"): group["humans"] for name, group in dimension["groups"].items()
-    }
+def pair_cells(pair: GroupPair | JudgePair) -> Row:
+    return [pair.items, pair.kappa, pair.difference, pair.pearson, pair.spearman, pair.kendall]
 
 
-def alphas(dimension: Report) -> Table:
-    levels = ["masi"] if dimension["tags"] else list(dimension["humans"]["alpha"])
-    titles = ["MASI"] if dimension["tags"] else map(str.capitalize, levels)
-    rows: list[list[Entry]] = [
-        [name, len(side["raters"]), side["items"], *map(side["alpha"].get, levels)]
-        for name, side in _sides(dimension).items()
-    ]
+def _groups(dimension: DimensionResult) -> list[tuple[str, PeopleAgreement]]:
+    groups = ((distinct(name, "group"), group.humans) for name, group in dimension.groups.items())
+    return [("All people", dimension.humans), *groups]
+
+
+def alphas(dimension: DimensionResult) -> Table:
+    levels = [dimension.level] if dimension.tags else list(dimension.humans.alpha)
+    titles = ["MASI"] if dimension.tags else map(str.capitalize, levels)
+    rows = ((name, len(group.raters), group.items, *map(group.alpha.get, levels)) for name, group in _groups(dimension))
     return table("Krippendorff's alpha", ["Who", "Raters", "Items", *titles], rows)
 
 
-def on_tags(dimension: Report) -> Iterator[Table]:
-    if not (tags := dimension["tags"]):
+def on_tags(dimension: DimensionResult) -> Iterator[Table]:
+    if not (tags := dimension.tags):
         return
-    chosen = sorted(tags["each"].items(), key=lambda entry: -entry[1]["chosen"])
-    rows: list[list[Entry]] = [[tag, one["chosen"], one["alpha"]] for tag, one in chosen if one["chosen"]]
+    ordered = sorted(tags.each.items(), key=lambda entry: -entry[1].chosen)
+    rows: list[Row] = [[name, tag.chosen, tag.alpha] for name, tag in ordered if tag.chosen]
     yield table("Each tag", ["Tag", "Times chosen", "People's alpha"], rows)
-    if intensity := tags["intensity"]:
-        alpha, judges = intensity["alpha"], intensity["judges"]
-        among = alpha["reason"] if alpha["value"] is None else in_full(alpha)
-        note = f"Only where both sides chose the tag. People's interval alpha on those intensities: {among}."
-        rows = [[name, one["bias"], one["mean_error"]] for name, one in judges.items()]
+    if intensity := tags.intensity:
+        alpha = intensity.alpha.reason if intensity.alpha.value is None else in_full(intensity.alpha)
+        note = f"Only where both sides chose the tag. People's interval alpha on those intensities: {alpha}."
+        rows = [[name, judge.bias, judge.mean_error] for name, judge in intensity.judges.items()]
         yield table("Intensities", ["Judge", "Bias", "Mean error"], rows, [note])
 
 
-def details(dimension: Report) -> Iterator[Table]:
-    sides, humans = _sides(dimension), dimension["humans"]
-    if not humans["items"]:
+def details(dimension: DimensionResult) -> Iterator[Table]:
+    groups, humans = _groups(dimension), dimension.humans
+    if not humans.items:
         return
-    yield table(
-        "Matching scores",
-        ["Who", *_MATCHING.values()],
-        [[name, *(side[one] for one in _MATCHING)] for name, side in sides.items()],
-    )
-    if humans["k"]:
-        yield _intraclass(sides)
-    if humans["not_applicable"]:
-        rows = [[name, *side["not_applicable"].values()] for name, side in sides.items()]
-        yield table("Agreement on not applicable", ["Who", "Times said", "Alpha", "Raw agreement"], rows)
-    if between := dimension["between_groups"]:
-        rows = [
-            [" against ".join(one["groups"]), one["items"], one["kappa"], *(one[name] for name in ASSOCIATION)]
-            for one in between
-        ]
-        note = "On each group's mean for an item; kappa is on its median or majority."
-        yield table("Groups against each other", ["Groups", "Items", "Kappa", *ASSOCIATION.values()], rows, [note])
-    yield _raters(humans)
-    rows = [[" and ".join(pair["raters"]), pair["items"], *pair["kappa"].values()] for pair in humans["pairs"]]
-    note = f"{'Pairs that share' if rows else 'No two raters share'} at least {humans['least_shared_items']} items."
-    yield table(
-        "Cohen's kappa for pairs of raters", ["Raters", "Items", "Unweighted", "Linear", "Quadratic"], rows, [note]
-    )
-
-
-def _intraclass(sides: dict[str, Report]) -> Table:
-    rows: list[list[Entry]] = [
-        [name, side["k"] or "", *side["icc"].values(), side["raters_needed"]] for name, side in sides.items()
+    rows: list[Row] = [
+        [name, who.raw, who.within_one, who.fleiss_kappa, who.gwet_ac1, who.gwet_ac2] for name, who in groups
     ]
-    humans = sides["All people"]
+    columns = ["Who", "Raw agreement", "Within one point", "Fleiss' kappa", "Gwet's AC1", "Gwet's AC2"]
+    yield table("Matching scores", columns, rows)
+    if humans.k:
+        yield _intraclass(dimension)
+    if rows := [(name, on.count, on.alpha, on.raw) for name, group in groups if (on := group.not_applicable)]:
+        yield table("Agreement on not applicable", ["Who", "Times said", "Alpha", "Raw agreement"], rows)
+    if rows := [[" against ".join(pair.groups), *pair_cells(pair)] for pair in dimension.between_groups]:
+        note = "On each group's mean for an item; kappa is on its median or majority."
+        yield table("Groups against each other", ["Groups", *PAIR_COLUMNS], rows, [note])
+    yield _raters(humans)
+    rows = [[" and ".join(pair.raters), pair.items, *pair.kappa.values()] for pair in humans.pairs]
+    note = f"{'Pairs that share' if rows else 'No two raters share'} at least {humans.least_shared_items} items."
+    columns = ["Raters", "Items", "Unweighted", "Linear", "Quadratic"]
+    yield table("Cohen's kappa for pairs of raters", columns, rows, [note])
+
+
+def _intraclass(dimension: DimensionResult) -> Table:
+    rows: list[Row] = [[name, group.k, *group.icc.values(), group.raters_needed] for name, group in _groups(dimension)]
     notes = ["ICC(1,k) is the reliability of the mean of k raters. A is absolute agreement and C consistency."]
-    if humans["icc"]["ICC(A,1)"]["value"] is not None:
+    if dimension.humans.icc["ICC(A,1)"].value is not None:
+        items = counted(dimension.humans.complete_items, "item")
         notes.append(
-            f"The two-way forms use the {counted(humans['complete_items'], 'item')} that everyone scored, and take "
-            f"each rater's name for one person."
+            f"The two-way forms use the {items} that everyone scored, and take each rater's name for one person."
         )
-    return table("Intraclass correlation", ["Who", "k", *humans["icc"], "Raters for 0.8"], rows, notes)
+    return table("Intraclass correlation", ["Who", "k", *dimension.humans.icc, "Raters for 0.8"], rows, notes)
 
 
-def _raters(humans: Report) -> Table:
-    raters = sorted(humans["raters"].items(), key=lambda entry: -entry[1]["items"])
-    rows = [[name, one["items"], one["leniency"], one["alpha_without"]] for name, one in raters[:MOST_RATERS]]
-    cut = (
-        f"The {MOST_RATERS} busiest of {len(raters):,} raters; the JSON report has all."
-        if len(raters) > MOST_RATERS
-        else ""
-    )
-    return table(
-        "Each rater",
-        ["Rater", "Items", "Leniency", "Alpha without"],
-        rows,
-        ["Leniency is the rater's score minus the others' mean.", cut],
-    )
+def _raters(humans: PeopleAgreement) -> Table:
+    raters = sorted(humans.raters.items(), key=lambda entry: -entry[1].items)
+    rows = ((name, rater.items, rater.leniency, rater.alpha_without) for name, rater in raters[:MOST_RATERS])
+    cut = f"The {MOST_RATERS} busiest of {len(raters):,} raters; the JSON report has all." * (len(raters) > MOST_RATERS)
+    notes = ["Leniency is the rater's score minus the others' mean.", cut]
+    return table("Each rater", ["Rater", "Items", "Leniency", "Alpha without"], rows, notes)

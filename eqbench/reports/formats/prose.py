@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from eqbench.agreement.verdict import TENTATIVE_ALPHA
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.report import Exclusions, Report
 from eqbench.reports.formats.wording import HOLDS, counted, judge_label, listed
 
 FEW_CLUSTERS = 30
@@ -12,19 +13,17 @@ MANY_UNSCORED = 0.1
 
 
 def headline(report: Report) -> str:
-    dimensions = [one for one in report["dimensions"].values() if one["humans"]["scores"]]
+    dimensions = report.rated_dimensions
     if not dimensions:
         return "No person has rated yet, so no judge can be checked."
-    if not report["judges"]:
+    if not report.judges:
         return "There are no judges' scores, so this report is about the people alone."
-    verdicts = [{judge["verdict"] for judge in one["judges"].values()} for one in dimensions]
+    verdicts = [{judge.verdict for judge in dimension.judges.values()} for dimension in dimensions]
     if set().union(*verdicts) == {"too_little_data"}:
         return "There is too little data for any verdict."
-    rated = "dimension" if len(dimensions) == len(report["dimensions"]) else "rated dimension"
+    rated = "dimension" if len(dimensions) == len(report.dimensions) else "rated dimension"
     disputed = sum("humans_disagree" in row and row <= {"humans_disagree", "too_little_data"} for row in verdicts)
-    are_constant = any(
-        one["humans"]["items"] and one["humans"]["alpha"][one["level"]]["value"] is None for one in dimensions
-    )
+    are_constant = any(dimension.humans.items and dimension.alpha.value is None for dimension in dimensions)
     cause = "people agree too little with each other" + (", or their scores never vary" if are_constant else "")
     if disputed == len(dimensions):
         return f"No judge can be validated: on every {rated}, {cause}."
@@ -33,17 +32,19 @@ def headline(report: Report) -> str:
         why = f"On {disputed} of the {len(dimensions)} {rated}s no judge can be checked, because {cause}."
         sentences.insert(0 if 2 * disputed > len(dimensions) else 1, why)
     panel_only = sum(
-        bool(one["panel"]) and one["panel"]["verdict"] == "validated" and "validated" not in row
-        for one, row in zip(dimensions, verdicts, strict=True)
+        dimension.panel is not None and dimension.panel.verdict == "validated" and "validated" not in row
+        for dimension, row in zip(dimensions, verdicts, strict=True)
     )
     if panel_only:
         sentences.append(f"On {counted(panel_only, rated)}, only the judges together are validated.")
     return " ".join(sentences)
 
 
-def _validations(report: Report, dimensions: list[Report], rated: str) -> str:
-    winners = [[name for name, judge in one["judges"].items() if judge["verdict"] == "validated"] for one in dimensions]
-    covered = [one for one, names in zip(dimensions, winners, strict=True) if names]
+def _validations(report: Report, dimensions: list[DimensionResult], rated: str) -> str:
+    winners = [
+        [name for name, judge in dimension.judges.items() if judge.verdict == "validated"] for dimension in dimensions
+    ]
+    covered = [dimension for dimension, names in zip(dimensions, winners, strict=True) if names]
     if not covered:
         return "No judge is validated."
     if always := [judge_label(report, name) for name in winners[0] if all(name in names for names in winners)]:
@@ -53,100 +54,99 @@ def _validations(report: Report, dimensions: list[Report], rated: str) -> str:
     else:
         only, verb = "Only " * (2 * len(covered) <= len(dimensions)), "has" if len(covered) == 1 else "have"
         claim = f"{only}{len(covered)} of the {len(dimensions)} {rated}s {verb} a validated judge"
-    weak = sum((one["humans"]["alpha"][one["level"]]["value"] or 0) < TENTATIVE_ALPHA for one in covered)
+    weak = sum((dimension.alpha.value or 0) < TENTATIVE_ALPHA for dimension in covered)
     where = "there" if weak == len(covered) else f"on {weak} of those"
     return f"{claim}, and {where} the standard is low, because people agree only weakly." if weak else f"{claim}."
 
 
 def size(report: Report) -> str:
-    counts = report["counts"]
+    counts = report.counts
     return (
-        f"{counted(counts['items'], 'item')}, {counted(counts['people'], 'person', 'people')}, "
-        f"{counted(counts['judges'], 'judge')}"
+        f"{counted(counts.items, 'item')}, {counted(counts.people, 'person', 'people')}, "
+        f"{counted(counts.judges, 'judge')}"
     )
 
 
 def notices(report: Report) -> Iterator[str]:
-    """What a reader must know before any figure."""
+    """Yields what a reader must know before any figure."""
     nouns = {"items": "conversation", "people": "rater", "judges": "judge"}
-    if simulated := [counted(count, nouns[what]) for what, count in report["simulated"].items() if count]:
+    if simulated := [counted(count, nouns[what]) for what, count in vars(report.simulated).items() if count]:
         yield f"Simulated data: {', '.join(simulated)}. The figures describe the simulation."
-    if split := report["split"]:
-        tuning = counted(split["tuning_items"], "item")
-        if split["shown"] == "tuning":
+    if split := report.split:
+        tuning = counted(split.tuning_items, "item")
+        if split.shown == "tuning":
             yield f"These are the {tuning} set aside for tuning prompts. A verdict on them validates nothing."
             return
         yield f"The figures leave out {tuning} set aside for tuning prompts."
-        if seen := split["judged_before"]:
+        if seen := split.judged_before:
             yield f"{listed(seen)} had scored before the split, so tuning may have seen the other items too."
-    if report["provisional"]:
-        progress = report["progress"]
-        if not progress["sample"]:
+    if report.provisional and (progress := report.progress):
+        if not progress.sample:
             yield "Provisional: there are no items in the human sample yet."
         else:
             yield (
-                f"Provisional: {progress['ratings_in']:,} of the "
-                f"{progress['ratings_wanted']:,} planned ratings are in. "
+                f"Provisional: {progress.ratings_in:,} of the {progress.ratings_wanted:,} planned ratings are in. "
                 "Stopping at the first pass makes a false pass more likely."
             )
 
 
-def exclusions(report: Report) -> str:
-    grounds, with_them = report["exclusions"]["grounds"], report["exclusions"]["with_them"]
+def exclusions(report: Report, excluded: Exclusions) -> str:
+    grounds, with_them = excluded.grounds, excluded.with_them
     changed = sum(
-        judge["verdict"] != with_them[key]["judges"][name]["verdict"]
-        for key, dimension in report["dimensions"].items()
-        for name, judge in dimension["judges"].items()
+        judge.verdict != with_them[key].judges[name].verdict
+        for key, dimension in report.dimensions.items()
+        for name, judge in dimension.judges.items()
     )
     why = "; ".join(f"{count} for {ground}" for ground, count in grounds.items())
-    effect = f" With them, {counted(changed, 'verdict')} would differ." if report["judges"] else ""
+    effect = f" With them, {counted(changed, 'verdict')} would differ." if report.judges else ""
     return f"The figures exclude {counted(sum(grounds.values()), 'rater')} ({why}).{effect}"
 
 
 def multiplicity(report: Report) -> str:
-    verdicts = report["verdicts"]
-    if not verdicts["drawn"]:
+    verdicts = report.verdicts
+    if not verdicts.drawn:
         return ""
-    drawn = f"{counted(verdicts['drawn'], 'verdict')} drawn, counting any for the panel and for groups of raters."
-    if not verdicts["decisive"]:
-        return f"{drawn} None is decisive."
+    total = f"{counted(verdicts.drawn, 'verdict')} drawn, counting any for the panel and for groups of raters."
+    if not verdicts.decisive:
+        return f"{total} None is decisive."
     return (
-        f"{drawn} {HOLDS} marks those that still hold when corrected for that number: "
-        f"{verdicts['hold_when_corrected']} of the {verdicts['decisive']} decisive ones."
+        f"{total} {HOLDS} marks those that still hold when corrected for that number: "
+        f"{verdicts.hold_when_corrected} of the {verdicts.decisive} decisive ones."
     )
 
 
 def warnings(report: Report) -> Iterator[str]:
     labels_by_warning: dict[str, list[str]] = {}
-    for dimension in report["dimensions"].values():
+    for dimension in report.dimensions.values():
         for warning in dict.fromkeys(_warnings_on(report, dimension)):
-            labels_by_warning.setdefault(warning, []).append(dimension["label"])
+            labels_by_warning.setdefault(warning, []).append(dimension.label)
     for warning, labels in labels_by_warning.items():
-        yield f"{'Every dimension' if len(labels) == len(report['dimensions']) > 1 else listed(labels)}: {warning}"
-    if report["exclusions"]:
-        yield exclusions(report)
-    if changes := (report["plan"] or {}).get("changes"):
+        yield f"{'Every dimension' if len(labels) == len(report.dimensions) > 1 else listed(labels)}: {warning}"
+    if report.exclusions:
+        yield exclusions(report, report.exclusions)
+    if report.plan and (changes := report.plan.changes):
         yield f"After the plan was stamped, {listed(changes)}."
-    if imported := (report["progress"] or {}).get("imported"):
+    if report.progress and (imported := report.progress.imported):
         yield f"Unverified: {counted(imported, 'imported rating')}, not known to follow this rubric."
-    yield from report["assumptions"]
+    yield from report.assumptions
 
 
-def _warnings_on(report: Report, dimension: Report) -> Iterator[str]:
-    humans = dimension["humans"]
-    judges = list(dimension["judges"].values())
-    if few := [(one["clusters"], one["resampled"]) for one in (humans, *judges) if 0 < one["clusters"] < FEW_CLUSTERS]:
+def _warnings_on(report: Report, dimension: DimensionResult) -> Iterator[str]:
+    humans = dimension.humans
+    judges = list(dimension.judges.values())
+    clusters = [(humans.clusters, humans.resampled), *((judge.clusters, judge.resampled) for judge in judges)]
+    if few := [side for side in clusters if 0 < side[0] < FEW_CLUSTERS]:
         yield "intervals rest on as few as {} {}, and may be too narrow.".format(*min(few))
-    if humans["crowd"] and 0 < len(humans["raters"]) < FEW_CROWD_RATERS:
-        yield f"the crowd has only {len(humans['raters'])} raters, so the allowance for who rated is rough."
-    if dimension["groups"]:
-        yield f"the main figures pool the groups {listed(dimension['groups'])}, which are also reported apart."
-    if any(judge["alt_test"]["constant_judge"]["passed"] for judge in judges):
+    if humans.crowd and 0 < len(humans.raters) < FEW_CROWD_RATERS:
+        yield f"the crowd has only {len(humans.raters)} raters, so the allowance for who rated is rough."
+    if dimension.groups:
+        yield f"the main figures pool the groups {listed(dimension.groups)}, which are also reported apart."
+    if any(judge.alt_test.constant_judge.passed for judge in judges):
         yield "a judge that always gives the same score passes the alt-test, so a pass there says little."
-    rated = humans["items"] + humans["items_with_one_score"]
-    for name, judge in dimension["judges"].items():
-        if judge["repeats"]["items"]:
-            combined = "its readings of each pair" if report["unit"] == "pair" else "its repeats"
+    rated = humans.items + humans.items_with_one_score
+    for name, judge in dimension.judges.items():
+        if judge.repeats.items:
+            combined = "its readings of each pair" if report.unit == "pair" else "its repeats"
             yield f"the verdict on {judge_label(report, name)} is for {combined} combined; a single call may do worse."
-        if MANY_UNSCORED * rated < judge["unscored_items"] < rated:
+        if MANY_UNSCORED * rated < judge.unscored_items < rated:
             yield f"{judge_label(report, name)} has no score for over {MANY_UNSCORED:.0%} of the human-rated items."

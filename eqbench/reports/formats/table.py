@@ -1,13 +1,14 @@
 """The tables and headings of a report, before they take any one format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from eqbench.reports.analysis import Report
+from eqbench.agreement import Figure
+from eqbench.reports.analysis.verdicts import JudgeVerdict
 from eqbench.reports.formats import wording
 
 _VERDICT = '<span class="verdict {}"><span aria-hidden="true">{}</span> {}</span>'
@@ -29,7 +30,7 @@ class Cell:
 
     @property
     def html(self) -> SafeString:
-        """Not a template, as a report has thousands of cells."""
+        """Renders the cell without a template, since a report has thousands of them."""
         text = format_html(_VERDICT, self.verdict, self.mark, self.text) if self.verdict else escape(self.text)
         return format_html("{} <small>{}</small>", text, self.aside) if self.aside else text
 
@@ -37,37 +38,35 @@ class Cell:
         return f"{self.text} {self.aside}".strip()
 
 
-def figure_cell(figure: Report) -> Cell:
-    return Cell(
-        wording.point(figure),
-        wording.interval(figure),
-        reason=figure.get("reason") or "",
-        is_undefined=figure["value"] is None,
-    )
+def figure_cell(figure: Figure) -> Cell:
+    text, bounds = wording.point(figure), wording.interval(figure)
+    return Cell(text, bounds, reason=figure.reason or "", is_undefined=figure.value is None)
 
 
-def percent_cell(figure: Report) -> Cell:
-    """For a figure out of 100, where a second decimal would say nothing."""
-    if figure["value"] is None:
+def percent_cell(figure: Figure) -> Cell:
+    """Formats a figure out of 100, where a second decimal would say nothing."""
+    if figure.value is None:
         return figure_cell(figure)
-    bounds = "" if figure["low"] is None else f"[{figure['low']:z.1f}, {figure['high']:z.1f}]"
-    return Cell(f"{figure['value']:z.1f}", bounds, reason=figure.get("reason") or "")
+    bounds = "" if figure.low is None else f"[{figure.low:z.1f}, {figure.high:z.1f}]"
+    return Cell(f"{figure.value:z.1f}", bounds, reason=figure.reason or "")
 
 
-def verdict_cell(judge: Report) -> Cell:
-    holds = wording.HOLDS if judge["holds_when_corrected"] else ""
-    return Cell(wording.VERDICTS[judge["verdict"]].label + holds, verdict=judge["verdict"])
+def verdict_cell(judge: JudgeVerdict) -> Cell:
+    holds = wording.HOLDS if judge.holds_when_corrected else ""
+    return Cell(wording.VERDICTS[judge.verdict].label + holds, verdict=judge.verdict)
 
 
-Entry = Cell | Report | str | int | float
+# None is an empty cell.
+Entry = Cell | Figure | str | float | None
+Row = Sequence[Entry]
 
 
 def _cell(entry: Entry) -> Cell:
-    if isinstance(entry, Cell):
-        return entry
-    if isinstance(entry, dict):
+    if isinstance(entry, Figure):
         return figure_cell(entry)
-    return Cell(entry if isinstance(entry, str) else wording.number(entry))
+    if isinstance(entry, int | float):
+        return Cell(wording.number(entry))
+    return entry if isinstance(entry, Cell) else Cell(entry or "")
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,8 @@ class Heading(NamedTuple):
 Block = Heading | Table | str
 
 
-def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Entry]], notes: Sequence[str] = ()) -> Table:
-    """A dict stands for a figure. Columns that are undefined throughout are dropped, and notes give every reason."""
+def table(title: str, columns: Sequence[str], rows: Iterable[Row], notes: Sequence[str] = ()) -> Table:
+    """Builds a table without the columns that are undefined throughout, and with a note for every reason."""
     cells = [[_cell(entry) for entry in row] for row in rows]
     columns_by_reason: dict[str, dict[str, None]] = {}
     for row in cells:
@@ -97,10 +96,6 @@ def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[Entry]], n
             if cell.reason:
                 columns_by_reason.setdefault(cell.reason, {})[column] = None
     reasons = [f"{', '.join(names)}: {reason}." for reason, names in columns_by_reason.items()]
-    kept = [at for at in range(len(columns)) if not cells or not all(row[at].is_undefined for row in cells)]
-    return Table(
-        title,
-        [columns[at] for at in kept],
-        [[row[at] for at in kept] for row in cells],
-        [*filter(None, notes), *reasons],
-    )
+    shown = [index for index in range(len(columns)) if not cells or not all(row[index].is_undefined for row in cells)]
+    cells = [[row[index] for index in shown] for row in cells]
+    return Table(title, [columns[index] for index in shown], cells, [*filter(None, notes), *reasons])

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats.document import document
 from eqbench.reports.formats.table import Block, Cell, Heading, Table
 
@@ -34,32 +34,32 @@ def print_blocks(blocks: Iterable[Block], console: Console) -> None:
             console.print(Text(block))
 
 
-def _width(table: Table, at: int) -> int:
-    lines = (line for row in table.rows for line in _cell(row[at]).plain.splitlines())
-    return max(map(len, [*table.columns[at].split(), *lines]))
+def _width(table: Table, index: int) -> int:
+    lines = (line for row in table.rows for line in _cell(row[index]).plain.splitlines())
+    return max(map(len, [*table.columns[index].split(), *lines]))
 
 
 def _parts(table: Table, room: int) -> Iterator[list[int]]:
-    """Runs of columns that fit side by side, each after the rows' headings, so that no word or interval breaks."""
-    widths = [2 + _width(table, at) for at in range(len(table.columns))]
+    """Yields runs of columns that fit side by side after the rows' headings, so that no word or interval breaks."""
+    widths = [2 + _width(table, index) for index in range(len(table.columns))]
     part = [0]
-    for at in range(1, len(widths)):
-        if len(part) > 1 and sum(widths[one] for one in [*part, at]) > room:
+    for index in range(1, len(widths)):
+        if len(part) > 1 and sum(widths[column] for column in [*part, index]) > room:
             yield part
             part = [0]
-        part.append(at)
+        part.append(index)
     yield part
 
 
 def _table(table: Table, columns: list[int]) -> RichTable:
-    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at in columns:
-        drawn.add_column(
-            Text(textwrap.fill(table.columns[at], _width(table, at), break_on_hyphens=False)), overflow="fold"
+    rendered = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index in columns:
+        rendered.add_column(
+            Text(textwrap.fill(table.columns[index], _width(table, index), break_on_hyphens=False)), overflow="fold"
         )
     for row in table.rows:
-        drawn.add_row(*(_cell(row[at]) for at in columns))
-    return drawn
+        rendered.add_row(*(_cell(row[index]) for index in columns))
+    return rendered
 
 
 def _cell(cell: Cell) -> Text:

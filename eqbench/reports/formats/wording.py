@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from eqbench.agreement import Figure
 from eqbench.agreement.verdict import TENTATIVE_ALPHA
-from eqbench.reports.analysis import Report
+from eqbench.reports.analysis.dimension import DimensionResult
+from eqbench.reports.analysis.judges import JudgeResult
+from eqbench.reports.analysis.report import Report
 
 RELIABLE_ALPHA = 0.8
 PANEL = "Panel"
@@ -28,10 +31,8 @@ VERDICTS = {
 }
 
 GLOSSARY = {
-    "Human": (
-        "Krippendorff's alpha among people: 0 is chance and 1 is perfect. By "
-        "custom, 0.667 is tentative and 0.80 reliable."
-    ),
+    "Human": "Krippendorff's alpha among people: 0 is chance and 1 is perfect. "
+    "By custom, 0.667 is tentative and 0.80 reliable.",
     "Agreement": "How well the judge agrees with one person, beyond chance, on the same scale as alpha.",
     "Gap": "Agreement minus human. Zero is as good as another person.",
     "Rescaled": "Agreement once the judge's mean and spread are matched to people's.",
@@ -51,15 +52,15 @@ def number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:z.2f}"
 
 
-def point(figure: Report) -> str:
-    return "undefined" if figure["value"] is None else number(figure["value"])
+def point(figure: Figure) -> str:
+    return "undefined" if figure.value is None else number(figure.value)
 
 
-def interval(figure: Report) -> str:
-    return "" if figure.get("low") is None else f"[{number(figure['low'])}, {number(figure['high'])}]"
+def interval(figure: Figure) -> str:
+    return "" if figure.low is None or figure.high is None else f"[{number(figure.low)}, {number(figure.high)}]"
 
 
-def in_full(figure: Report) -> str:
+def in_full(figure: Figure) -> str:
     return f"{point(figure)} {interval(figure)}".strip()
 
 
@@ -72,12 +73,12 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def strength(alpha: Report, floor: float) -> str:
-    """Alpha in a word."""
-    if alpha["value"] is None:
+def strength(alpha: Figure, floor: float) -> str:
+    """Describes alpha in a word."""
+    if alpha.value is None:
         return ""
     steps = ((RELIABLE_ALPHA, "reliable"), (TENTATIVE_ALPHA, "tentative"), (floor, "weak"))
-    return next((word for least, word in steps if alpha["value"] >= max(least, floor)), "too low")
+    return next((word for least, word in steps if alpha.value >= max(least, floor)), "too low")
 
 
 def marked(name: str, simulated: bool) -> str:
@@ -90,10 +91,10 @@ def distinct(name: str, kind: str) -> str:
 
 
 def judge_label(report: Report, name: str) -> str:
-    return marked(distinct(name, "judge"), report["judges"][name]["simulated"])
+    return marked(distinct(name, "judge"), report.judges[name].simulated)
 
 
-def judges_of(report: Report, dimension: Report) -> list[tuple[str, Report]]:
-    """Each judge's label and figures, and then the panel's."""
-    judges = [(judge_label(report, name), judge) for name, judge in dimension["judges"].items()]
-    return [*judges, (PANEL, dimension["panel"])] if dimension["panel"] else judges
+def judges_of(report: Report, dimension: DimensionResult) -> list[tuple[str, JudgeResult]]:
+    """Lists each judge's label and figures, and then the panel's."""
+    judges = [(judge_label(report, name), judge) for name, judge in dimension.judges.items()]
+    return [*judges, (PANEL, dimension.panel)] if dimension.panel else judges

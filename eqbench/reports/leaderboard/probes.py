@@ -2,23 +2,39 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Mask
 from eqbench.agreement.standings import Resamples
-from eqbench.reports.analysis import Report
 from eqbench.reports.datasets.dataset import Column
-from eqbench.reports.leaderboard.scores import Answers
+from eqbench.reports.leaderboard.scores import RankingData
+from eqbench.reports.results import JsonFigure, Omitted, Result
 
 # A weighted sum of means, each of some items' values.
 Means = list[tuple[float, Floats, Mask]]
 
 
+class Probe(Result):
+    """A figure is a share of wins on pairs, with a tie as a half, and a difference in overall score on scales."""
+
+    judge: JsonFigure
+    people: Omitted[JsonFigure] = None
+    excess: Omitted[JsonFigure] = None
+    models: Omitted[list[str]] = None
+
+
+class JudgeProbes(Result):
+    first_position: Omitted[Probe] = field(default=None, kw_only=True)
+    same_winner: Omitted[Probe] = field(default=None, kw_only=True)
+    longer: Probe
+    own_family: Probe
+
+
 def family_of(judge: str, models: Sequence[str], given: Mapping[str, Sequence[str]]) -> list[str]:
-    """As given, or else the models whose names start with the judge's first word, after any maker's prefix."""
+    """Returns the given family, or else the models that share the judge's first word, after any maker's prefix."""
 
     def word(name: str) -> str:
         return next(iter(re.findall(r"[a-z]+", name.lower().removeprefix("simulated-").rpartition("/")[2])), name)
@@ -27,98 +43,80 @@ def family_of(judge: str, models: Sequence[str], given: Mapping[str, Sequence[st
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
-    """On the overall score. A figure is a share of wins on pairs, with a tie as a half, and a difference on scales."""
-
-    answers: Answers
+class Prober:
+    data: RankingData
     resamples: Resamples
 
-    def of(self, judge: str, families: Mapping[str, Sequence[str]]) -> Report:
-        dataset, own = self.answers.dataset, self.answers.judges[judge]
-        (first, names), second = dataset.labels["model"], dataset.labels["model_b"][0]
+    def probes(self, judge: str, families: Mapping[str, Sequence[str]]) -> JudgeProbes:
+        dataset, column = self.data.dataset, self.data.judges[judge]
+        (first, names), second, words = dataset.labels["model"], dataset.labels["model_b"][0], dataset.reply_words
         family = family_of(judge, names, families)
-        in_family = [
-            np.isin(side, [names.index(model) for model in family]).astype(np.float64) for side in (first, second)
-        ]
-        words = dataset.reply_words
+        in_family = [1.0 * np.isin(side, [names.index(model) for model in family]) for side in (first, second)]
         if dataset.is_on_pairs:
-            longer, kin = np.sign(words), in_family[0] - in_family[1]
+            longer, related = np.sign(words), in_family[0] - in_family[1]
         else:
             longer = np.sign(words - np.nanmedian(words)) if not np.isnan(words).all() else words
-            kin = np.where(first >= 0, 2 * in_family[0] - 1, 0)
-        probes = {
-            "longer": self._trait(own, longer, "the replies' lengths are unknown or alike"),
-            "own_family": self._trait(own, kin, "no model is of its family, or all are") | {"models": family},
-        }
-        return self._on_order(own) | probes if dataset.is_on_pairs else probes
+            related = np.where(first >= 0, 2 * in_family[0] - 1, 0)
+        probes = JudgeProbes(
+            self._trait(column, longer, "the replies' lengths are unknown or alike"),
+            replace(self._trait(column, related, "no model is of its family, or all are"), models=family),
+        )
+        return self._with_order(probes, column) if dataset.is_on_pairs else probes
 
     def _figure(self, means: Means, reason: str) -> Figure:
         parts = [(factor, values, chosen & ~np.isnan(values)) for factor, values, chosen in means]
         if not all(chosen.any() for *_, chosen in parts):
             return Figure.undefined(reason)
         value = sum(factor * values[chosen].mean() for factor, values, chosen in parts)
-        resampled = np.sum(
-            [factor * self.resamples.mean(values, chosen.astype(np.float64)) for factor, values, chosen in parts],
-            axis=0,
-        )
-        return self.resamples.figure(
-            float(value), resampled, min((chosen for *_, chosen in parts), key=np.count_nonzero)
-        )
+        resampled = [
+            factor * self.resamples.mean(values, chosen.astype(np.float64)) for factor, values, chosen in parts
+        ]
+        fewest = min((chosen for *_, chosen in parts), key=np.count_nonzero)
+        return self.resamples.figure(float(value), np.sum(resampled, axis=0), fewest)
 
     def _values(self, column: Column, *, by_vote: bool) -> Floats:
-        """By item. A judge's readings are combined first, and each person's vote stands alone."""
-        if not self.answers.dataset.is_on_pairs:
-            return self.answers.means(column)[0]
+        """Returns a value for each item. A judge's readings are combined first, and each person's vote stands alone."""
+        if not self.data.dataset.is_on_pairs:
+            return self.data.means(column)[0]
         if by_vote:
-            return self.answers.means(replace(column, value=_win(column.value)))[0]
-        return _win(self.answers.means(column)[0])
+            return self.data.means(replace(column, value=_win(column.value)))[0]
+        return _win(self.data.means(column)[0])
 
-    def _trait(self, own: Column, side: Floats, reason: str) -> Report:
+    def _trait(self, column: Column, side: Floats, reason: str) -> Probe:
         """`side` is 1 where side A, or the item, has the trait, and -1 where side B has it, or the item lacks it."""
 
         def means(values: Floats) -> Means:
-            if self.answers.dataset.is_on_pairs:
+            if self.data.dataset.is_on_pairs:
                 return [(1, np.where(side > 0, values, 1 - values), np.abs(side) == 1)]
             return [(1, values, side == 1), (-1, values, side == -1)]
 
-        judge, people = self._values(own, by_vote=False), self._values(self.answers.people, by_vote=True)
+        judge, people = self._values(column, by_vote=False), self._values(self.data.people, by_vote=True)
         both = ~np.isnan(judge + people)
-        excess = [
-            (sign * factor, values, chosen & both)
-            for sign, one in ((1, judge), (-1, people))
-            for factor, values, chosen in means(one)
-        ]
-        found = self._figure(means(judge), reason)
-        uncontrolled = reason if found.value is None else "people rated none of these items"
-        controls = {"people": self._figure(means(people), uncontrolled), "excess": self._figure(excess, uncontrolled)}
-        return {name: figure.as_json() for name, figure in ({"judge": found} | controls).items()}
+        excess = [(factor, values, chosen & both) for factor, values, chosen in _minus(means(judge), means(people))]
+        figure = self._figure(means(judge), reason)
+        no_control = reason if figure.value is None else "people rated none of these items"
+        return Probe(figure, self._figure(means(people), no_control), self._figure(excess, no_control))
 
-    def _on_order(self, own: Column) -> Report:
-        def by_order(column: Column, *, by_vote: bool) -> list[Floats]:
-            return [self._values(column.where(column.swapped == swapped), by_vote=by_vote) for swapped in (False, True)]
+    def _with_order(self, probes: JudgeProbes, column: Column) -> JudgeProbes:
+        def by_order(answers: Column, *, by_vote: bool) -> list[Floats]:
+            return [self._values(answers.where(rows), by_vote=by_vote) for rows in (~answers.swapped, answers.swapped)]
 
-        (a_first, b_first), (peoples_a, peoples_b) = (
-            by_order(own, by_vote=False),
-            by_order(self.answers.people, by_vote=True),
-        )
+        a_first, b_first = by_order(column, by_vote=False)
+        peoples_a, peoples_b = by_order(self.data.people, by_vote=True)
         both, every = ~np.isnan(a_first + b_first), np.ones(len(a_first), dtype=bool)
         # Both orders weigh the same, so that it does not matter which side is really better.
         judge: Means = [(0.5, a_first, both), (0.5, 1 - b_first, both)]
         people: Means = [(0.5, peoples_a, every), (0.5, 1 - peoples_b, every)]
-        one_order = "it read no pair in both orders"
-        no_control = (
-            "people did not see the sides in both orders" if len(self.answers.people.item) else "no person has rated"
-        )
-        excess = self._figure(
-            [*judge, *((-factor, values, chosen) for factor, values, chosen in people)],
-            no_control if both.any() else one_order,
-        )
-        first = {"judge": self._figure(judge, one_order), "people": self._figure(people, no_control), "excess": excess}
-        same = self._figure([(1, (a_first == b_first).astype(np.float64), both)], one_order)
-        return {
-            "first_position": {name: figure.as_json() for name, figure in first.items()},
-            "same_winner": {"judge": same.as_json()},
-        }
+        one_order, has_people = "it read no pair in both orders", len(self.data.people.item)
+        no_control = "people did not see the sides in both orders" if has_people else "no person has rated"
+        excess = self._figure(_minus(judge, people), no_control if both.any() else one_order)
+        first = Probe(self._figure(judge, one_order), self._figure(people, no_control), excess)
+        same = Probe(self._figure([(1, 1.0 * (a_first == b_first), both)], one_order))
+        return replace(probes, first_position=first, same_winner=same)
+
+
+def _minus(first: Means, second: Means) -> Means:
+    return [*first, *((-factor, values, chosen) for factor, values, chosen in second)]
 
 
 def _win(shares: Floats) -> Floats:

@@ -1,6 +1,7 @@
-"""The three columns of one dimension, and how they differ."""
+"""The three rankings of one dimension, and how they differ."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -8,81 +9,128 @@ from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Mask
 from eqbench.agreement.bradley_terry import Matchups
 from eqbench.agreement.standings import Evidence, Resamples, Standings, compare_rankings, elo_standings, mean_standings
-from eqbench.reports.analysis import Report
-from eqbench.reports.leaderboard.scores import Answers
+from eqbench.reports.leaderboard.scores import RankingData
+from eqbench.reports.results import AsFigure, JsonFigure, Omitted, Result
+
+
+class ModelScore(Figure, Result):
+    """A model's figure comes with its ranks, unless it is undefined. Only a corrected one has a `judge_weight`."""
+
+    items: int = 0
+    rank: int | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    judge_weight: float | None = None
+
+    def as_json(self) -> dict[str, float | str | None]:
+        added = {name: getattr(self, name) for name in ModelScore.__annotations__}
+        return super().as_json() | {name: value for name, value in added.items() if value is not None}
+
+
+ModelScores = dict[str, Annotated[ModelScore, AsFigure()]]
+
+
+class Reversal(Result):
+    higher_by_judge: str
+    higher_by_people: str
+    judge: JsonFigure
+    people: JsonFigure
+    is_clear: bool
+
+
+class RankingComparison(Result):
+    """`ratings_saved` is how many more ratings people alone would need for intervals as narrow."""
+
+    kendall: JsonFigure
+    ratings_saved: JsonFigure
+    reversals: list[Reversal]
+
+
+class JudgeRanking(Result):
+    judge: ModelScores
+    corrected: ModelScores
+    comparison: RankingComparison
+
+
+class _Labelled(Result):
+    label: str
+    direction: str
+
+
+class _Combined(_Labelled):
+    of: list[str]
+    range: list[int] | None
+
+
+class Ranking(_Labelled):
+    """Where the models cannot be ranked, the columns are empty and `reason` says why."""
+
+    humans: ModelScores
+    judges: dict[str, ModelScores]
+    corrected: dict[str, ModelScores]
+    comparisons: dict[str, RankingComparison]
+    panel: JudgeRanking | None
+    reason: Omitted[str] = None
+
+
+class OverallRanking(Ranking, _Combined):
+    """It ranks by the mean `of` several dimensions, on a scale with this `range`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Board:
-    answers: Answers
+class Ranker:
+    data: RankingData
     resamples: Resamples
-    lowest_first: bool = False
+    direction: str
 
-    def figures(self) -> Report:
-        answers = self.answers
-        people, votes = answers.means(answers.people)
-        evidence = Evidence(people, votes, np.full(len(votes), np.nan), answers.sample.batch)
+    def ranking(self, label: str) -> Ranking:
+        data = self.data
+        people, votes = data.means(data.people)
+        evidence = Evidence(people, votes, np.full(len(votes), np.nan), data.sample.batch)
         humans = self._standings(evidence)
         judges = {
-            name: self._with_judge(evidence, humans, answers.means(own)[0]) for name, own in answers.judges.items()
+            name: self._with_judge(evidence, humans, data.means(column)[0]) for name, column in data.judges.items()
         }
-        return {
-            "humans": self._as_json(humans),
-            **{part: {name: one[own] for name, one in judges.items()} for part, own in _PARTS.items()},
-            "panel": None if answers.panel is None else self._with_judge(evidence, humans, answers.panel),
-        }
-
-    @property
-    def _models(self) -> list[str]:
-        return self.answers.dataset.labels["model"][1]
-
-    def _standings(self, evidence: Evidence) -> Standings:
-        dataset, size = self.answers.dataset, len(self._models)
-        first, second = (dataset.labels[side][0] for side in ("model", "model_b"))
-        if not dataset.is_on_pairs:
-            return mean_standings(evidence, first, size, self.resamples)
-        usable: Mask = (first >= 0) & (second >= 0) & (first != second)
-        return elo_standings(
-            evidence.where(usable), Matchups(first[usable], second[usable], size), self.resamples.where(usable)
+        return Ranking(
+            label,
+            self.direction,
+            humans=self._scores(humans),
+            judges={name: ranking.judge for name, ranking in judges.items()},
+            corrected={name: ranking.corrected for name, ranking in judges.items()},
+            comparisons={name: ranking.comparison for name, ranking in judges.items()},
+            panel=None if data.panel is None else self._with_judge(evidence, humans, data.panel),
         )
 
-    def _with_judge(self, evidence: Evidence, humans: Standings, scores: Floats) -> Report:
+    def _standings(self, evidence: Evidence) -> Standings:
+        dataset = self.data.dataset
+        (first, models), second = dataset.labels["model"], dataset.labels["model_b"][0]
+        if not dataset.is_on_pairs:
+            return mean_standings(evidence, first, len(models), self.resamples)
+        usable: Mask = (first >= 0) & (second >= 0) & (first != second)
+        matchups = Matchups(first[usable], second[usable], len(models))
+        return elo_standings(evidence.where(usable), matchups, self.resamples.where(usable))
+
+    def _with_judge(self, evidence: Evidence, humans: Standings, scores: Floats) -> JudgeRanking:
         alone, corrected = self._standings(Evidence.single(scores)), self._standings(replace(evidence, judge=scores))
-        kendall, reversals = compare_rankings(alone, humans, self.resamples, evidence.votes > 0)
-        return {
-            "judge": self._as_json(alone),
-            "corrected": self._as_json(corrected, with_tuning=True),
-            "comparison": {
-                "kendall": kendall.as_json(),
-                "ratings_saved": _ratings_saved(humans, corrected, evidence.votes.sum()).as_json(),
-                "reversals": [
-                    {
-                        "higher_by_judge": self._models[one.ahead],
-                        "higher_by_people": self._models[one.behind],
-                        "judge": one.by_one.as_json(),
-                        "people": one.by_other.as_json(),
-                        "is_clear": one.by_one.surely_over(0) and one.by_other.surely_under(0),
-                    }
-                    for one in sorted(reversals, key=lambda one: one.by_other.high or 0)
-                ],
-            },
-        }
+        kendall, pairs = compare_rankings(alone, humans, self.resamples, evidence.votes > 0)
+        models, reversals = self.data.dataset.labels["model"][1], []
+        for pair in sorted(pairs, key=lambda pair: pair.by_other.high or 0):
+            is_clear = pair.by_one.surely_over(0) and pair.by_other.surely_under(0)
+            reversals.append(Reversal(models[pair.ahead], models[pair.behind], pair.by_one, pair.by_other, is_clear))
+        comparison = RankingComparison(kendall, _ratings_saved(humans, corrected, evidence.votes.sum()), reversals)
+        return JudgeRanking(self._scores(alone), self._scores(corrected, is_corrected=True), comparison)
 
-    def _as_json(self, standings: Standings, *, with_tuning: bool = False) -> Report:
-        ranks, entries = standings.ranks(self.resamples.confidence, lowest_first=self.lowest_first), {}
-        for at, (model, figure, rank) in enumerate(zip(self._models, standings.figures, ranks, strict=True)):
-            entries[model] = {**figure.as_json(), "items": int(standings.items[at])}
-            if rank:
-                entries[model] |= dict(zip(("rank", "best_rank", "worst_rank"), rank, strict=True))
-                entries[model] |= {"judge_weight": float(standings.tuning[at])} if with_tuning else {}
-        return entries
-
-
-_PARTS = {"judges": "judge", "corrected": "corrected", "comparisons": "comparison"}
+    def _scores(self, standings: Standings, *, is_corrected: bool = False) -> ModelScores:
+        ranks, scores = standings.ranks(self.resamples.confidence, lowest_first=self.direction == "higher_is_worse"), {}
+        for index, model in enumerate(self.data.dataset.labels["model"][1]):
+            rank, best, worst = ranks[index] or (None, None, None)
+            weight = float(standings.tuning[index]) if rank and is_corrected else None
+            score = ModelScore(**vars(standings.figures[index]), items=int(standings.items[index]), judge_weight=weight)
+            scores[model] = replace(score, rank=rank, best_rank=best, worst_rank=worst)
+        return scores
 
 
 def _ratings_saved(humans: Standings, corrected: Standings, ratings: float) -> Figure:
-    """How many more of them people alone would need for intervals as narrow."""
     both = ~np.isnan(humans.variances + corrected.variances)
     if not corrected.variances[both].sum():
         return Figure.undefined("there is no interval to narrow")

@@ -13,7 +13,7 @@ from eqbench.studies.rubrics.dimension import OVERALL, Dimension
 
 @dataclass(frozen=True)
 class Sample:
-    """One entry an item. Where no draw is recorded, whatever people rated is taken as the sample."""
+    """The arrays have one entry an item. Where no draw is recorded, whatever people rated is taken as the sample."""
 
     drawn: Mask
     batch: Ints
@@ -21,7 +21,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class RankingData:
     """On pairs, a value is side A's share of the win."""
 
     dataset: Dataset
@@ -29,7 +29,7 @@ class Answers:
     column: Column
 
     def means(self, column: Column) -> tuple[Floats, Floats]:
-        """Each item's mean, and how many values it has."""
+        """Returns each item's mean, and how many values it has."""
         size = len(self.dataset.items)
         counts = np.bincount(column.item, minlength=size).astype(np.float64)
         return divide(np.bincount(column.item, column.value, size).astype(np.float64), counts, counts > 0), counts
@@ -40,12 +40,12 @@ class Answers:
 
     @cached_property
     def judges(self) -> dict[str, Column]:
-        columns = {name: self.column.where(self.column.rater == place) for name, place in self.dataset.judges.items()}
+        columns = {name: self.column.where(self.column.rater == index) for name, index in self.dataset.judges.items()}
         return {name: column for name, column in columns.items() if len(column.item)}
 
     @cached_property
     def panel(self) -> Floats | None:
-        """The mean of the judges that scored each item, which with rotation is one of them."""
+        """Averages the judges that scored each item, which with rotation is one of them."""
         if len(self.judges) < 2:
             return None
         table = np.array([self.means(column)[0] for column in self.judges.values()])
@@ -60,17 +60,18 @@ def column_of(dataset: Dataset, dimension: Dimension) -> Column:
 
 
 def counted_dimensions(dataset: Dataset) -> list[Dimension]:
-    """Those in the overall score: with a better end, and with an order."""
-    return [one for one in dataset.dimensions if one.direction != "neither" and (dataset.is_on_pairs or one.scale)]
+    """Returns the dimensions in the overall score, which need an order and a better end."""
+    ordered = (dimension for dimension in dataset.dimensions if dataset.is_on_pairs or dimension.scale)
+    return [dimension for dimension in ordered if dimension.direction != "neither"]
 
 
 def overall_range(dataset: Dataset) -> tuple[int, int]:
-    ranges = {(one.scale.min, one.scale.max) for one in counted_dimensions(dataset) if one.scale}
+    ranges = {(scale.min, scale.max) for dimension in counted_dimensions(dataset) if (scale := dimension.scale)}
     return (0, 1) if dataset.is_on_pairs else ranges.pop() if len(ranges) == 1 else (0, 100)
 
 
 def overall_column(dataset: Dataset) -> Column | None:
-    """Each rating's mean over the counted dimensions, turned so that more is better."""
+    """Averages each rating over the counted dimensions, turned so that more is better."""
     if not (dimensions := counted_dimensions(dataset)):
         return None
     (lowest, highest), parts = overall_range(dataset), []

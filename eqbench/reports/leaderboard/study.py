@@ -1,7 +1,8 @@
-"""A study's leaderboard, as JSON data."""
+"""A study's leaderboard."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,85 +11,94 @@ from eqbench.agreement.arrays import compact
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.standings import FEW_RATED_ITEMS, Resamples
 from eqbench.errors import Refusal
-from eqbench.reports.analysis import Report
 from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.wording import counted, listed
-from eqbench.reports.leaderboard.probes import Probes
-from eqbench.reports.leaderboard.rankings import Board
+from eqbench.reports.leaderboard.probes import JudgeProbes, Prober
+from eqbench.reports.leaderboard.rankings import OverallRanking, Ranker, Ranking
 from eqbench.reports.leaderboard.scores import (
-    Answers,
+    RankingData,
     Sample,
     column_of,
     counted_dimensions,
     overall_column,
     overall_range,
 )
+from eqbench.reports.results import Result
 from eqbench.studies.models import Study
 
 RESAMPLING = Resampling(resamples=1000)
-_UNRANKED: Report = {"humans": {}, "judges": {}, "corrected": {}, "comparisons": {}, "panel": None}
 
 
-def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = None) -> Report:
+class Leaderboard(Result):
+    study: str
+    unit: Literal["elo", "mean"]
+    models: list[str]
+    overall: OverallRanking | None
+    dimensions: dict[str, Ranking]
+    probes: dict[str, JudgeProbes]
+    notes: list[str]
+    sample_is_random: bool
+    simulated: bool
+    resampled: str
+    resamples: int
+    data_hash: str
+
+
+def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = None) -> Leaderboard:
     """`families` gives the models of a judge's own family, where its name does not."""
     if study.rubric.has_right_answers:
         raise Refusal(f'No judge ranks the models here. "eqbench report {study.name}" scores their answers.')
     dataset = dataset_of(study)
-    models, sample = dataset.labels["model"][1], _sample(study, dataset)
+    models, sample, resamples = dataset.labels["model"][1], _sample(study, dataset), _resamples(dataset)
     for judge, family in (families or {}).items():
-        if unknown := [
-            name for name, known in ((judge, dataset.judges), *((one, models) for one in family)) if name not in known
-        ]:
+        if unknown := [judge] * (judge not in dataset.judges) + [model for model in family if model not in models]:
             raise Refusal(f"--family: the study has no judge or model named {unknown[0]}.")
-    resamples, dimensions = _resamples(dataset), {}
+    dimensions, overall, probes = {}, None, {}
     for dimension in dataset.dimensions:
-        dimensions[dimension.key] = {"label": dimension.label, "direction": dimension.direction, **_UNRANKED}
-        if not models or not (dataset.is_on_pairs or dimension.scale):
-            dimensions[dimension.key]["reason"] = "choices have no order" if models else "no item names its model"
+        if models and (dataset.is_on_pairs or dimension.scale):
+            data = RankingData(dataset, sample, column_of(dataset, dimension))
+            dimensions[dimension.key] = Ranker(data, resamples, dimension.direction).ranking(dimension.label)
         else:
-            answers = Answers(dataset, sample, column_of(dataset, dimension))
-            dimensions[dimension.key] |= Board(answers, resamples, dimension.direction == "higher_is_worse").figures()
-    overall, probes = None, {}
+            reason = "choices have no order" if models else "no item names its model"
+            dimensions[dimension.key] = Ranking(dimension.label, dimension.direction, {}, {}, {}, {}, None, reason)
     if models and (column := overall_column(dataset)):
-        answers = Answers(dataset, sample, column)
-        about = {
-            "label": "Overall",
-            "direction": "higher_is_better",
-            "of": [one.key for one in counted_dimensions(dataset)],
-        }
-        overall = (
-            about
-            | {"range": None if dataset.is_on_pairs else overall_range(dataset)}
-            | Board(answers, resamples).figures()
+        data = RankingData(dataset, sample, column)
+        overall = OverallRanking(
+            **vars(Ranker(data, resamples, "higher_is_better").ranking("Overall")),
+            of=[dimension.key for dimension in counted_dimensions(dataset)],
+            range=None if dataset.is_on_pairs else list(overall_range(dataset)),
         )
-        of_all_items = Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.has_turns)
-        probes = {name: Probes(answers, of_all_items).of(name, families or {}) for name in answers.judges}
-    return {
-        "study": study.name,
-        "unit": "elo" if dataset.is_on_pairs else "mean",
-        "models": models,
-        "overall": overall,
-        "dimensions": dimensions,
-        "probes": probes,
-        "notes": [*_notes(study, dataset, sample), *_on_few_scenarios(dataset, resamples)],
-        "sample_is_random": sample.is_recorded,
-        "simulated": dataset.is_simulated,
-        "resampled": dataset.resampled(resamples.clusters.unit),
-        "resamples": RESAMPLING.resamples,
-        "data_hash": dataset.digest(),
-    }
+        prober = Prober(data, Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.has_turns))
+        probes = {name: prober.probes(name, families or {}) for name in data.judges}
+    resampled, notes = dataset.resampled(resamples.clusters.unit), list(_notes(study, dataset, sample))
+    if 0 < (count := len(dataset.labels["scenario"][1])) < MIN_SCENARIOS:
+        notes.append(f"With only {counted(count, 'scenario')}, intervals may be too narrow. They resample {resampled}.")
+    return Leaderboard(
+        study=study.name,
+        unit="elo" if dataset.is_on_pairs else "mean",
+        models=models,
+        overall=overall,
+        dimensions=dimensions,
+        probes=probes,
+        notes=notes,
+        sample_is_random=sample.is_recorded,
+        simulated=dataset.is_simulated,
+        resampled=resampled,
+        resamples=RESAMPLING.resamples,
+        data_hash=dataset.digest(),
+    )
 
 
 def _resamples(dataset: Dataset) -> Resamples:
     """Leaves out the items known only from a judge's ratings, which would move people's intervals but rank no model."""
-    counted = dataset.labels["model"][0] >= 0
+    used = dataset.labels["model"][0] >= 0
     for column in dataset.columns.values():
-        counted[column.item[dataset.is_human[column.rater]]] = True
-    resamples = Resamples.of(dataset.clusters[0][counted], RESAMPLING, always=dataset.has_turns)
-    group, cluster = np.zeros((2, len(counted)), dtype=np.int64)
-    group[counted], cluster[counted] = resamples.group, resamples.clusters.of_item
+        used[column.item[dataset.is_human[column.rater]]] = True
+    resamples = Resamples.of(dataset.clusters[0][used], RESAMPLING, always=dataset.has_turns)
+    group, cluster = np.zeros((2, len(used)), dtype=np.int64)
+    group[used], cluster[used] = resamples.group, resamples.clusters.of_item
     return replace(resamples, group=group, clusters=replace(resamples.clusters, of_item=cluster))
 
 
@@ -104,11 +114,9 @@ def _notes(study: Study, dataset: Dataset, sample: Sample) -> Iterator[str]:
     for column in dataset.columns.values():
         by_people = dataset.is_human[column.rater]
         rated[column.item[by_people]] = judged[column.item[~by_people & ~column.failed]] = True
-    if unplaced := int(((first < 0) | (dataset.is_on_pairs & ((second < 0) | (first == second)))).sum()):
-        yield (
-            f"Left out, for not naming {'two models' if dataset.is_on_pairs else 'a model'}: "
-            f"{counted(unplaced, 'item')}."
-        )
+    if unnamed := int(((first < 0) | (dataset.is_on_pairs & ((second < 0) | (first == second)))).sum()):
+        needed = "two models" if dataset.is_on_pairs else "a model"
+        yield f"Left out, for not naming {needed}: {counted(unnamed, 'item')}."
     if tuning := study.items.regular().filter(for_tuning=True).count():
         yield f"Left out, as set aside for tuning prompts: {counted(tuning, 'item')}."
     if outside := int((rated & ~sample.drawn).sum()):
@@ -128,20 +136,11 @@ def _notes(study: Study, dataset: Dataset, sample: Sample) -> Iterator[str]:
             "The items that people rated are not a recorded random draw. The correction holds only if they were "
             "chosen at random."
         )
-    if few := [
-        model for at, model in enumerate(models) if (rated & ((first == at) | (second == at))).sum() < FEW_RATED_ITEMS
-    ]:
+    sizes = [(rated & ((first == index) | (second == index))).sum() for index in range(len(models))]
+    if few := [model for model, size in zip(models, sizes, strict=True) if size < FEW_RATED_ITEMS]:
         who = "Every model has" if len(few) == len(models) else f"{listed(few)} {'has' if len(few) == 1 else 'have'}"
         yield f"{who} under {FEW_RATED_ITEMS} human-rated items, which is too few: those intervals are too narrow."
 
 
-def _on_few_scenarios(dataset: Dataset, resamples: Resamples) -> Iterator[str]:
-    if 0 < (count := len(dataset.labels["scenario"][1])) < MIN_SCENARIOS:
-        yield (
-            f"With only {counted(count, 'scenario')}, intervals may be too narrow. They resample "
-            f"{dataset.resampled(resamples.clusters.unit)}."
-        )
-
-
-LEADERBOARD = CachedResult("leaderboard", leaderboard)
+LEADERBOARD = CachedResult("leaderboard", Leaderboard, leaderboard)
 refresh_leaderboard = LEADERBOARD.refresh

@@ -1,25 +1,20 @@
-"""What a plan needs to know of a pilot study. It holds for any pay, power and difference, and so can be kept."""
-
-import math
-from dataclasses import asdict, dataclass
-from typing import Self
+"""What a plan needs to know of a pilot study. It holds for any pay, power and difference, and so can be cached."""
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from eqbench.agreement import Comparison, Thresholds
 from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.reports.analysis.data import Report, View
+from eqbench.reports.analysis.data import DimensionData
 from eqbench.reports.datasets.coding import shares_for_a
 from eqbench.reports.datasets.dataset import Dataset
+from eqbench.reports.results import Result
 from eqbench.studies.plan.analysis import Analysis
 
 LEAST_PILOT_ITEMS = 10
 USUAL_ELO_DIFFERENCE = 50
 
 
-@dataclass(frozen=True)
-class Spread:
+class ScoreVariance(Result):
     """`variance` is that of a pair's share, or of the difference between two models' scores in one scenario."""
 
     variance: float
@@ -28,41 +23,34 @@ class Spread:
     is_on_pairs: bool
 
 
-@dataclass(frozen=True)
-class PilotDimension:
-    """Where there is no `spread`, the reason stands in its place."""
+class PilotDimension(Result):
+    """Where the variance cannot be estimated, `variance` is the reason."""
 
     label: str
     judges: dict[str, Comparison]
-    spread: Spread | str
+    variance: ScoreVariance | str
 
 
-@dataclass(frozen=True)
-class Pilot:
+class Pilot(Result):
+    """`defaults` are the plan's settings that the pilot has measured."""
+
     dimensions: dict[str, PilotDimension]
     thresholds: Thresholds
     simulated: bool
-
-    def as_json(self) -> Report:
-        """JSON has no infinity, which is a figure's default degrees of freedom."""
-        return asdict(self, dict_factory=lambda fields: {name: one for name, one in fields if one != math.inf})
-
-    @classmethod
-    def from_json(cls, data: Report) -> Self:
-        return TypeAdapter(cls).validate_python(data)
+    defaults: dict[str, float]
 
 
-def pilot_of(dataset: Dataset, analysis: Analysis) -> Pilot:
+def pilot_of(dataset: Dataset, analysis: Analysis, **defaults: float) -> Pilot:
     dimensions = {}
     for dimension in dataset.dimensions:
-        view = View.of(dataset, dimension, analysis)
-        judges = {name: view.compare(judge) for name, judge in view.active_judges.items()}
-        dimensions[dimension.key] = PilotDimension(dimension.label, judges, _spread(view))
-    return Pilot(dimensions, analysis.thresholds, dataset.is_simulated)
+        data = DimensionData.of(dataset, dimension, analysis)
+        judges = {name: data.compare(judge) for name, judge in data.active_judges.items()}
+        dimensions[dimension.key] = PilotDimension(dimension.label, judges, _variance(data))
+    return Pilot(dimensions, analysis.thresholds, dataset.is_simulated, defaults)
 
 
-def _spread(view: View) -> Spread | str:
-    dataset, people, scale = view.dataset, view.people, view.dimension.scale
+def _variance(data: DimensionData) -> ScoreVariance | str:
+    dataset, people, scale = data.dataset, data.people, data.dimension.scale
     if not (scale or dataset.is_on_pairs):
         return "choices have no order"
     rated = people.counts > 0
@@ -70,7 +58,7 @@ def _spread(view: View) -> Spread | str:
         return f"a pilot needs {LEAST_PILOT_ITEMS} rated items"
 
     def numbers(values: Floats) -> Floats:
-        return shares_for_a(values, view.dimension) if dataset.is_on_pairs else values
+        return shares_for_a(values, data.dimension) if dataset.is_on_pairs else values
 
     means = (people.sum_by_item(numbers(people.value)) / np.maximum(1, people.counts))[rated]
     groupings = [] if dataset.is_on_pairs else [people.model[rated], people.scenario[rated]]
@@ -78,16 +66,16 @@ def _spread(view: View) -> Spread | str:
     if not (variance := float(residuals @ residuals / freedom)) > 1e-12:
         return "people's scores do not vary"
     explained = 0.0
-    for judge in view.active_judges.values():
+    for judge in data.active_judges.values():
         scores = numbers(judge.scores)[rated]
-        if not np.isnan(scores).any() and (own := _residuals(scores, groupings)[0]).std() > 1e-9:
-            explained = max(explained, max(0, float(np.corrcoef(own, residuals)[0, 1])) ** 2)
+        if not np.isnan(scores).any() and (judged := _residuals(scores, groupings)[0]).std() > 1e-9:
+            explained = max(explained, max(0, float(np.corrcoef(judged, residuals)[0, 1])) ** 2)
     usual = USUAL_ELO_DIFFERENCE if dataset.is_on_pairs or not scale else (scale.max - scale.min) / 10
-    return Spread(variance * (1 if dataset.is_on_pairs else 2), explained, usual, dataset.is_on_pairs)
+    return ScoreVariance(variance * (1 if dataset.is_on_pairs else 2), explained, float(usual), dataset.is_on_pairs)
 
 
 def _residuals(values: Floats, groupings: list[Ints]) -> tuple[Floats, int]:
-    """Without each group's mean, where groups have two items on average; and the degrees of freedom left."""
+    """Subtracts group means where groups average two items or more, and returns the degrees of freedom left too."""
     values, freedom = values - values.mean(), len(values) - 1
     for labels in groupings:
         group, count = compact(labels)

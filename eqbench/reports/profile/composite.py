@@ -2,19 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 from django.db.models import QuerySet
 
 from eqbench.agreement import Figure
 from eqbench.errors import Refusal
-from eqbench.reports.analysis import Report
 from eqbench.reports.cache import Available
 from eqbench.reports.formats.wording import listed
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.profile.config import Capability, Config, Source
-from eqbench.reports.profile.evidence import Finding, against_right_answers, as_rated
+from eqbench.reports.profile.evidence import StudyScore, against_right_answers, as_rated
+from eqbench.reports.results import JsonFigure, Result
 from eqbench.reports.study_report import PSEUDONYMOUS
 from eqbench.studies.models import Study
 
@@ -22,117 +23,103 @@ LEAST_CONFIDENCE = 5
 NO_EVIDENCE = "there is no evidence that counts"
 
 
-def profiles(config: Config, studies: QuerySet[Study], *, waiting: bool = True) -> Report:
-    """From `studies` alone. Without `waiting`, a large study's last figures stand in while new ones are computed."""
-    by_model, notes = defaultdict[str, dict[Source, Finding]](dict), []
+class ModelProfile(Result):
+    composite: JsonFigure
+    confidence: float
+    unranked_because: str | None
+    capabilities: dict[str, JsonFigure]
+    families: dict[str, JsonFigure]
+    simulated: bool
+    evidence: list[StudyScore]
+    rank: int | None = None
+
+
+class Profiles(Result):
+    models: dict[str, ModelProfile]
+    families: dict[str, float]
+    notes: list[str]
+
+
+def profiles(config: Config, studies: QuerySet[Study], *, waiting: bool = True) -> Profiles:
+    """Reads only `studies`. Without `waiting`, a large study's last figures stand in while new ones are computed."""
+    by_model, notes = defaultdict[str, dict[Source, StudyScore]](dict), []
     for source in config.evidence:
         if not (study := studies.filter(name=source.study).first()):
             notes.append(f"Left out: {source.study}, which does not exist or is not yours to read.")
             continue
-        findings, is_pending = _findings(source, study, waiting)
+        scores, is_pending = _study_scores(source, study, waiting)
         notes += [f"The figures of {source.study} are being brought up to date."] * is_pending
-        for name, finding in findings.items():
+        for name, score in scores.items():
             if source in by_model[model := config.name_of(name)]:
                 raise Refusal(f"{source.study} has two models that the aliases both call {model}.")
-            by_model[model][source] = finding
-    models = {name: _profile(config, findings) for name, findings in sorted(by_model.items())}
-    ranked = [one["composite"]["value"] for one in models.values() if not one["unranked_because"]]
-    for one in models.values():
-        one["rank"] = (
-            None if one["unranked_because"] else 1 + sum(other > one["composite"]["value"] for other in ranked)
-        )
-    return {
-        "models": dict(
-            sorted(models.items(), key=lambda entry: (entry[1]["rank"] or math.inf, -entry[1]["confidence"]))
-        ),
-        "families": config.families,
-        "notes": list(dict.fromkeys([*notes, *_on_unlike_evidence(models)])),
-    }
+            by_model[model][source] = score
+    models = {name: _profile(config, list(scores.values())) for name, scores in sorted(by_model.items())}
+    ranked = {name: profile.composite.value or 0 for name, profile in models.items() if not profile.unranked_because}
+    for name, value in ranked.items():
+        models[name] = replace(models[name], rank=1 + sum(other > value for other in ranked.values()))
+    bases = {frozenset((row.study, row.dimension) for row in models[name].evidence if row.counts) for name in ranked}
+    if len(bases) > 1:
+        notes.append("The ranked models do not all have the same evidence, and studies differ in how hard they are.")
+    ordered = sorted(models.items(), key=lambda entry: (entry[1].rank or math.inf, -entry[1].confidence))
+    return Profiles(dict(ordered), config.families, list(dict.fromkeys(notes)))
 
 
-def _findings(source: Source, study: Study, waiting: bool) -> tuple[dict[str, Finding], bool]:
-    """Also whether they are out of date."""
-    needed = [PSEUDONYMOUS] if study.rubric.has_right_answers else [PSEUDONYMOUS, LEADERBOARD]
-    found = [Available(kept.current(study)) if waiting else kept.available(study) for kept in needed]
-    reports, is_pending = [one.report for one in found if one.report], any(one.pending for one in found)
-    if len(reports) < len(needed):
-        return {}, is_pending
+def _study_scores(source: Source, study: Study, waiting: bool) -> tuple[dict[str, StudyScore], bool]:
+    """Returns each model's score in a study, and whether those are out of date."""
+    main = Available(PSEUDONYMOUS.current(study)) if waiting else PSEUDONYMOUS.available(study)
     if study.rubric.has_right_answers:
-        return against_right_answers(source, reports[0]["accuracy"]), is_pending
-    return as_rated(source, study, *reports), is_pending
+        accuracy = main.report and main.report.accuracy
+        return against_right_answers(source, accuracy) if accuracy else {}, main.pending
+    ranked = Available(LEADERBOARD.current(study)) if waiting else LEADERBOARD.available(study)
+    scores = as_rated(source, main.report, ranked.report) if main.report and ranked.report else {}
+    return scores, main.pending or ranked.pending
 
 
-def _profile(config: Config, findings: Mapping[Source, Finding]) -> Report:
-    counted = {source: one for source, one in findings.items() if one.counts}
-
-    def mean_of(sources: Sequence[Source]) -> Report:
-        return _weighted({source: source.weight for source in sources}, counted).as_json()
-
-    missing = [family for family in config.families if not any(source.family == family for source in counted)]
+def _profile(config: Config, evidence: list[StudyScore]) -> ModelProfile:
+    counted = [row for row in evidence if row.counts]
     confidence = 100 * sum(
-        _share(config, source, config.evidence) * one.items / (one.items + source.half_at)
-        for source, one in counted.items()
+        _share(config, row, config.evidence) * row.items / (row.items + row.half_at) for row in counted
     )
-    composite = _weighted({source: _share(config, source, list(counted)) for source in counted}, counted)
+    composite = _weighted([replace(row, weight=_share(config, row, counted)) for row in counted])
     why_not = f"its confidence is under {LEAST_CONFIDENCE}%" if confidence < LEAST_CONFIDENCE else None
-    if missing:
-        why_not = f"no evidence counts in {listed(missing)}"
-        composite = Figure.undefined(why_not)
-    return {
-        "composite": composite.as_json(),
-        "confidence": confidence,
-        "unranked_because": why_not,
-        "capabilities": {
-            name: mean_of([one for one in counted if one.capability == name]) for name in get_args(Capability)
-        },
-        "families": {name: mean_of([one for one in counted if one.family == name]) for name in config.families},
-        "simulated": any(one.simulated for one in findings.values()),
-        "evidence": [
-            source.model_dump() | vars(one) | {"score": one.score.as_json(), "counts": one.counts}
-            for source, one in findings.items()
-        ],
+    if missing := [family for family in config.families if not any(row.family == family for row in counted)]:
+        composite = Figure.undefined(why_not := f"no evidence counts in {listed(missing)}")
+    capabilities = {
+        name: _weighted([row for row in counted if row.capability == name]) for name in get_args(Capability)
     }
+    families = {name: _weighted([row for row in counted if row.family == name]) for name in config.families}
+    simulated = any(row.simulated for row in evidence)
+    return ModelProfile(composite, confidence, why_not, capabilities, families, simulated, evidence)
 
 
-def _share(config: Config, source: Source, among: Sequence[Source]) -> float:
-    """Its family's share of all families' weight, times its own share within the family."""
-    within = source.weight / sum(one.weight for one in among if one.family == source.family)
-    return within * config.families[source.family] / sum(config.families.values())
+def _share(config: Config, row: StudyScore, among: Sequence[Source | StudyScore]) -> float:
+    """Multiplies the row's share of its family's weight by that family's share of all families' weight."""
+    within = row.weight / sum(other.weight for other in among if other.family == row.family)
+    return within * config.families[row.family] / sum(config.families.values())
 
 
-def _weighted(weights: Mapping[Source, float], findings: Mapping[Source, Finding]) -> Figure:
-    """Studies' errors are independent, so their reaches add in squares. Within a study they add in full."""
-    if not (total := sum(weights.values())):
+def _weighted(rows: Sequence[StudyScore]) -> Figure:
+    """Takes a weighted mean. Studies are independent, so their margins add in squares, and within a study in full."""
+    if not (total := sum(row.weight for row in rows)):
         return Figure.undefined(NO_EVIDENCE)
-    value, reaches, bare = 0.0, defaultdict[str, list[float]](lambda: [0, 0]), []
-    for source, weight in weights.items():
-        score, share = findings[source].score, weight / total
+    value, margins, without_interval = 0.0, defaultdict[str, list[float]](lambda: [0, 0]), []
+    for row in rows:
+        score, share = row.score, row.weight / total
         assert score.value is not None
         value += share * score.value
         if score.low is None or score.high is None:
-            bare.append(source.study)
+            without_interval.append(row.study)
         else:
-            reaches[source.study][0] += share * (score.value - score.low)
-            reaches[source.study][1] += share * (score.high - score.value)
-    if bare:
-        return Figure(value, reason=f"no interval, as {bare[0]} gives none")
-    below, above = (math.hypot(*side) for side in zip(*reaches.values(), strict=True))
+            margins[row.study][0] += share * (score.value - score.low)
+            margins[row.study][1] += share * (score.high - score.value)
+    if without_interval:
+        return Figure(value, reason=f"no interval, as {without_interval[0]} gives none")
+    below, above = (math.hypot(*side) for side in zip(*margins.values(), strict=True))
     return Figure(value, value - below, value + above)
 
 
-def _on_unlike_evidence(models: Report) -> Iterator[str]:
-    bases = {
-        frozenset((one["study"], one["dimension"]) for one in model["evidence"] if one["counts"])
-        for model in models.values()
-        if model["rank"]
-    }
-    if len(bases) > 1:
-        yield "The ranked models do not all have the same evidence, and studies differ in how hard they are."
-
-
-def only(report: Report, model: str) -> Report:
-    if model not in report["models"]:
-        raise Refusal(
-            f"No study of the profile has a model named {model}. There are: {', '.join(report['models']) or 'none'}."
-        )
-    return report | {"models": {model: report["models"][model]}}
+def only(result: Profiles, model: str) -> Profiles:
+    if model not in result.models:
+        known = ", ".join(result.models) or "none"
+        raise Refusal(f"No study of the profile has a model named {model}. There are: {known}.")
+    return replace(result, models={model: result.models[model]})

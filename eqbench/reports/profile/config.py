@@ -52,13 +52,13 @@ class Config(Shape):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        for one in self.evidence:
-            if one.family not in self.families:
+        for source in self.evidence:
+            if source.family not in self.families:
                 raise ValueError(
-                    f"the family of {one.study} must be one of {', '.join(self.families)}, not {one.family}"
+                    f"the family of {source.study} must be one of {', '.join(self.families)}, not {source.family}"
                 )
         # Or one study could stand for every family.
-        refuse_repeats("evidence", (f"{one.study} {one.dimension or ''}".strip() for one in self.evidence))
+        refuse_repeats("evidence", (f"{source.study} {source.dimension or ''}".strip() for source in self.evidence))
         refuse_repeats("name", (name for model, others in self.aliases.items() for name in {model, *others}))
         return self
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from django.db.models import Q
 from django.template.loader import render_to_string
 
-from eqbench.reports.analysis import main_figures
+from eqbench.reports.analysis.dimension import main_figures
 from eqbench.reports.datasets.from_study import dataset_from
 from eqbench.reports.formats.markdown import escaped
 from eqbench.reports.formats.wording import in_full
@@ -39,10 +39,10 @@ def data_card(release: Release, methods: Counter[str]) -> str:
             one.key,
             escaped(one.question),
             escaped(one.allowed),
-            in_full(alpha) if alpha["value"] is not None else alpha["reason"],
+            in_full(alpha) if alpha.value is not None else alpha.reason,
         )
         for one in study.rubric.dimensions
-        for alpha in [figures[one.key]["alpha"]]
+        for alpha in [figures[one.key].alpha]
     ]
     item_columns = dict.fromkeys(study.unit.export_fields, "string")
     context = {

@@ -6,7 +6,7 @@ from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file
 from eqbench.console.report_options import terminal
 from eqbench.errors import Refusal
-from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats import as_json
 from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.leaderboard.formats import as_html, document
 from eqbench.reports.leaderboard.study import leaderboard
@@ -39,11 +39,11 @@ class Command(EqbenchCommand):
             raise Refusal(f"--family takes JUDGE=MODEL,MODEL, not {malformed[0]!r}.")
         parts = (given.split("=", 1) for given in options["family"])
         families = {judge.strip(): list(filter(None, map(str.strip, models.split(",")))) for judge, models in parts}
-        board = leaderboard(find_study(options["study"]), families)
+        result = leaderboard(find_study(options["study"]), families)
         if options["html"]:
-            write_file(options["html"], [as_html(board)])
+            write_file(options["html"], [as_html(result)])
             self.stderr.write(f"Wrote {options['html']}.")
         if options["json"]:
-            self.stdout.write(FORMATS["json"].render(board))
+            self.stdout.write(as_json(result))
         elif not options["html"]:
-            print_blocks(document(board), terminal(cast(IO[str], self.stdout)))
+            print_blocks(document(result), terminal(cast(IO[str], self.stdout)))

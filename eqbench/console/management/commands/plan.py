@@ -2,12 +2,12 @@ from argparse import ArgumentParser
 from typing import IO, Any, cast
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.planner import TERMS_HELP, plan_from
+from eqbench.console.planner import SETTINGS_HELP, plan_from
 from eqbench.console.report_options import terminal
 from eqbench.errors import Refusal
-from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats import as_json
 from eqbench.reports.formats.terminal import print_blocks
-from eqbench.reports.planner.sample_size import Assumptions, Terms, from_assumptions, tables
+from eqbench.reports.planner.sample_size import Assumptions, PlanSettings, from_assumptions, tables
 from eqbench.shapes import checked
 from eqbench.studies.plan.lifecycle import find_study
 
@@ -31,26 +31,28 @@ class Command(EqbenchCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", nargs="?", help="the pilot")
         assumptions = parser.add_argument_group("without a pilot")
-        for group, texts in ((parser, TERMS_HELP), (assumptions, _ASSUMPTIONS_HELP)):
+        for group, texts in ((parser, SETTINGS_HELP), (assumptions, _ASSUMPTIONS_HELP)):
             for name, text in texts.items():
                 group.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="X", help=text)
         assumptions.add_argument("--pairs", action="store_true", default=None, help="people compare pairs")
         parser.add_argument("--json", action="store_true", help="print it as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        terms, assumed = (
+        settings, assumed = (
             {name: options[name] for name in shape.model_fields if options[name] is not None}
-            for shape in (Terms, Assumptions)
+            for shape in (PlanSettings, Assumptions)
         )
         if not options["study"]:
-            plan = from_assumptions(checked(Assumptions, assumed, "The plan"), checked(Terms, terms, "The plan"))
-        elif assumed or "ratings_per_item" in terms:
+            plan = from_assumptions(
+                checked(Assumptions, assumed, "The plan"), checked(PlanSettings, settings, "The plan")
+            )
+        elif assumed or "ratings_per_item" in settings:
             raise Refusal(
                 "A pilot has its own agreement, spread and ratings an item. Leave out the study, or those options."
             )
         else:
-            plan = plan_from(find_study(options["study"]), terms)
+            plan = plan_from(find_study(options["study"]), settings)
         if options["json"]:
-            self.stdout.write(FORMATS["json"].render(plan))
+            self.stdout.write(as_json(plan))
         else:
             print_blocks(tables(plan), terminal(cast(IO[str], self.stdout)))

@@ -5,7 +5,7 @@ from typing import IO, Any, cast
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.output import write_file
 from eqbench.console.report_options import terminal
-from eqbench.reports.formats import FORMATS
+from eqbench.reports.formats import as_json
 from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.profile.composite import only, profiles
 from eqbench.reports.profile.config import read_config
@@ -37,6 +37,6 @@ class Command(EqbenchCommand):
             write_file(options["html"], [as_html(report, model)])
             self.stderr.write(f"Wrote {options['html']}.")
         if options["json"]:
-            self.stdout.write(FORMATS["json"].render(report))
+            self.stdout.write(as_json(report))
         elif not options["html"]:
             print_blocks(document(report, model), terminal(cast(IO[str], self.stdout)))
