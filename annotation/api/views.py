@@ -21,14 +21,14 @@ from eqbench import limits
 from eqbench.phrases import phrases
 from eqbench.studies.models import Rater, Rating
 from eqbench.studies.transcripts.blinding import shown_text
-from eqbench.web.api import Shape
+from eqbench.web.api import StrictSerializer
 from eqbench.web.views import TokenView
 
 MAX_COMMENT_LENGTH = 5000
 RETRY_SECONDS = 15
 
 
-class Commented(Shape):
+class Commented(StrictSerializer):
     comment = serializers.CharField(allow_blank=True, default="", max_length=MAX_COMMENT_LENGTH)
 
 

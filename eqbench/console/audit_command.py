@@ -7,8 +7,10 @@ from pathlib import Path
 
 from django.conf import settings
 
+from eqbench.console.actions.analysis import AnalysisForm
+from eqbench.console.management.flags import add_analysis_arguments, form_from
 from eqbench.console.output import stopping_quietly
-from eqbench.console.report_options import add_analysis_arguments, add_output_arguments, analysis_from, deliver
+from eqbench.console.report_options import add_output_arguments, write_report
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.audit.options import ROLES
 from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Scale
@@ -89,7 +91,7 @@ def _parser() -> ArgumentParser:
 
 def main(arguments: list[str]) -> None:
     options = vars(_parser().parse_args(arguments))
-    # Only Django's templates are used.
+    # Only Django's templates and forms are used.
     settings.configure(USE_I18N=False)
     reading = Reading(
         columns={role: options[f"{role}_column"] for role in ROLES if options[f"{role}_column"]},
@@ -105,6 +107,6 @@ def main(arguments: list[str]) -> None:
         dimensions=options["dimension"],
         item_files=options["items"],
     )
-    report = audit(options["ratings"], reading, analysis_from(options))
+    report = audit(options["ratings"], reading, form_from(AnalysisForm, options).analysis())
     with stopping_quietly():
-        deliver(report, options, sys.stdout, sys.stderr)
+        write_report(report, options, sys.stdout, sys.stderr)

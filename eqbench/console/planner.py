@@ -2,6 +2,9 @@
 
 import statistics
 from collections.abc import Mapping
+from typing import Any
+
+from django import forms
 
 from annotation.quality.activity import activity_by_rater
 from eqbench.reports.cache import Available, CachedResult
@@ -20,6 +23,16 @@ SETTINGS_HELP = {
     "difference": "between two models, in points or Elo (default: a tenth of the scale, or 50 Elo)",
 }
 _LEAST_TIMED = 10
+
+
+class PlanTermsForm(forms.Form):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name, text in SETTINGS_HELP.items():
+            self.fields[name] = forms.FloatField(required=False, help_text=f"{text[0].upper()}{text[1:]}.")
+
+    def clean(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value is not None}
 
 
 def _pilot(study: Study) -> Pilot:

@@ -1,57 +1,21 @@
-"""The options that `create`, `report` and `audit` share, and the output that the last two do. No database."""
+"""Printing results in the terminal, and the flags that choose their format. It needs no database."""
 
 from argparse import ArgumentParser
-from dataclasses import fields
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
+from django.core.management import BaseCommand
 from rich.console import Console
 
-from eqbench.agreement import Thresholds, Verdict
+from eqbench.agreement import Verdict
 from eqbench.console.output import write_file
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
-from eqbench.reports.formats import FORMATS
-from eqbench.reports.formats.terminal import print_report
-from eqbench.studies.plan.analysis import Analysis
+from eqbench.reports.formats import FORMATS, as_json
+from eqbench.reports.formats.terminal import print_blocks, print_report
 
 PIPED_WIDTH = 130
-_THRESHOLD_HELP = {
-    "margin": "how far a judge may fall short of a person",
-    "floor": "the least agreement that counts, for people and for judges",
-    "min_items": "the fewest items that a verdict needs",
-    "max_failure_rate": "the share of calls on which a judge may fail",
-    "max_bias": "the largest bias, in standard deviations of people's scores",
-}
 _GOOD_ENOUGH = {"validated": {Verdict.VALIDATED}, "ranks_only": {Verdict.VALIDATED, Verdict.RANKS_ONLY}}
-
-
-def add_analysis_arguments(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("analysis")
-    for field in fields(Thresholds):
-        group.add_argument(
-            f"--{field.name.replace('_', '-')}",
-            type=type(field.default),
-            default=field.default,
-            metavar="X",
-            help=f"{_THRESHOLD_HELP[field.name]} (default: %(default)s)",
-        )
-    group.add_argument(
-        "--raters",
-        choices=["fixed", "crowd"],
-        help=(
-            "with crowd, intervals allow for the raters being a sample (default: crowd if the typical person rated "
-            "under half of the items, or all are in the group crowd)"
-        ),
-    )
-    group.add_argument(
-        "--epsilon", type=float, metavar="E", help="the alt-test's allowance (default: 0.2, or 0.1 for a crowd)"
-    )
-
-
-def analysis_from(options: dict[str, Any]) -> Analysis:
-    crowd = None if options["raters"] is None else options["raters"] == "crowd"
-    return Analysis(Thresholds(**{name: options[name] for name in _THRESHOLD_HELP}), crowd, options["epsilon"])
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -73,18 +37,29 @@ def add_output_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def terminal(stdout: IO[str]) -> Console:
+def _console(stdout: IO[str]) -> Console:
     return Console(file=stdout, width=None if stdout.isatty() else PIPED_WIDTH)
 
 
-def deliver(report: Report, options: dict[str, Any], stdout: IO[str], stderr: IO[str]) -> None:
+def print_result(command: BaseCommand, options: dict[str, Any], result: Any, blocks: Any, html: Any = None) -> None:
+    """Prints a leaderboard, profile or plan as the flags ask. `blocks` and `html` are functions of the result."""
+    if path := options.get("html"):
+        write_file(path, [html(result)])
+        command.stderr.write(f"Wrote {path}.")
+    if options["json"]:
+        command.stdout.write(as_json(result))
+    elif not path:
+        print_blocks(blocks(result), _console(cast(IO[str], command.stdout)))
+
+
+def write_report(report: Report, options: dict[str, Any], stdout: IO[str], stderr: IO[str]) -> None:
     if options["html"]:
         write_file(options["html"], [FORMATS["html"].render(report)])
         stderr.write(f"Wrote {options['html']}.\n")
     if options["printed"]:
         stdout.write(FORMATS[options["printed"]].render(report))
     elif not options["html"]:
-        print_report(report, terminal(stdout))
+        print_report(report, _console(stdout))
         stderr.write("For every figure, add --html FILE, --json, --markdown or --latex.\n")
     if wanted := options["fail_unless"]:
         _require(report, wanted)

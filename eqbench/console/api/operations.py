@@ -26,8 +26,8 @@ from eqbench.console.access import role_in, studies_of, token_for
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import InvalidInput, validated
 from eqbench.console.api.serializers import Done, serializer_for
+from eqbench.console.downloads import NoFile
 from eqbench.console.models import Role, Token
-from eqbench.console.pages.results import NoFile
 from eqbench.studies.models import Study
 from eqbench.web.api import BearerToken, BoundedJSONParser, StrictSerializer
 from eqbench.web.errors import Problem

@@ -7,6 +7,7 @@ from django import forms
 from rest_framework import serializers
 
 from eqbench.console.actions.forms import MultipleFileField
+from eqbench.console.actions.runs import ModelsForm
 from eqbench.web.api import StrictSerializer
 
 
@@ -18,7 +19,8 @@ class Done(StrictSerializer):
 @cache
 def serializer_for(form_class: Any, name: str = "", *, partial: bool = False, **more: Any) -> type[StrictSerializer]:
     """Returns a serializer that documents a form's fields and checks their JSON types. The form checks the rest."""
-    declared = form_class().fields if issubclass(form_class, forms.ModelForm) else form_class.base_fields
+    # A form may add fields as it is made, but one that offers models cannot be made without them.
+    declared = form_class.base_fields if issubclass(form_class, ModelsForm) else form_class().fields
     fields = {key: _field(field, partial) for key, field in declared.items()}
     return type(name or form_class.__name__.removesuffix("Form"), (StrictSerializer,), fields | more)
 

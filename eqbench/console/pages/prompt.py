@@ -7,11 +7,10 @@ from django.http import HttpResponse
 from annotation.pages.forms import form_html, shown_sides
 from eqbench.console.models import READERS, Role
 from eqbench.console.pages.shortcuts import StudyRequest, for_roles, render_page
+from eqbench.console.queries.prompts import judges_of, prompt_and_answers
 from eqbench.llm.exchange import cleaned
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.transcripts import markup
-from judging.judges.prompts import Method
-from judging.judges.questions import question_for
 from judging.models import Judge
 
 FAILURES_SHOWN = 30
@@ -20,7 +19,7 @@ FAILURES_SHOWN = 30
 @for_roles(*READERS)
 def prompt(request: StudyRequest) -> HttpResponse:
     study = request.study
-    judges = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")
+    judges = judges_of(study)
     judge = next((judge for judge in judges if str(judge.pk) == request.GET.get("judge")), None)
     key, items = (
         cleaned(request.GET.get("item", "").strip()),
@@ -28,7 +27,7 @@ def prompt(request: StudyRequest) -> HttpResponse:
     )
     context: dict[str, object] = {"judges": judges, "judge": judge, "key": key}
     if item := (items.filter(key=key) if key else items).first():
-        context |= comparison(study, judge, item) | {"next_item": items.filter(key__gt=item.key).first()}
+        context |= _comparison(study, judge, item) | {"next_item": items.filter(key__gt=item.key).first()}
     if judge:
         failed = Rating.objects.current().filter(rater=judge.rater, state=Rating.State.FAILED)
         context |= {"failure_count": failed.count(), "failures": failed.select_related("item")[:FAILURES_SHOWN]}
@@ -41,29 +40,21 @@ def prompt(request: StudyRequest) -> HttpResponse:
     )
 
 
-def comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, object]:
-    question = question_for(study, Method(judge.guidance, judge.by_checks) if judge else Method(), item.pk)
+def _comparison(study: Study, judge: Judge | None, item: Item) -> dict[str, object]:
+    question, messages, ratings = prompt_and_answers(study, judge, item)
     form = question.form
-    ratings = item.ratings.current().filter(rater__judge=judge, call__isnull=False) if judge else Rating.objects.none()
-    answers = [
-        (
-            rating,
-            [
-                (dimension, rating.scores[dimension.key], rating.explanations.get(dimension.key))
-                for dimension in form.dimensions
-                if dimension.key in rating.scores
-            ],
-        )
-        for rating in ratings.select_related("call").order_by("repeat", "sides_swapped")
-    ]
+
+    def explained(rating: Rating) -> list[tuple[object, ...]]:
+        scored = (dimension for dimension in form.dimensions if dimension.key in rating.scores)
+        return [(asked, rating.scores[asked.key], rating.explanations.get(asked.key)) for asked in scored]
+
     return {
         "item": item,
         "text": question.text,
         "instructions": markup.render(form.wording.instructions),
         "sides": shown_sides(question.text.sides(), form),
         "form": form_html(form),
-        # What was really sent, since an upgrade may have changed the wording.
-        "prompt": answers[0][0].call.prompt if answers else question.prompt.messages,
+        "prompt": messages,
         "schema": json.dumps(question.prompt.schema, indent=1, ensure_ascii=False),
-        "answers": answers,
+        "answers": [(rating, explained(rating)) for rating in ratings],
     }

@@ -1,39 +1,104 @@
-"""Results as downloads, and what stands in their place while they are being made."""
+"""The report, the leaderboard, the planner and the profiles. People appear in them under pseudonyms."""
 
-from collections.abc import Callable, Mapping
+from typing import Any
 
-from django.http import Http404, HttpResponse
-from django.utils.http import content_disposition_header
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
 
-from eqbench.reports.cache import Available, R
-from eqbench.reports.formats import FORMATS
+from eqbench.console import downloads
+from eqbench.console.access import studies_of
+from eqbench.console.exports import EXPORT_LABELS
+from eqbench.console.models import READERS
+from eqbench.console.pages.shortcuts import (
+    SignedInRequest,
+    StudyRequest,
+    for_roles,
+    refusals_on,
+    render_page,
+    signed_in,
+)
+from eqbench.console.planner import PlanTermsForm, available_plan
+from eqbench.console.queries.results import is_split, profiles_from, profiles_of
+from eqbench.errors import Refusal
+from eqbench.reports.cache import Available, state_of
+from eqbench.reports.formats import FORMATS, html
+from eqbench.reports.gold.aggregation import METHODS
+from eqbench.reports.leaderboard.formats import as_fragment
+from eqbench.reports.leaderboard.study import LEADERBOARD
+from eqbench.reports.planner.sample_size import tables
+from eqbench.reports.profile.formats import document, title_of
+from eqbench.reports.progress import shown_progress
+from eqbench.reports.study_report import available_report, available_tuning_report
 
-RETRY_SECONDS = 5
 
-
-def attachment(filename: str) -> dict[str, str]:
-    return {"Content-Disposition": str(content_disposition_header(as_attachment=True, filename=filename))}
-
-
-class NoFile(HttpResponse):
-    """It answers in place of a download: 202 while the file is being made, and 410 once it is gone."""
-
-    def __init__(self, why: str, status: int = 202) -> None:
-        self.retry = {"Retry-After": str(RETRY_SECONDS)} if status == 202 else {}
-        super().__init__(why, "text/plain", status, headers=self.retry)
-
-
-def awaiting(available: Available[R], response: HttpResponse) -> HttpResponse:
-    """The page reloads by itself until there is a first result."""
+def _render_result(
+    request: StudyRequest, name: str, available: Available[Any], tab: str = "", **context: Any
+) -> HttpResponse:
+    """Renders a page that reloads by itself until there is a first result."""
+    response = render_page(request, name, {"available": available, **context}, tab=tab)
     if available.pending and not available.report and not available.failure:
-        response["Refresh"] = str(RETRY_SECONDS)
+        response["Refresh"] = str(downloads.RETRY_SECONDS)
     return response
 
 
-def download(report: R | None, renderers: Mapping[str, Callable[[R], str]], name: str, suffix: str) -> HttpResponse:
-    if suffix not in renderers:
-        raise Http404
-    if not report:
-        return NoFile("It is being computed. Try again shortly.")
-    content_type = f"{FORMATS[suffix].content_type}; charset=utf-8"
-    return HttpResponse(renderers[suffix](report), content_type, headers=attachment(f"{name}.{suffix}"))
+@for_roles(*READERS)
+def report(request: StudyRequest) -> HttpResponse:
+    study, split, state = request.study, is_split(request.study), state_of(request.study)
+    for_tuning = split and "tuning" in request.GET
+    available = (available_tuning_report if for_tuning else available_report)(study, state)
+    context: dict[str, Any] = {
+        "progress": shown_progress(study, state),
+        "report": available.report and html.as_fragment(available.report),
+        "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or study.rubric.is_on_pairs],
+    }
+    return _render_result(
+        request, "study", available, formats=FORMATS, is_split=split, for_tuning=for_tuning, **context
+    )
+
+
+@for_roles(*READERS)
+def report_file(request: StudyRequest, file_format: str) -> HttpResponse:
+    return downloads.report(request.study, file_format)
+
+
+@for_roles(*READERS)
+def export(request: StudyRequest, what: str, file_format: str) -> HttpResponseBase:
+    return downloads.export(request.study, what, file_format, request.GET.get("method", METHODS[0]))
+
+
+@for_roles(*READERS)
+def leaderboard(request: StudyRequest) -> HttpResponse:
+    if request.study.rubric.has_right_answers:
+        return redirect("study", request.study.name)
+    if suffix := request.GET.get("download"):
+        return downloads.leaderboard(request.study, suffix)
+    available = LEADERBOARD.available(request.study)
+    return _render_result(
+        request, "leaderboard", available, leaderboard=available.report and as_fragment(available.report)
+    )
+
+
+@for_roles(*READERS)
+def plan(request: StudyRequest) -> HttpResponse:
+    form, available = PlanTermsForm(request.GET), Available[Any](None)
+    if form.is_valid():
+        with refusals_on(form):
+            available = available_plan(request.study, form.cleaned_data)
+    shown = list(tables(available.report)) if available.report else []
+    return _render_result(request, "plan", available, "leaderboard", form=form, tables=shown)
+
+
+@require_safe
+@signed_in
+def profiles(request: SignedInRequest) -> HttpResponse:
+    model = request.GET.get("model", "")
+    context: dict[str, Any] = {"title": title_of(model), "model": model}
+    try:
+        result = profiles_from(request.user, studies_of(request.user))
+    except Refusal as refusal:
+        return render(request, "console/profiles.html", context | {"problem": str(refusal)})
+    if suffix := request.GET.get("download"):
+        return downloads.profile(result, model, suffix)
+    shown = html.blocks_as_fragment(document(profiles_of(result, model), model))
+    return render(request, "console/profiles.html", context | {"models": result.models, "profile": shown})

@@ -19,10 +19,10 @@ from eqbench.console.pages.shortcuts import (
     render_page,
     submit,
 )
+from eqbench.console.queries.prompts import judges_of
 from eqbench.console.summaries.runs import chat_lines, estimate_lines, outcome, spending, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.llm.roster import Roster
-from judging.models import Judge
 from judging.runs.lifecycle import refreshed
 
 RUNS_SHOWN = 20
@@ -47,7 +47,7 @@ def runs(request: StudyRequest) -> HttpResponse:
             return reload(request)
     latest = map(refreshed, study.runs.order_by("-pk")[:RUNS_SHOWN])
     context["runs"] = [(run, outcome(run), spending(run), list(trouble_lines(run))) for run in latest]
-    context["judges"] = Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name")
+    context["judges"] = judges_of(study)
     return render_page(request, "runs", context | {"tuning_items": study.items.filter(for_tuning=True).count()})
 
 

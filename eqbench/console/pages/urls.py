@@ -1,20 +1,17 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from eqbench.console.models import READERS
 from eqbench.console.pages import (
     accounts,
     adjudication,
     gold,
     items,
-    leaderboard,
     overview,
     pay,
     preview,
-    profiles,
     prompt,
     raters,
-    report,
+    results,
     runs,
     settings_files,
     setup,
@@ -22,16 +19,14 @@ from eqbench.console.pages import (
     team,
     upload,
 )
-from eqbench.console.pages.base import for_roles
 
-_for_readers = for_roles(*READERS)
 study = [
-    path("", report.study, name="study"),
-    path("export/<slug:what>.<slug:file_format>", _for_readers(report.export), name="export"),
-    path("report.<slug:file_format>", _for_readers(report.report), name="report"),
+    path("", results.report, name="study"),
+    path("export/<slug:what>.<slug:file_format>", results.export, name="export"),
+    path("report.<slug:file_format>", results.report_file, name="report"),
     path("prompt/", prompt.prompt, name="prompt"),
-    path("leaderboard/", leaderboard.leaderboard, name="leaderboard"),
-    path("plan/", leaderboard.plan, name="plan"),
+    path("leaderboard/", results.leaderboard, name="leaderboard"),
+    path("plan/", results.plan, name="plan"),
     path("overview/", overview.overview, name="overview"),
     path("items/", items.items, name="items"),
     path("items/<int:number>/", items.item, name="item"),
@@ -57,7 +52,7 @@ urlpatterns = [
     path("", studies.studies, name="studies"),
     path("new/", studies.new_study, name="new-study"),
     path("models/", settings_files.settings_file, {"name": "models"}, name="roster"),
-    path("profiles/", profiles.profile, name="profiles"),
+    path("profiles/", results.profiles, name="profiles"),
     path("profiles/setup/", settings_files.settings_file, {"name": "profiles"}, name="profile-setup"),
     path("tokens/", accounts.tokens, name="tokens"),
     path("sign-in/", auth.LoginView.as_view(template_name="console/sign_in.html"), name="sign-in"),

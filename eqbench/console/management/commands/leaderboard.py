@@ -1,13 +1,10 @@
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.output import write_file
-from eqbench.console.report_options import terminal
+from eqbench.console.report_options import print_result
 from eqbench.errors import Refusal
-from eqbench.reports.formats import as_json
-from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.leaderboard.formats import as_html, document
 from eqbench.reports.leaderboard.study import leaderboard
 from eqbench.studies.plan.lifecycle import find_study
@@ -40,10 +37,4 @@ class Command(EqbenchCommand):
         parts = (given.split("=", 1) for given in options["family"])
         families = {judge.strip(): list(filter(None, map(str.strip, models.split(",")))) for judge, models in parts}
         result = leaderboard(find_study(options["study"]), families)
-        if options["html"]:
-            write_file(options["html"], [as_html(result)])
-            self.stderr.write(f"Wrote {options['html']}.")
-        if options["json"]:
-            self.stdout.write(as_json(result))
-        elif not options["html"]:
-            print_blocks(document(result), terminal(cast(IO[str], self.stdout)))
+        print_result(self, options, result, document, as_html)

@@ -1,12 +1,11 @@
 from argparse import ArgumentParser
-from typing import IO, Any, cast
+from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
+from eqbench.console.management.flags import flag_for
 from eqbench.console.planner import SETTINGS_HELP, plan_from
-from eqbench.console.report_options import terminal
+from eqbench.console.report_options import print_result
 from eqbench.errors import Refusal
-from eqbench.reports.formats import as_json
-from eqbench.reports.formats.terminal import print_blocks
 from eqbench.reports.planner.sample_size import Assumptions, PlanSettings, from_assumptions, tables
 from eqbench.shapes import checked
 from eqbench.studies.plan.lifecycle import find_study
@@ -33,14 +32,14 @@ class Command(EqbenchCommand):
         assumptions = parser.add_argument_group("without a pilot")
         for group, texts in ((parser, SETTINGS_HELP), (assumptions, _ASSUMPTIONS_HELP)):
             for name, text in texts.items():
-                group.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="X", help=text)
+                group.add_argument(flag_for(name), type=float, metavar="X", help=text)
         assumptions.add_argument("--pairs", action="store_true", default=None, help="people compare pairs")
         parser.add_argument("--json", action="store_true", help="print it as JSON")
 
     def handle(self, *args: Any, **options: Any) -> None:
         settings, assumed = (
-            {name: options[name] for name in shape.model_fields if options[name] is not None}
-            for shape in (PlanSettings, Assumptions)
+            {name: options[name] for name in model.model_fields if options[name] is not None}
+            for model in (PlanSettings, Assumptions)
         )
         if not options["study"]:
             plan = from_assumptions(
@@ -52,7 +51,4 @@ class Command(EqbenchCommand):
             )
         else:
             plan = plan_from(find_study(options["study"]), settings)
-        if options["json"]:
-            self.stdout.write(as_json(plan))
-        else:
-            print_blocks(tables(plan), terminal(cast(IO[str], self.stdout)))
+        print_result(self, options, plan, tables)

@@ -1,12 +1,10 @@
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.output import write_file
-from eqbench.console.report_options import terminal
-from eqbench.reports.formats import as_json
-from eqbench.reports.formats.terminal import print_blocks
+from eqbench.console.report_options import print_result
 from eqbench.reports.profile.composite import only, profiles
 from eqbench.reports.profile.config import read_config
 from eqbench.reports.profile.formats import as_html, document
@@ -33,10 +31,4 @@ class Command(EqbenchCommand):
             find_study(source.study)
         report = profiles(config, Study.objects.whole())
         report = only(report, model := config.name_of(model)) if model else report
-        if options["html"]:
-            write_file(options["html"], [as_html(report, model)])
-            self.stderr.write(f"Wrote {options['html']}.")
-        if options["json"]:
-            self.stdout.write(as_json(report))
-        elif not options["html"]:
-            print_blocks(document(report, model), terminal(cast(IO[str], self.stdout)))
+        print_result(self, options, report, partial(document, model=model), partial(as_html, model=model))

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import IO, Any, cast
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.report_options import add_output_arguments, deliver
+from eqbench.console.report_options import add_output_arguments, write_report
 from eqbench.reports.study_report import computed_report, study_report
 from eqbench.studies.plan.lifecycle import find_study
 
@@ -21,4 +21,4 @@ class Command(EqbenchCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         study = find_study(options["study"])
         report = computed_report(study, for_tuning=True, named=True) if options["tuning"] else study_report(study)
-        deliver(report, options, cast(IO[str], self.stdout), cast(IO[str], self.stderr))
+        write_report(report, options, cast(IO[str], self.stdout), cast(IO[str], self.stderr))
