@@ -59,9 +59,9 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     if arguments[0] == "audit":
-        from eqbench.console import audit_command
+        from eqbench.console.management import audit
 
-        audit_command.main(arguments[1:])
+        audit.main(arguments[1:])
     else:
         from django.core.management import CommandError, execute_from_command_line
 

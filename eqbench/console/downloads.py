@@ -11,7 +11,7 @@ from django.utils.text import slugify
 from annotation.crowd.languages import setup_of
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.pay import PAYMENT_LISTS, take_payment_list
-from eqbench.console.exports import EXPORTS
+from eqbench.console.queries.exports import EXPORTS
 from eqbench.console.queries.results import profiles_of
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.formats import FORMATS, as_json

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.test import Client
 
-from eqbench.console.access import first_account_token
+from eqbench.console.accounts import first_account_token
 from tests.support import make_study
 
 pytestmark = pytest.mark.django_db

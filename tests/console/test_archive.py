@@ -11,7 +11,7 @@ from eqbench.console.archive import restoring
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.console.archive.tables import TABLES
 from eqbench.console.archive.writing import write_archive
-from eqbench.console.exports import EXPORTS
+from eqbench.console.queries.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.exports import Options, export_lines
 from eqbench.reports.releases.lifecycle import release_bytes

@@ -11,8 +11,8 @@ from django.test import Client
 from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup, Referral
 from annotation.quality.exercises import make_exercise
-from eqbench.console.monitoring import MONITOR
 from eqbench.console.queries.items import search_items
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.gold.aggregation import METHODS

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.core.management import get_commands, load_command_class
 
-from eqbench.console.audit_command import _parser as audit_parser
+from eqbench.console.management.audit import _parser as audit_parser
 
 
 def test_every_released_operation_component_field_and_flag_is_still_there(client):

@@ -13,7 +13,7 @@ from django.test import Client
 
 from annotation.models import CrowdSetup, Referral
 from eqbench.console.actions.setup import SetupForm
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.llm.roster import default_path

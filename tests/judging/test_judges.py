@@ -6,7 +6,7 @@ import pytest
 from django.db import connections
 
 from annotation.queue import answers, assignments
-from eqbench.console.exports import EXPORTS
+from eqbench.console.queries.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.exports import Options, export_lines
 from eqbench.reports.formats import FORMATS

@@ -12,7 +12,7 @@ from django.db.models import Count, Max
 from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
 
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.jobs.models import Job
 from eqbench.reports.formats import as_json
 from eqbench.reports.leaderboard.study import LEADERBOARD

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.gold.aggregation import METHODS
 from eqbench.reports.gold.labels import gold_labels

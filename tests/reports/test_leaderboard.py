@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eqbench.console.demo import FAVOURITE, JUDGES, PARTIAL_JUDGE, pair_demo_study
-from eqbench.console.planner import plan_from
+from eqbench.console.queries.planner import plan_from
 from eqbench.errors import Refusal
 from eqbench.reports.leaderboard.formats import as_html
 from eqbench.reports.leaderboard.study import leaderboard

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from eqbench.console.monitoring import MONITOR
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.reports.leaderboard.study import leaderboard
 from eqbench.reports.study_report import computed_report
 from eqbench.studies.loading.load import load_records

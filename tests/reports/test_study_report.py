@@ -7,7 +7,7 @@ from rich.console import Console
 from annotation.queue import answers
 from annotation.queue.assignments import next_assignment
 from eqbench.agreement import Thresholds
-from eqbench.console.planner import available_plan
+from eqbench.console.queries.planner import available_plan
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
 from eqbench.reports.audit import Reading, audit

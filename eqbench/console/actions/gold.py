@@ -6,7 +6,7 @@ from django.db import transaction
 from annotation.api.views import MAX_COMMENT_LENGTH
 from annotation.models import Referral
 from annotation.quality.adjudication import adjudicate, refer, referrals_of
-from eqbench.console.access import adjudicator_for
+from eqbench.console.accounts import adjudicator_for
 from eqbench.console.actions.actor import Actor
 from eqbench.console.queries.gold import Dispute
 from eqbench.errors import Refusal

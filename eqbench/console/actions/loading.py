@@ -13,8 +13,8 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import MultipleFileField
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.console.archive.writing import write_archive
+from eqbench.console.files.output import writing
 from eqbench.console.files.uploads import as_paths
-from eqbench.console.output import writing
 from eqbench.console.summaries.loads import describe_changes, file_remarks, study_remarks
 from eqbench.errors import Refusal
 from eqbench.reports.formats.wording import counted

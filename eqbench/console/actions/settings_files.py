@@ -7,8 +7,8 @@ from pathlib import Path
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from eqbench.console.actions.actor import Actor
+from eqbench.console.files.output import write_file
 from eqbench.console.files.uploads import as_paths
-from eqbench.console.output import write_file
 from eqbench.llm.roster import Roster, default_path
 from eqbench.reports.profile import config
 from eqbench.studies.plan.lifecycle import find_study

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
-from eqbench.console.access import may_reset
+from eqbench.console.accounts import may_reset
 from eqbench.console.actions.actor import Actor
 from eqbench.console.models import Membership, Role
 from eqbench.errors import Refusal

@@ -8,7 +8,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from eqbench.console.access import studies_of
+from eqbench.console.accounts import studies_of
 from eqbench.console.actions.actor import Actor
 from eqbench.console.models import Token
 from eqbench.studies.hashing import hash_of

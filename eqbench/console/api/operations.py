@@ -22,7 +22,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from eqbench import limits
-from eqbench.console.access import role_in, studies_of, token_for
+from eqbench.console.accounts import role_in, studies_of, token_for
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import InvalidInput, validated
 from eqbench.console.api.serializers import Done, serializer_for

@@ -20,8 +20,8 @@ from eqbench.console.actions import raters as actions
 from eqbench.console.actions.forms import validated
 from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, paginate
 from eqbench.console.api.serializers import Done, serializer_for
-from eqbench.console.monitoring import MONITOR
 from eqbench.console.queries import raters as queries
+from eqbench.console.queries.monitoring import MONITOR
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater
 from eqbench.web.api import StrictSerializer

@@ -12,8 +12,8 @@ from rest_framework import serializers
 from eqbench.console import downloads
 from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, paginate
 from eqbench.console.models import READERS
-from eqbench.console.monitoring import MONITOR, Monitor
-from eqbench.console.planner import PlanTermsForm, available_plan
+from eqbench.console.queries.monitoring import MONITOR, Monitor
+from eqbench.console.queries.planner import PlanTermsForm, available_plan
 from eqbench.console.queries.prompts import judges_of, prompt_and_answers
 from eqbench.console.queries.results import is_split, profiles_from
 from eqbench.errors import Refusal

@@ -6,7 +6,7 @@ from django.db import transaction
 from rest_framework import serializers
 from rest_framework.exceptions import PermissionDenied
 
-from eqbench.console.access import may_create_studies, role_in
+from eqbench.console.accounts import may_create_studies, role_in
 from eqbench.console.actions import setup
 from eqbench.console.actions import studies as actions
 from eqbench.console.actions.forms import validated

@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from eqbench.console.actions.actor import Actor
-from eqbench.console.output import stopping_quietly
+from eqbench.console.files.output import stopping_quietly
 from eqbench.errors import Refusal
 
 

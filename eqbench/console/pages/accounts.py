@@ -10,9 +10,9 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from eqbench.console.access import first_account_token
+from eqbench.console.accounts import first_account_token
 from eqbench.console.actions.tokens import TokenForm, make_token, revoke_token
-from eqbench.console.pages.shortcuts import SignedInRequest, bind, pressed, reload, signed_in
+from eqbench.console.pages.base import SignedInRequest, bind, pressed, reload, signed_in
 from eqbench.studies.models import Study
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"

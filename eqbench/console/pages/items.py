@@ -1,4 +1,9 @@
-"""The list of a study's items, and the page of each."""
+"""A study's items, and uploading files with a preview of what they would add."""
+
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from django import forms
 from django.db.models import Count
@@ -6,7 +11,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from annotation.models import Exercise
-from annotation.pages.forms import shown_sides
+from annotation.pages.forms import shown_messages, shown_sides
+from eqbench.console.actions.forms import validated
 from eqbench.console.actions.items import (
     STATUS_ACTIONS,
     CorrectionForm,
@@ -14,9 +20,10 @@ from eqbench.console.actions.items import (
     correct_item,
     set_known_answers,
 )
+from eqbench.console.actions.loading import FilesForm, load_files
+from eqbench.console.files.uploads import open_batch, save_batch
 from eqbench.console.models import Role
-from eqbench.console.pages.score_fields import ScoreFields, score_label
-from eqbench.console.pages.shortcuts import (
+from eqbench.console.pages.base import (
     StudyRequest,
     bind,
     for_roles,
@@ -27,9 +34,16 @@ from eqbench.console.pages.shortcuts import (
     render_page,
     submit,
 )
+from eqbench.console.pages.score_fields import ScoreFields, score_label
 from eqbench.console.queries.items import FILTERS, FLAGS, search_items, sides_of
-from eqbench.studies.models import Item, Rating
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.console.summaries.loads import describe_changes
+from eqbench.studies import readers
+from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.readers.records import ItemRecord
+from eqbench.studies.transcripts.blinding import blind, shown_text
+from eqbench.studies.transcripts.messages import HIDDEN_ROLES
+
+ITEMS_SHOWN, RECORDS_SEARCHED = 3, 1000
 
 
 class SearchForm(forms.Form):
@@ -94,3 +108,36 @@ def item(request: StudyRequest, number: int) -> HttpResponse:
         "correction": correction,
     }
     return render_page(request, "item", context, tab="items")
+
+
+@for_roles(Role.ADMIN, allow_post=True)
+def upload(request: StudyRequest) -> HttpResponse:
+    study, owner, fields = request.study, str(request.study.pk), request.POST.dict()
+    if pressed(request) == "load":
+        with open_batch(fields.get("batch", ""), owner) as paths:
+            load_files(request.actor, study, validated(FilesForm, {**fields, "files": paths}))
+        return redirect("items", study.name)
+    if (form := bind(request, FilesForm, "preview")).is_valid():
+        batch = save_batch(form.cleaned_data["files"], owner)
+        with refusals_on(form), open_batch(batch, owner, keep=True) as paths:
+            # The page itself says what would be added.
+            actor = replace(request.actor, notify=lambda news: None)
+            loaded = load_files(actor, study, validated(FilesForm, {**fields, "files": paths}), dry_run=True)
+            context = form.cleaned_data | {
+                "batch": batch,
+                "names": [path.name for path in paths],
+                "changes": describe_changes(loaded),
+                "samples": _samples(study, paths),
+            }
+            return render_page(request, "upload_preview", context, tab="items")
+    return render_page(request, "upload", {"form": form}, tab="items")
+
+
+def _samples(study: Study, paths: list[Path]) -> list[Any]:
+    """Returns the first few transcripts, each with its messages as a rater would see them."""
+    records = (record for path in paths for record in islice(readers.read(path), RECORDS_SEARCHED))
+    samples = []
+    for item in islice((item for item in records if isinstance(item, ItemRecord) and item.messages), ITEMS_SHOWN):
+        shown = [message for message in item.messages if study.show_hidden or message["role"] not in HIDDEN_ROLES]
+        samples.append((item, [shown_messages(blind(shown, item.model), study.rubric.form(item.language))]))
+    return samples

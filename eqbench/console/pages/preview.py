@@ -14,7 +14,7 @@ from annotation.pages.rendering import Pages
 from annotation.quality import attention
 from annotation.quality.exercises import exercises_for, explained
 from eqbench.console.models import Role
-from eqbench.console.pages.shortcuts import StudyRequest, for_roles
+from eqbench.console.pages.base import StudyRequest, for_roles
 from eqbench.studies.models import Rater
 from eqbench.studies.transcripts.blinding import shown_text
 

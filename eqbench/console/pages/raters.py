@@ -1,16 +1,18 @@
-"""The table of raters, and the page of each, with the evidence and an admin's decisions."""
+"""The raters, with the evidence on each and an admin's decisions, and their pay."""
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
+from annotation.crowd import payments
+from annotation.crowd.languages import setup_of
 from annotation.crowd.links import link_to
 from eqbench.agreement.screening import FLAGS
+from eqbench.console import downloads
 from eqbench.console.actions import raters as actions
-from eqbench.console.actions.pay import PaymentForm, set_payment
+from eqbench.console.actions.pay import PaidForm, PaymentForm, mark_bonuses_paid, set_payment
 from eqbench.console.models import Role
-from eqbench.console.monitoring import MONITOR, Monitor
-from eqbench.console.pages.shortcuts import (
+from eqbench.console.pages.base import (
     Card,
     StudyRequest,
     bind,
@@ -23,6 +25,7 @@ from eqbench.console.pages.shortcuts import (
     submit,
 )
 from eqbench.console.queries import raters as queries
+from eqbench.console.queries.monitoring import MONITOR, Monitor
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater, Study
 
@@ -101,3 +104,19 @@ def rater(request: StudyRequest, number: int) -> HttpResponse:
         **{"exclusion": exclusion, "payment": payment, "erasure": erasure},
     }
     return render_page(request, "rater", context, tab="raters")
+
+
+@for_roles(Role.ADMIN, allow_post=True)
+def pay(request: StudyRequest) -> HttpResponse:
+    if not (setup := setup_of(request.study)):
+        return render_page(request, "pay", {})
+    if submit(request, form := bind(request, PaidForm, "paid"), mark_bonuses_paid, setup):
+        return reload(request)
+    due = [amount for _, amount in payments.bonuses_due(setup)]
+    context = {"setup": setup, "pay": payments.pay_of(setup), "bonuses": len(due), "bonus_sum": sum(due), "form": form}
+    return render_page(request, "pay", context)
+
+
+@for_roles(Role.ADMIN)
+def payment_list(request: StudyRequest, what: str) -> HttpResponse:
+    return downloads.payment_list(request.actor, request.study, what)

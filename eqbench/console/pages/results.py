@@ -7,18 +7,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from eqbench.console import downloads
-from eqbench.console.access import studies_of
-from eqbench.console.exports import EXPORT_LABELS
+from eqbench.console.accounts import studies_of
 from eqbench.console.models import READERS
-from eqbench.console.pages.shortcuts import (
-    SignedInRequest,
-    StudyRequest,
-    for_roles,
-    refusals_on,
-    render_page,
-    signed_in,
-)
-from eqbench.console.planner import PlanTermsForm, available_plan
+from eqbench.console.pages.base import SignedInRequest, StudyRequest, for_roles, refusals_on, render_page, signed_in
+from eqbench.console.queries.exports import EXPORT_LABELS
+from eqbench.console.queries.planner import PlanTermsForm, available_plan
 from eqbench.console.queries.results import is_split, profiles_from, profiles_of
 from eqbench.errors import Refusal
 from eqbench.reports.cache import Available, state_of

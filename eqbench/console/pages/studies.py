@@ -1,13 +1,47 @@
-"""The list of studies, and the form for a new one."""
+"""The list of studies, the form for a new one, and a study's overview and setup."""
+
+from collections import Counter
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from eqbench.console.access import may_create_studies, role_in, studies_of
-from eqbench.console.actions.studies import StudyPlanForm, create_study
-from eqbench.console.pages.shortcuts import TABS, SignedInRequest, refusals_on, signed_in
+from annotation.crowd.languages import setup_of, untrained_languages
+from annotation.crowd.payments import pay_of
+from annotation.models import Assignment
+from eqbench.console.accounts import may_create_studies, role_in, studies_of
+from eqbench.console.actions.setup import SetupForm, replace_entry_link, save_setup
+from eqbench.console.actions.studies import StudyPlanForm, create_study, set_status
+from eqbench.console.models import Role
+from eqbench.console.pages.base import (
+    TABS,
+    SignedInRequest,
+    StudyRequest,
+    bind,
+    for_roles,
+    pressed,
+    refusals_on,
+    reload,
+    render_page,
+    signed_in,
+    submit,
+)
+from eqbench.console.queries.items import search_items
+from eqbench.console.queries.monitoring import MONITOR, time_left
+from eqbench.console.queries.setup import current_setup, entry_link
+from eqbench.console.summaries.runs import chat_lines, money
+from eqbench.reports.analysis.dimension import MainFigures
+from eqbench.reports.cache import state_of
+from eqbench.reports.formats.table import figure_cell
+from eqbench.reports.formats.wording import strength
+from eqbench.reports.progress import shown_progress
+from eqbench.studies.models import Study
+
+ITEMS_FOR_A_WARNING = 10
+_STATUSES = {"open": Study.Status.OPEN, "pause": Study.Status.PAUSED, "close": Study.Status.CLOSED}
 
 
 @require_safe
@@ -26,3 +60,73 @@ def new_study(request: SignedInRequest) -> HttpResponse:
         with refusals_on(form):
             return redirect("overview", create_study(request.actor, form).name)
     return render(request, "console/new_study.html", {"form": form})
+
+
+@for_roles(Role.ADMIN, allow_post=True)
+def overview(request: StudyRequest) -> HttpResponse:
+    study = request.study
+    if status := _STATUSES.get(pressed(request)):
+        set_status(request.actor, study, status)
+        return reload(request)
+    state = state_of(study)
+    progress, available, setup = shown_progress(study, state), MONITOR.available(study, state), setup_of(study)
+    extra_missing = (
+        study.items.filter(extra_missing__gt=0, has_text=True).aggregate(sum=Sum("extra_missing"))["sum"] or 0
+    )
+    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in + extra_missing, available.report
+    left, model_cost = time_left(study, ratings_left), study.runs.aggregate(sum=Sum("cost"))["sum"]
+    excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
+    context = {
+        "progress": progress,
+        "ratings_left": ratings_left,
+        "done_at": left and timezone.now() + left,
+        "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),
+        "outcomes": Counter(dict(study.participants.values_list("outcome").annotate(Count("pk")))),
+        "setup": setup,
+        "pay": setup and pay_of(setup),
+        "model_cost": None if model_cost is None else money(model_cost),
+        "available": available,
+        "agreement": monitor and _agreement(study, monitor.agreement),
+        "flagged_raters": monitor
+        and sum(bool(row.flags) for name, row in monitor.raters.items() if name not in excluded),
+        "flagged_items": search_items(study, "", "flagged").count(),
+        "untrained": untrained_languages(study),
+        "extra_missing": extra_missing,
+        "chat": list(chat_lines(study)) if study.rubric.is_first_person else None,
+        "exercises": study.exercises.count(),
+    }
+    return render_page(request, "overview", context)
+
+
+def _agreement(study: Study, figures: dict[str, MainFigures]) -> list[dict[str, object]]:
+    floor, rows = study.analysis.thresholds.floor, list[dict[str, object]]()
+    for dimension in study.rubric.dimensions:
+        alpha, items = figures[dimension.key].alpha, figures[dimension.key].items
+        # Most of such a rubric's questions are never asked of outside people.
+        if study.rubric.has_right_answers and not items:
+            continue
+        word = strength(alpha, floor) if items >= ITEMS_FOR_A_WARNING else ""
+        rows.append(
+            {
+                "label": dimension.label,
+                "alpha": figure_cell(alpha),
+                "items": items,
+                "strength": word,
+                "is_low": word == "too low",
+            }
+        )
+    return rows
+
+
+@for_roles(Role.ADMIN, allow_post=True)
+def setup(request: StudyRequest) -> HttpResponse:
+    study = request.study
+    if pressed(request) == "new_link":
+        replace_entry_link(request.actor, study)
+        return reload(request)
+    if submit(request, form := bind(request, SetupForm, "save", instance=current_setup(study)), save_setup, study):
+        return reload(request)
+    link = entry_link(request, study)
+    return render_page(
+        request, "setup", {"form": form, "link": link, "versions": study.consent_texts.order_by("-version")}
+    )

@@ -1,13 +1,17 @@
-"""Who has which role in a study, and the log of what they did."""
+"""A study's team and log, and the installation's settings files."""
 
+from django import forms
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 
 from annotation.crowd.links import link_to
-from eqbench.console.access import may_reset
+from eqbench.console.accounts import may_reset
+from eqbench.console.actions.settings_files import FILES, save_settings_file
 from eqbench.console.actions.team import NewMemberForm, add_member, remove_member, reset_password
 from eqbench.console.models import Role
-from eqbench.console.pages.shortcuts import (
+from eqbench.console.pages.base import (
+    SignedInRequest,
     StudyRequest,
     bind,
     for_roles,
@@ -16,6 +20,7 @@ from eqbench.console.pages.shortcuts import (
     refusals_on,
     reload,
     render_page,
+    signed_in,
 )
 
 
@@ -41,3 +46,23 @@ def team(request: StudyRequest) -> HttpResponse:
 @for_roles(Role.ADMIN)
 def log(request: StudyRequest) -> HttpResponse:
     return render_page(request, "log", {"page": paginate(request, request.study.log.order_by("-pk"))})
+
+
+@signed_in
+def settings_file(request: SignedInRequest, name: str) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied
+    file = FILES[name]
+    form = forms.Form(request.POST if request.method == "POST" else None)
+    form.fields["text"] = forms.CharField(
+        required=False,
+        label=file.label,
+        initial=file.read(),
+        widget=forms.Textarea({"rows": 16, "placeholder": file.example, "class": "verbatim", "spellcheck": "false"}),
+        help_text=file.hint,
+    )
+    if form.is_valid():
+        with refusals_on(form):
+            save_settings_file(request.actor, file, form.cleaned_data["text"])
+            return reload(request)
+    return render(request, "console/settings_file.html", {"form": form, "file": file})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotation.models import Referral
 from annotation.quality.adjudication import referrals_of
-from eqbench.console.monitoring import MONITOR, Monitor
+from eqbench.console.queries.monitoring import MONITOR, Monitor
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.reports.models import Release

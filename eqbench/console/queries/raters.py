@@ -7,8 +7,8 @@ from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from annotation.models import Link, Participant
-from eqbench.console.access import ADJUDICATORS
-from eqbench.console.monitoring import Monitor, RaterScreening
+from eqbench.console.accounts import ADJUDICATORS
+from eqbench.console.queries.monitoring import Monitor, RaterScreening
 from eqbench.studies.models import Rater, Rating, Study
 
 FIGURE_FORMATS = {"accuracy": "{:.0%}", "agreement": "{:z.2f}", "words_a_minute": "{:,.0f}", "same_answers": "{:.0%}"}

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import Http404
 
-from eqbench.console.access import role_in
+from eqbench.console.accounts import role_in
 from eqbench.console.models import Role
 from eqbench.errors import Refusal
 from eqbench.reports.profile.composite import Profiles, only, profiles

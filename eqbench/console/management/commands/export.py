@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from eqbench.console.actions.loading import archive_study
-from eqbench.console.exports import EXPORTS
+from eqbench.console.files.output import write_file
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.output import write_file
+from eqbench.console.queries.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.exports import CONTENT_TYPES, Options, export_lines
 from eqbench.reports.gold.aggregation import METHODS

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.report_options import print_result
+from eqbench.console.management.report_options import print_result
 from eqbench.errors import Refusal
 from eqbench.reports.leaderboard.formats import as_html, document
 from eqbench.reports.leaderboard.study import leaderboard

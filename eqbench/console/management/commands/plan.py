@@ -3,8 +3,8 @@ from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.flags import flag_for
-from eqbench.console.planner import SETTINGS_HELP, plan_from
-from eqbench.console.report_options import print_result
+from eqbench.console.management.report_options import print_result
+from eqbench.console.queries.planner import SETTINGS_HELP, plan_from
 from eqbench.errors import Refusal
 from eqbench.reports.planner.sample_size import Assumptions, PlanSettings, from_assumptions, tables
 from eqbench.shapes import checked

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.report_options import print_result
+from eqbench.console.management.report_options import print_result
 from eqbench.reports.profile.composite import only, profiles
 from eqbench.reports.profile.config import read_config
 from eqbench.reports.profile.formats import as_html, document

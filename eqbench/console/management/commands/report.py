@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import IO, Any, cast
 
 from eqbench.console.management.base import EqbenchCommand
-from eqbench.console.report_options import add_output_arguments, write_report
+from eqbench.console.management.report_options import add_output_arguments, write_report
 from eqbench.reports.study_report import computed_report, study_report
 from eqbench.studies.plan.lifecycle import find_study
 

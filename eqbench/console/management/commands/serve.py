@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
-from eqbench.console.access import first_account_token
+from eqbench.console.accounts import first_account_token
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.server import add_address_arguments, base_url, serve
 from eqbench.studies.plan.analysis import require_within

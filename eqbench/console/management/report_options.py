@@ -8,7 +8,7 @@ from django.core.management import BaseCommand
 from rich.console import Console
 
 from eqbench.agreement import Verdict
-from eqbench.console.output import write_file
+from eqbench.console.files.output import write_file
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats import FORMATS, as_json

@@ -8,9 +8,9 @@ from pathlib import Path
 from django.conf import settings
 
 from eqbench.console.actions.analysis import AnalysisForm
+from eqbench.console.files.output import stopping_quietly
 from eqbench.console.management.flags import add_analysis_arguments, form_from
-from eqbench.console.output import stopping_quietly
-from eqbench.console.report_options import add_output_arguments, write_report
+from eqbench.console.management.report_options import add_output_arguments, write_report
 from eqbench.reports.audit import Reading, audit
 from eqbench.reports.audit.options import ROLES
 from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Scale

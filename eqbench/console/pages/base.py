@@ -16,7 +16,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from eqbench.console.access import role_in, studies_of
+from eqbench.console.accounts import role_in, studies_of
 from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.forms import AnyForm
 from eqbench.console.models import Role
