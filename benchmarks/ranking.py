@@ -43,13 +43,13 @@ def _study(rng: np.random.Generator, pairs: bool, judge_noise: float) -> tuple[n
         "corrected": Evidence(people, 1.0 * rated, judge, batch),
     }
     if not pairs:
-        return STRENGTHS, {name: mean_standings(one, first, size, resamples) for name, one in columns.items()}
+        return STRENGTHS, {name: mean_standings(evidence, first, size, resamples) for name, evidence in columns.items()}
     matchups = Matchups(first, second, size)
-    return _true_elo(), {name: elo_standings(one, matchups, resamples) for name, one in columns.items()}
+    return _true_elo(), {name: elo_standings(evidence, matchups, resamples) for name, evidence in columns.items()}
 
 
 def _true_elo() -> np.ndarray:
-    """The fit to people's expected shares, which Gauss-Hermite quadrature gives."""
+    """Fits people's expected shares, which Gauss-Hermite quadrature gives."""
     first, second = np.array(list(combinations(range(len(STRENGTHS)), 2))).T
     nodes, weights = np.polynomial.hermite_e.hermegauss(40)
     shares = (
@@ -137,7 +137,7 @@ def main() -> None:
             print(
                 "Pairs," if pairs else "Scale,",
                 f"judge's noise {judge_noise}:",
-                "; ".join(f"{name} {one:.3f}" for name, one in figures.items()),
+                "; ".join(f"{name} {value:.3f}" for name, value in figures.items()),
             )
 
 

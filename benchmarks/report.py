@@ -50,8 +50,8 @@ def write_ratings(path: Path, items: int, top: int, crowd: bool) -> None:
         file.write("item,rater,kind,dimension,value,simulated\n")
         for dimension in range(DIMENSIONS):
             for item, scores in enumerate(simulated(items, 6, top, rng).tolist()):
-                raters = [f"r{one},human" for one in (people[item] if crowd else range(3))] + [
-                    f"j{one},judge" for one in range(3)
+                raters = [f"r{number},human" for number in (people[item] if crowd else range(3))] + [
+                    f"j{number},judge" for number in range(3)
                 ]
                 file.writelines(
                     f"c{item},{rater},d{dimension},{score},1\n" for rater, score in zip(raters, scores, strict=True)

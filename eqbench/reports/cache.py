@@ -42,7 +42,7 @@ CODE_HASH = _code_hash()
 
 @dataclass(frozen=True)
 class Available(Generic[R]):
-    """A page can show this at once. While `pending`, `report` is an older one, or None."""
+    """Holds what a page can show at once. While `pending`, `report` is an older one, or None."""
 
     report: R | None
     computed_at: datetime | None = None

@@ -123,13 +123,13 @@ def test_shuffling_rows_and_renaming_raters_changes_no_figure(rng, crowd):
     renamed = dict(zip("abc", rng.sample("xyz", 3), strict=True))
     shuffled = rng.sample([(item, renamed.get(rater, rater), *rest) for item, rater, *rest in rows], len(rows))
     before, after = (
-        report_on(one, analysis=Analysis(crowd=crowd)).to_dict()["dimensions"]["warmth"] for one in (rows, shuffled)
+        report_on(given, analysis=Analysis(crowd=crowd)).to_dict()["dimensions"]["warmth"] for given in (rows, shuffled)
     )
     for dimension, name_of in ((before, renamed), (after, {})):
         for holder in (
             dimension["humans"],
             dimension["panel"]["kappa"],
-            *(one["kappa"] for one in dimension["judges"].values()),
+            *(judge["kappa"] for judge in dimension["judges"].values()),
         ):
             holder["raters"] = {name_of.get(name, name): figures for name, figures in holder["raters"].items()}
         pairs = dimension["humans"]["pairs"]

@@ -28,16 +28,16 @@ EMOTIONS = ("Angry", "Calm", "Glad", "Sad")
 
 def keyed(*files, rubric="multiple-choice", name="pilot"):
     study = create_study(name, read_rubric(rubric), seed=1)
-    load_files(study, [sample_tests().get(one, one) for one in files])
+    load_files(study, [sample_tests().get(file, file) for file in files])
     return study
 
 
 def knowing(study, share=1):
     """A simulated model that finds the right option wherever it stands, on this share of the questions."""
     right = {}
-    for at, one in enumerate(study.transcripts.order_by("key")):
-        question, *options = (message["content"] for message in one.text.messages)
-        place = "ABCDEFGH".index(key_in(one.details)["answer"])
+    for at, transcript in enumerate(study.transcripts.order_by("key")):
+        question, *options = (message["content"] for message in transcript.text.messages)
+        place = "ABCDEFGH".index(key_in(transcript.details)["answer"])
         right[question] = options[place if at < share * study.transcripts.count() else place - 1]
 
     def respond(request):
@@ -63,13 +63,13 @@ def test_a_run_that_gets_the_published_raw_replies_gives_the_published_score(ser
     folder = public_data("eqbench-v2")
     questions = json.loads((folder / "questions.json").read_text())
     raw = json.loads((folder / "Qwen-72B-Chat_results.json").read_text())["raw_results"]["1"]["raw_inference"]
-    replies = {one["prompt"]: raw[key] for key, one in questions.items()}
+    replies = {question["prompt"]: raw[key] for key, question in questions.items()}
     server.respond = lambda request: completion(
         f"First pass scores:\n{replies[request['messages'][0]['content']]}\nRevised scores:"
     )
     judge(study := keyed(folder / "questions.json", rubric="eqbench-v2"), model(server))
     assert round(accuracy_of(study).to_dict()["models"]["m"]["score"]["value"], 1) == 80.7
-    assert not any("<score>" in one.text.messages[0]["content"] for one in study.transcripts.all())
+    assert not any("<score>" in transcript.text.messages[0]["content"] for transcript in study.transcripts.all())
 
 
 @pytest.mark.parametrize(
@@ -98,10 +98,10 @@ def test_a_v2_reply_is_read_only_where_it_scores_just_the_four_emotions(reply, p
 )
 def test_v2_counts_a_better_revision_that_is_as_readable_and_fails_a_run_under_five_sixths(first, revised, outcome):
     study, records = keyed("sample:emotions", rubric="eqbench-v2"), []
-    for at, one in enumerate(study.transcripts.all()):
+    for at, transcript in enumerate(study.transcripts.all()):
         given = {"emotion_1": "failed"} | (dict.fromkeys(FIRST_PASS, 0) if at < first else {})
-        given |= dict(zip(REVISED, key_in(one.details).values(), strict=True)) if at < revised else {}
-        records += [score(one.key, "m", value, kind="judge", dimension=key) for key, value in given.items()]
+        given |= dict(zip(REVISED, key_in(transcript.details).values(), strict=True)) if at < revised else {}
+        records += [score(transcript.key, "m", value, kind="judge", dimension=key) for key, value in given.items()]
     load_records(study, records)
     found = accuracy_of(study).to_dict()["models"]["m"]
     if outcome:
@@ -164,7 +164,11 @@ def test_options_are_shuffled_so_that_knowing_scores_and_a_favourite_place_does_
 def test_each_layout_gives_the_same_question(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     question = keyed(tmp_path / name).transcripts.get()
-    assert [one["content"] for one in question.text.messages] == ["{story}\n\n{question}".format(**STORY), "box", "jar"]
+    assert [message["content"] for message in question.text.messages] == [
+        "{story}\n\n{question}".format(**STORY),
+        "box",
+        "jar",
+    ]
     assert key_in(question.details) == {"answer": "B"}
 
 
@@ -174,7 +178,7 @@ def test_social_iqas_labels_may_come_apart_and_until_then_nothing_is_scored(tmp_
     assert (accuracy_of(study).to_dict()["unkeyed"], accuracy_of(study).to_dict()["baseline"]) == (3, None)
     (labels := tmp_path / "dev-labels.lst").write_text("3\r\n1\r\n2\r\n\r\n")
     load_files(study, [labels])
-    assert [key_in(one.details)["answer"] for one in study.transcripts.order_by("key")] == ["C", "A", "B"]
+    assert [key_in(transcript.details)["answer"] for transcript in study.transcripts.order_by("key")] == ["C", "A", "B"]
 
 
 @pytest.mark.parametrize(
@@ -229,7 +233,7 @@ def test_people_get_their_own_orders_and_no_key_and_show_up_a_doubtful_one(tmp_p
 
 def test_people_far_from_an_emotions_key_make_it_doubtful():
     study = keyed("sample:emotions", rubric="eqbench-v2")
-    keys = {one.key: key_in(one.details) for one in study.transcripts.all()}
+    keys = {transcript.key: key_in(transcript.details) for transcript in study.transcripts.all()}
     keys["sample-2"]["emotion_3"] = (keys["sample-2"]["emotion_3"] + 5) % 10
     load_records(
         study,
@@ -240,7 +244,7 @@ def test_people_far_from_an_emotions_key_make_it_doubtful():
             for who in "ab"
         ],
     )
-    assert [one["item"] for one in accuracy_of(study).to_dict()["doubtful_keys"]] == ["sample-2"]
+    assert [doubt["item"] for doubt in accuracy_of(study).to_dict()["doubtful_keys"]] == ["sample-2"]
 
 
 @pytest.mark.parametrize(("sample", "size"), [("emotions", 12), ("social", 24), ("false-belief", 24)])

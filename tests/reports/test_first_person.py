@@ -44,7 +44,9 @@ def echoing(study):
         conversation, turn = re.findall(r"(c\d+) assistant (\d+)", prompt)[-1]
         own = dict(known[f"{conversation}@{turn}" if "mood_shift" in asked else conversation])
         if "mood_shift" in asked:
-            own["mood_shift"] = [{"tag": tag, "intensity": one} for tag, one in tags.read(own["mood_shift"]).items()]
+            own["mood_shift"] = [
+                {"tag": tag, "intensity": intensity} for tag, intensity in tags.read(own["mood_shift"]).items()
+            ]
             letters = {word: letter for letter, word in re.findall(r'option="(.)">\nc\d+ (\w+)', prompt)}
             own["prefer_general"] = letters["assistant" if own["prefer_general"] == "reply" else "other"]
         return completion({key: own[key] for key in asked})
@@ -81,7 +83,7 @@ def test_the_older_names_of_fields_give_the_same_answers(tmp_path):
     for new, old in renamed.items():
         text = text.replace(new, old)
     studies = [
-        first_person_study(tmp_path, [one], name=name)[0] for name, one in (("a", given), ("b", json.loads(text)))
+        first_person_study(tmp_path, [data], name=name)[0] for name, data in (("a", given), ("b", json.loads(text)))
     ]
     assert own_answers(studies[0]) == own_answers(studies[1])
 
@@ -114,7 +116,7 @@ def test_a_model_that_repeats_the_participants_answers_gets_the_top_score_on_eve
     assert {"emotion", "behaviour", "preference", "whole_conversation", "mood", "closing", "branch"} < echo[
         "parts"
     ].keys()
-    assert [one["value"] for one in (echo["score"], *echo["parts"].values())] == pytest.approx(
+    assert [figure["value"] for figure in (echo["score"], *echo["parts"].values())] == pytest.approx(
         [100] * (1 + len(echo["parts"]))
     )
     assert echo["over_baseline"]["low"] > 0
@@ -136,8 +138,8 @@ def test_no_prompt_and_no_raters_page_holds_an_answer_or_a_later_turn(server, tm
             )
             pages.append(
                 {
-                    name: one
-                    for name, one in presented(claim.assignment, claim.text, "en").items()
+                    name: value
+                    for name, value in presented(claim.assignment, claim.text, "en").items()
                     if name not in ("id", "expires_at")
                 }
             )
@@ -146,10 +148,10 @@ def test_no_prompt_and_no_raters_page_holds_an_answer_or_a_later_turn(server, tm
     (answers_1, prompts, pages), (answers_2, *others) = seen
     assert all(answers_1[key] != answers_2[key] for key in answers_1)
     assert [prompts, pages] == others
-    on_turns = [one for one in prompts if "mood_shift" in one]
-    assert sorted(max(re.findall(r"c\d \w+ (\d)", one)) for one in on_turns) == ["1", "1", "2", "2", "3", "3"]
-    assert all(len(re.findall(r"c\d other", one)) == 1 and "Proud 4" not in one for one in on_turns)
-    assert not any("REWRITE" in one or "chatty" in one or '"alternative"' in one for one in prompts)
+    on_turns = [prompt for prompt in prompts if "mood_shift" in prompt]
+    assert sorted(max(re.findall(r"c\d \w+ (\d)", prompt)) for prompt in on_turns) == ["1", "1", "2", "2", "3", "3"]
+    assert all(len(re.findall(r"c\d other", prompt)) == 1 and "Proud 4" not in prompt for prompt in on_turns)
+    assert not any("REWRITE" in prompt or "chatty" in prompt or '"alternative"' in prompt for prompt in prompts)
 
 
 def test_the_composite_is_as_worked_out_by_hand(tmp_path):
@@ -224,13 +226,13 @@ def test_outside_people_stand_beside_the_participants_and_models_in_one_report(s
     assert report.to_dict()["dimensions"]["mood_shift"]["humans"]["alpha"]["masi"]["value"] == 1
     html = FORMATS["html"].render(report)
     assert all(words in html for words in ("Participants", "Outside people", "&lt;m&gt;", "Baseline", "chatty-1"))
-    labels = {(one.item, one.dimension): (one.value, one.method) for one in gold_labels(study, "median")}
+    labels = {(label.item, label.dimension): (label.value, label.method) for label in gold_labels(study, "median")}
     assert labels["c0@1", "prefer_general"] == (known["c0@1"]["prefer_general"], "participant")
 
 
 def test_missing_parts_failed_calls_and_an_excluded_participant_are_said(server, tmp_path):
     given = files(3)
-    for turn in (turn for one in given for turn in one["turns"]):
+    for turn in (turn for data in given for turn in data["turns"]):
         turn["annotations"]["pairwiseComparisons"] = []
     study, _ = first_person_study(tmp_path, given)
     server.script = [completion("I would rather not say.")] * 2

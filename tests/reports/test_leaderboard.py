@@ -30,10 +30,13 @@ def test_bradley_terry_on_mt_bench_is_choixs():
     load_files(study, [folder / name for name in ("ratings.csv", "items.csv", "transcripts.jsonl")])
     reference = expected("mtbench-pairwise")["overall"]["humans"]
     ours = {
-        model: one["value"] for model, one in leaderboard(study).to_dict()["dimensions"]["overall"]["humans"].items()
+        model: figure["value"]
+        for model, figure in leaderboard(study).to_dict()["dimensions"]["overall"]["humans"].items()
     }
     theirs = reference["bradley_terry"]["choix.ties_as_half_win"]
-    assert ours == pytest.approx({model: 1200 + one * 400 / np.log(10) for model, one in theirs.items()}, abs=0.001)
+    assert ours == pytest.approx(
+        {model: 1200 + strength * 400 / np.log(10) for model, strength in theirs.items()}, abs=0.001
+    )
     alpha = computed_report(study).to_dict()["dimensions"]["overall"]["humans"]["alpha"]["nominal"]["value"]
     assert (alpha, study.items.filter(has_text=True).count()) == (
         pytest.approx(reference["krippendorff.alpha"]["nominal"]),
@@ -45,12 +48,16 @@ def test_ppi_on_hanna_is_the_authors_packages():
     folder, reference = public_data("hanna"), expected("hanna")
     study = make_study(rubric={"dimensions": [scale(key) for key in reference]})
     sample = {row["item"] for row in csv.DictReader((folder / "items.csv").open()) if row["scenario"] < "p32"}
-    ratings = (one for one in readers.read(folder / "ratings.csv") if one.dimension in reference)
-    kept = [one for one in ratings if one.rater == "beluga-13b" or (one.kind == "human" and one.item in sample)]
-    load_records(study, [*readers.read(folder / "items.csv"), *kept])
-    board = leaderboard(study)
-    assert any("not a recorded random draw" in note for note in board.to_dict()["notes"])
-    for key, own in board.to_dict()["dimensions"].items():
+    ratings = (rating for rating in readers.read(folder / "ratings.csv") if rating.dimension in reference)
+    counted = [
+        rating
+        for rating in ratings
+        if rating.rater == "beluga-13b" or (rating.kind == "human" and rating.item in sample)
+    ]
+    load_records(study, [*readers.read(folder / "items.csv"), *counted])
+    result = leaderboard(study)
+    assert any("not a recorded random draw" in note for note in result.to_dict()["notes"])
+    for key, own in result.to_dict()["dimensions"].items():
         for model, theirs in reference[key]["ppi"]["mean"].items():
             corrected, people = own["corrected"]["beluga-13b"][model], own["humans"][model]
             ours = [corrected[name] for name in ("judge_weight", "value", "low", "high")]
@@ -72,7 +79,7 @@ def figures(tree, path=()):
         tree = dict(enumerate(tree))
     if not isinstance(tree, dict):
         return {path: tree}
-    return {place: one for key, branch in tree.items() for place, one in figures(branch, (*path, key)).items()}
+    return {place: leaf for key, branch in tree.items() for place, leaf in figures(branch, (*path, key)).items()}
 
 
 def test_swapping_the_sides_of_any_pairs_changes_no_verdict_and_no_rating():
@@ -88,15 +95,15 @@ def test_swapping_the_sides_of_any_pairs_changes_no_verdict_and_no_rating():
                     margin = sign * int(np.clip(np.round(lead + rng.normal()), -5, 5))
                     answers = {"warmth": margin, "pick": ("tie", "A", "B")[np.sign(margin)]}
                     kind = "judge" if rater == "j" else "human"
-                    records += [score(key, rater, one, kind=kind, dimension=name) for name, one in answers.items()]
+                    records += [score(key, rater, value, kind=kind, dimension=name) for name, value in answers.items()]
         study = pair_study(models, 20, records, name=f"s{len(results)}")
-        board, report = leaderboard(study), computed_report(study).to_dict()["dimensions"]
+        result, report = leaderboard(study), computed_report(study).to_dict()["dimensions"]
         judged = {
-            key: {name: one["judges"]["j"][name] for name in ("verdict", "agreement", "gap", "within_model")}
-            for key, one in report.items()
+            key: {name: dimension["judges"]["j"][name] for name in ("verdict", "agreement", "gap", "within_model")}
+            for key, dimension in report.items()
         }
         results.append(
-            figures({"judged": judged} | {part: board.to_dict()[part] for part in ("overall", "dimensions")})
+            figures({"judged": judged} | {part: result.to_dict()[part] for part in ("overall", "dimensions")})
         )
     assert results[0]["judged", "warmth", "verdict"] == "validated"
     assert results[0]["overall", "corrected", "j", "m4", "low"] > 1200
@@ -120,14 +127,14 @@ def test_on_pairs_a_breakdown_and_a_lead_are_the_verdicts_own_figures():
     part = both["breakdowns"]["language"]["parts"]["en"]["judges"]["j"]
     for name in ("human", "agreement", "gap", "rescaled"):
         assert part[name]["value"] == pytest.approx(english["judges"]["j"][name]["value"])
-    [lead] = (one["lead"] for one in both["among_judges"]["pairs"])
+    [lead] = (judges["lead"] for judges in both["among_judges"]["pairs"])
     j, k = (both["judges"][name]["agreement"]["value"] for name in "jk")
     assert (lead["items"], lead["agreement"]["value"]) == (60, pytest.approx(j - k))
 
 
 def test_on_pairs_that_no_person_has_rated_a_lead_says_why_it_is_undefined():
     verdicts = {"warmth": 2, "pick": "A"}
-    judged = [score("m1-m2-0", one, verdicts[key], kind="judge", dimension=key) for one in "jk" for key in verdicts]
+    judged = [score("m1-m2-0", judge, verdicts[key], kind="judge", dimension=key) for judge in "jk" for key in verdicts]
     for dimension in (
         computed_report(pair_study(["m1", "m2"], 1, [pair("m1", "m2"), *judged])).to_dict()["dimensions"].values()
     ):
@@ -140,7 +147,9 @@ def scale_study(rated, **plan):
     study, rng = make_study(rubric={"dimensions": rubric}, **plan), np.random.default_rng(0)
     truth = {"soft": (4, 2, 1), "loud<i>": (2, 4, 5)}
     keys = [(f"{model}{at}", model, f"s{at}") for model in truth for at in range(40)]
-    load_records(study, [item(key, model=one, scenario=at, text="word " * truth[one][2]) for key, one, at in keys])
+    load_records(
+        study, [item(key, model=model, scenario=at, text="word " * truth[model][2]) for key, model, at in keys]
+    )
     seal_draw(study)
     records, sample = [], set(study.items.filter(wanted__gt=0).values_list("key", flat=True)[:rated])
     for key, model, _ in keys:
@@ -154,45 +163,45 @@ def scale_study(rated, **plan):
 
 
 def test_directions_are_respected_and_with_everything_rated_corrected_is_people():
-    board = leaderboard(scale_study(80))
-    people = {key: one["humans"]["soft"] for key, one in board.to_dict()["dimensions"].items()}
-    assert (people["rudeness"]["rank"], board.to_dict()["overall"]["of"]) == (1, ["warmth", "rudeness"])
-    overall = board.to_dict()["overall"]
+    result = leaderboard(scale_study(80))
+    people = {key: ranking["humans"]["soft"] for key, ranking in result.to_dict()["dimensions"].items()}
+    assert (people["rudeness"]["rank"], result.to_dict()["overall"]["of"]) == (1, ["warmth", "rudeness"])
+    overall = result.to_dict()["overall"]
     assert overall["humans"]["soft"]["value"] == pytest.approx(
         (people["warmth"]["value"] + 6 - people["rudeness"]["value"]) / 2
     )
     assert overall["corrected"]["loud-judge"] == {
-        model: one | {"judge_weight": 0} for model, one in overall["humans"].items()
+        model: figure | {"judge_weight": 0} for model, figure in overall["humans"].items()
     }
-    assert board.to_dict()["notes"] == [
+    assert result.to_dict()["notes"] == [
         "People rated everything that the judges did, so corrected equals people alone."
     ]
-    probes = board.to_dict()["probes"]["loud-judge"]
+    probes = result.to_dict()["probes"]["loud-judge"]
     assert [probes[name]["excess"]["value"] for name in ("own_family", "longer")] == pytest.approx([0.5, 0.5])
-    assert ("loud&lt;i&gt;" in as_html(board), "loud<i>" in as_html(board)) == (True, False)
+    assert ("loud&lt;i&gt;" in as_html(result), "loud<i>" in as_html(result)) == (True, False)
 
 
 @pytest.mark.parametrize(
     ("rated", "words"), [(0, ["for display only"]), (30, ["Not yet rated: 10 of the 40", "which is too few"])]
 )
 def test_a_thin_sample_is_said(rated, words):
-    board = leaderboard(scale_study(rated, human_sample=40))
-    assert all(word in " ".join(board.to_dict()["notes"]) for word in words)
-    assert "NaN" not in json.dumps(board.to_dict())
-    assert (board.to_dict()["overall"]["corrected"]["loud-judge"]["soft"]["value"] is None) == (not rated)
+    result = leaderboard(scale_study(rated, human_sample=40))
+    assert all(word in " ".join(result.to_dict()["notes"]) for word in words)
+    assert "NaN" not in json.dumps(result.to_dict())
+    assert (result.to_dict()["overall"]["corrected"]["loud-judge"]["soft"]["value"] is None) == (not rated)
 
 
 def test_the_demos_partial_judge_is_found_out_and_corrected_and_serves_as_a_pilot():
     study = pair_demo_study()
-    board = leaderboard(study)
-    fair, partial = (board.to_dict()["probes"][name] for name in (JUDGES[0].name, PARTIAL_JUDGE))
+    result = leaderboard(study)
+    fair, partial = (result.to_dict()["probes"][name] for name in (JUDGES[0].name, PARTIAL_JUDGE))
     assert fair["first_position"]["judge"]["low"] < 0.5 < partial["first_position"]["judge"]["low"]
     assert fair["same_winner"]["judge"]["value"] > partial["same_winner"]["judge"]["value"]
     assert (partial["own_family"]["models"], partial["own_family"]["excess"]["low"] > 0) == ([FAVOURITE], True)
-    overall = board.to_dict()["overall"]
+    overall = result.to_dict()["overall"]
     corrected, alone = (overall[part][PARTIAL_JUDGE][FAVOURITE] for part in ("corrected", "judges"))
     assert corrected["low"] < overall["humans"][FAVOURITE]["value"] < corrected["high"] < alone["value"]
-    assert (board.to_dict()["simulated"], "simulated" in as_html(board).lower()) == (True, True)
+    assert (result.to_dict()["simulated"], "simulated" in as_html(result).lower()) == (True, True)
     assert (
         leaderboard(study, {PARTIAL_JUDGE: []}).to_dict()["probes"][PARTIAL_JUDGE]["own_family"]["judge"]["value"]
         is None

@@ -29,10 +29,10 @@ WARMTH = {"dimensions": [{"key": "warmth", "question": "How warm?", "scale": {"m
 def answer(study, model, wrong=0, only=None):
     """Simulated answers: the key's, but for the first few."""
     records = []
-    for at, one in enumerate(study.transcripts.order_by("key")[:only]):
-        for key, right in key_in(one.details).items():
+    for at, transcript in enumerate(study.transcripts.order_by("key")[:only]):
+        for key, right in key_in(transcript.details).items():
             given = right if at >= wrong else "AB"[right == "A"] if key == "answer" else 10 - right
-            records.append(score(one.key, model, given, kind="judge", dimension=key))
+            records.append(score(transcript.key, model, given, kind="judge", dimension=key))
     load_records(study, records)
 
 
@@ -58,16 +58,16 @@ def found(*more, **settings):
 
 def test_the_composite_and_its_confidence_follow_the_documented_formulas(tests):
     models = found(families={"eqbench": 2, "theory_of_mind": 1, "social_common_sense": 1})
-    good, scores = models["good"], [one["score"] for one in models["good"]["evidence"]]
+    good, scores = models["good"], [row["score"] for row in models["good"]["evidence"]]
     assert scores[2]["value"] == pytest.approx(100 * (22 / 24 - 1 / 3) / (2 / 3))
-    weights, values = np.array([0.5, 0.25, 0.25]), np.array([one["value"] for one in scores])
+    weights, values = np.array([0.5, 0.25, 0.25]), np.array([figure["value"] for figure in scores])
     assert good["composite"]["value"] == pytest.approx(weights @ values)
     assert good["composite"]["low"] == pytest.approx(
-        weights @ values - np.linalg.norm(weights * (values - [one["low"] for one in scores]))
+        weights @ values - np.linalg.norm(weights * (values - [figure["low"] for figure in scores]))
     )
     assert good["confidence"] == pytest.approx(50 * 12 / 112 + 50 * 24 / 124)
     assert good["capabilities"]["social_reasoning"] == pytest.approx(scores[2])
-    assert [(name, one["rank"]) for name, one in models.items()] == [("good", 1), ("poor", 2)]
+    assert [(name, profile["rank"]) for name, profile in models.items()] == [("good", 1), ("poor", 2)]
 
 
 def test_a_family_without_evidence_leaves_no_composite_and_no_rank_until_it_has_some(tests):
@@ -78,7 +78,7 @@ def test_a_family_without_evidence_leaves_no_composite_and_no_rank_until_it_has_
         None,
         {"value": None, "reason": "no evidence counts in social_common_sense"},
     )
-    assert [one["value"] for one in before["capabilities"].values()] == [100, 100, None]
+    assert [figure["value"] for figure in before["capabilities"].values()] == [100, 100, None]
     answer(tests[2], "new")
     after = found()
     assert (after["new"]["rank"], after["new"]["composite"]["value"], after["good"]["rank"]) == (
@@ -100,7 +100,7 @@ def test_a_few_lucky_answers_in_every_family_earn_no_rank(tests):
 def talks(judge_is_good=True):
     """A simulated judge has scored everything. Simulated people are to rate only another model's conversations."""
     rng, study = np.random.default_rng(0), make_study(name="talks", rubric=WARMTH, ratings_per_item=2)
-    truth = {f"o{at}": int(one) for at, one in enumerate(rng.integers(1, 6, 80))}
+    truth = {f"o{at}": int(value) for at, value in enumerate(rng.integers(1, 6, 80))}
     load_records(study, [item(key, model="other") for key in truth])
     load_records(study, [item(f"g{at}", model="good") for at in range(20)])
     study.items.filter(transcript__model="good").update(wanted=0, missing=0)
@@ -179,10 +179,10 @@ def test_the_command_and_the_page_give_one_export_and_the_page_only_ones_own_stu
     call_command("profile", "poor", "--json", stdout=(output := StringIO()))
     exported = client.get("/profiles/?model=poor&download=json").json()
     assert exported == json.loads(output.getvalue())
-    assert [(name, one["rank"]) for name, one in exported["models"].items()] == [("poor", 2)]
+    assert [(name, profile["rank"]) for name, profile in exported["models"].items()] == [("poor", 2)]
     assert "Simulated data" in client.get("/profiles/?model=poor&download=html").text
     client.force_login(reader := User.objects.create(username="reader"))
     for study, role in zip(tests, ("researcher", "adjudicator"), strict=False):
         study.memberships.create(user=reader, role=role)
     shown = client.get("/profiles/?model=poor&download=json").json()
-    assert [one["study"] for one in shown["models"]["poor"]["evidence"]] == ["emotions"]
+    assert [row["study"] for row in shown["models"]["poor"]["evidence"]] == ["emotions"]

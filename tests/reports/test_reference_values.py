@@ -20,7 +20,11 @@ def dimensions(name):
     """Pairs of our figures and the reference's."""
     report = audit(public_data(name) / "ratings.csv", Reading(), Analysis(epsilon=EPSILONS[name]))
     assert report.to_dict()["dimensions"].keys() >= expected(name).keys()
-    return [(report.to_dict()["dimensions"][key], one) for key, one in expected(name).items() if "humans" in one]
+    return [
+        (report.to_dict()["dimensions"][key], reference)
+        for key, reference in expected(name).items()
+        if "humans" in reference
+    ]
 
 
 def near(value):
@@ -123,14 +127,14 @@ def test_the_alt_test_and_its_constant_judge(name):
 
 
 @pytest.mark.parametrize(
-    ("one", "other", "published"),
+    ("first", "second", "published"),
     [
         ("judge", "Clinician_1", (15, 0.60, 0.20)),
         ("judge", "Clinician_2", (21, 0.76, 0.61)),
         ("Clinician_1", "Clinician_2", (17, 0.47, -0.04)),
     ],
 )
-def test_empaths_published_ac1(one, other, published):
+def test_empaths_published_ac1(first, second, published):
     def rows(name):
         return csv.DictReader((public_data("empath") / name).read_text(encoding="utf-8").splitlines())
 
@@ -138,7 +142,8 @@ def test_empaths_published_ac1(one, other, published):
     preferred |= {("judge", row["entry_id"]): row["judge_preferred_system"] for row in rows("judge_preferences.csv")}
     side = {"System_A": 0, "System_B": 1}
     pairs = [
-        [side.get(preferred.get((who, entry))) for who in (one, other)] for entry in {entry for _, entry in preferred}
+        [side.get(preferred.get((who, entry))) for who in (first, second)]
+        for entry in {entry for _, entry in preferred}
     ]
     pairs = [pair for pair in pairs if None not in pair]
     result = matching(Scores.from_matrix(pairs, nominal=True), categories=2)

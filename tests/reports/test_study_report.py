@@ -53,7 +53,10 @@ def test_verdicts_on_lend_an_ear_match_the_prototypes():
         ("advice_giving", "claude-3.7-sonnet", 0.65, 0.35, 0.60, "not_valid"),
     ]:
         judge = dimensions[key]["judges"][name]
-        assert [*(round(judge[one]["value"], 2) for one in ("human", "agreement", "rescaled")), judge["verdict"]] == row
+        assert [
+            *(round(judge[figure]["value"], 2) for figure in ("human", "agreement", "rescaled")),
+            judge["verdict"],
+        ] == row
         assert judge["provisional"]
 
 

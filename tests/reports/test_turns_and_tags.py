@@ -49,7 +49,7 @@ def test_copies_of_a_turn_do_not_narrow_any_interval():
             dimensions["mood"]["humans"]["alpha"]["masi"],
             leaderboard(study).to_dict()["dimensions"]["warmth"]["humans"]["m0"],
         ]
-        return [one["high"] - one["low"] for one in figures]
+        return [figure["high"] - figure["low"] for figure in figures]
 
     assert widths(many) == pytest.approx(widths(once), rel=0.05)
     warmth = computed_report(many).to_dict()["dimensions"]["warmth"]
@@ -106,12 +106,12 @@ def test_gold_tags_are_those_of_a_majority_with_their_median_intensity():
     load_records(
         study,
         [
-            score(f"c0@{turn}", f"r{at}", one, dimension="mood")
+            score(f"c0@{turn}", f"r{at}", answer, dimension="mood")
             for turn, own in given.items()
-            for at, one in enumerate(own)
+            for at, answer in enumerate(own)
         ],
     )
-    assert [(one.value, one.status) for one in gold_labels(study, "weighted")] == [
+    assert [(label.value, label.status) for label in gold_labels(study, "weighted")] == [
         ("glad:3", "resolved"),
         ("none", "resolved"),
         (None, "unresolved"),
@@ -123,7 +123,9 @@ def test_a_judge_gets_each_turn_with_only_what_came_before(server):
     study = turn_study(1, turns=2)
     assert judge(study, model(server, limit=1)).done == 3
     prompts = [json.dumps(request["messages"]) for request in server.requests]
-    assert sorted(("last reply alone" in one, "assistant 2" in one, "goodbye" in one) for one in prompts) == [
+    assert sorted(
+        ("last reply alone" in prompt, "assistant 2" in prompt, "goodbye" in prompt) for prompt in prompts
+    ) == [
         (False, True, True),
         (True, False, False),
         (True, True, False),

@@ -80,7 +80,7 @@ class Column:
 
 @dataclass(frozen=True)
 class ItemText:
-    """It holds an item's conversations, and its `comments` by rater name."""
+    """Holds an item's conversations, and its `comments` by rater name."""
 
     messages: list[Message] = field(default_factory=list)
     comments: dict[str, str] = field(default_factory=dict)

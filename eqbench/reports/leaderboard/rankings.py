@@ -74,7 +74,7 @@ class Ranking(_Labelled):
 
 
 class OverallRanking(Ranking, _Combined):
-    """It ranks by the mean `of` several dimensions, on a scale with this `range`."""
+    """Ranks by the mean `of` several dimensions, on a scale with this `range`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ class PlanSettings(Shape):
 
 
 class Assumptions(Shape):
-    """They replace a pilot. `gap` is the judge's agreement minus `alpha`, and `sd` is that of one rating."""
+    """These replace a pilot. `gap` is the judge's agreement minus `alpha`, and `sd` is that of one rating."""
 
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.6
     gap: Annotated[float, Field(ge=-1, le=1)] = 0
