@@ -76,7 +76,7 @@ class _ExtendsComputed(OpenApiSerializerExtension):  # type: ignore[no-untyped-c
     target_class, match_subclasses = Computed, True
 
     def map_serializer(self, auto_schema: Any, direction: Any) -> Any:
-        own = super().map_serializer(auto_schema, direction)
+        own = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
         return (
             own
             if type(self.target) is Computed
