@@ -48,3 +48,12 @@ def test_a_study_and_an_audit_measure_a_turn_by_its_own_reply(tmp_path):
     load_files(study := turn_study(), files := [write_jsonl(tmp_path / "t.jsonl", [transcript("c", "m", 40, 5)])])
     assert dataset_of(study).reply_words.tolist() == [45, 40, 5]
     assert audited_words(tmp_path, study, files, ["c", "c@1", "c@2"]) == [45, 40, 5]
+
+
+def test_a_turn_is_long_beside_other_turns_and_not_beside_whole_conversations(tmp_path):
+    lines = [transcript(f"c{n}", "m", 10, 20, 20, 10) for n in range(10)]
+    load_files(study := turn_study(), [write_jsonl(tmp_path / "t.jsonl", lines)])
+    by_turn = {1: 2, 2: 4, 3: 4, 4: 2}
+    load_records(study, [score(f"c{n}@{t}", "j", by_turn[t], kind="judge") for n in range(10) for t in by_turn])
+    # The judge gives each longer reply two points more.
+    assert leaderboard(study).probes["j"].longer.judge.value == pytest.approx(2)

@@ -55,7 +55,10 @@ class Prober:
         if dataset.is_on_pairs:
             longer, related = np.sign(words), in_family[0] - in_family[1]
         else:
-            longer = np.sign(words - np.nanmedian(words)) if not np.isnan(words).all() else words
+            # A turn is compared with other turns, and a whole conversation with other whole ones.
+            longer, is_whole = words.copy(), np.array([item.conversation in ("", item.key) for item in dataset.items])
+            for alike in filter(np.any, (is_whole & ~np.isnan(words), ~is_whole & ~np.isnan(words))):
+                longer[alike] = np.sign(words[alike] - np.median(words[alike]))
             related = np.where(first >= 0, 2 * in_family[0] - 1, 0)
         probes = JudgeProbes(
             self._trait(column, longer, "the replies' lengths are unknown or alike"),
