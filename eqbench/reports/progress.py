@@ -24,7 +24,7 @@ def progress_of(study: Study) -> StudyProgress:
         surplus=Count("pk", filter=Q(purpose=Rating.Purpose.SURPLUS)),
         imported=Count("pk", filter=Q(rubric_hash="")),
     )
-    unit = "conversations" if study.rubric.has_turns else "items"
+    unit = "conversations" if study.unit.is_part_of_conversation else "items"
     return StudyProgress(
         items=items.count(),
         items_without_text=items.filter(has_text=False).count(),

@@ -29,7 +29,7 @@ def computed_report(study: Study, *, for_tuning: bool = False, named: bool = Fal
         plan=StampedPlan(opened_at, study.ratings_per_item, plan_changes(study)),
         split=split if set_aside else None,
         rubric_hash=study.rubric.digest,
-        accuracy=accuracy_of(study, for_tuning=for_tuning) if study.rubric.has_right_answers else None,
+        accuracy=None if study.design.has_judges else accuracy_of(study, for_tuning=for_tuning),
         exclusions=_exclusions(study, for_tuning, provisional),
     )
 

@@ -9,4 +9,4 @@ from eqbench.studies.models import Study
 
 def accuracy_of(study: Study, *, for_tuning: bool = False) -> Accuracy:
     answers = answers_in(study, for_tuning=for_tuning)
-    return (on_conversations if study.rubric.is_first_person else on_a_test)(answers)
+    return (on_conversations if study.design.has_participants else on_a_test)(answers)

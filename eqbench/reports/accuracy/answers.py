@@ -60,8 +60,8 @@ def answers_in(study: Study, *, for_tuning: bool) -> Answers:
     )
     items = {}
     for pk, key, has_text, conversation, scenario, model, details, simulated in rows:
-        if right := participants.get(pk) if study.rubric.is_first_person else has_text and key_in(details):
-            cluster = scenario if study.rubric.is_a_test and scenario else conversation
+        if right := participants.get(pk) if study.design.has_participants else has_text and key_in(details):
+            cluster = scenario if study.design.has_key and scenario else conversation
             items[pk] = KeyedItem(key, right, conversation, cluster, model, details.get("category", ""), simulated)
     people, models = Respondent(), defaultdict[str, Respondent](Respondent)
     answered = ratings.for_reliability().filter(state__in=[Rating.State.SCORED, Rating.State.FAILED]).order_by("pk")

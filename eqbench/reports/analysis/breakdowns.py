@@ -73,7 +73,7 @@ def by_kind_of_item(data: DimensionData) -> dict[str, Breakdown]:
     labels = data.dataset.labels
     # A handful of scenarios is as good as a category, and is not what gets resampled.
     scenarios_serve = not labels["category"][1] and len(labels["scenario"][1]) < MIN_SCENARIOS
-    facets = ("model", "language", "scenario" if scenarios_serve else "category")[data.dataset.is_on_pairs :]
+    facets = ("model", "language", "scenario" if scenarios_serve else "category")[data.dataset.unit.is_comparison :]
     return {facet: _breakdown(data, facet) for facet in facets if len(labels[facet][1]) > 1 and data.active_judges}
 
 

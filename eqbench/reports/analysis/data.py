@@ -1,7 +1,7 @@
 """One dimension of a dataset, arranged for the statistics."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,10 +11,8 @@ from eqbench.agreement import Comparison, Difference, Figure, Resampling, Scores
 from eqbench.agreement.alpha import usual_level
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.crowd import looks_like_a_crowd
-from eqbench.agreement.pairs import compare_on_pairs, difference_on_pairs
 from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.agreement.sets import masi
-from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
 from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.reports.results import figures_of
 from eqbench.studies.plan.analysis import Analysis
@@ -78,24 +76,16 @@ class DimensionData:
 
     @classmethod
     def of(cls, dataset: Dataset, dimension: Dimension, analysis: Analysis, *, provisional: bool = False) -> Self:
-        column = dataset.columns[dimension.key]
-        # A judge's two orders can conflict, which is a tie even where people are offered none.
-        if dataset.is_on_pairs and len(dimension.choices) == 2:
-            dimension = dimension.model_copy(update={"choices": (*dimension.choices, "tie")})
+        column, dimension = dataset.columns[dimension.key], dataset.scoring.for_judges(dimension)
         data = cls(dataset, dimension, analysis, provisional, column.where(dataset.is_human[column.rater]), {})
         for name, index in dataset.judges.items():
             answers = column.where(column.rater == index)
             readings = data._scores(answers.readings_as_raters())
-            data.judges[name] = JudgeScores(data._combined(readings), readings, answers)
+            data.judges[name] = JudgeScores(dataset.scoring.combined(readings, dimension), readings, answers)
         return data
 
     def _scores(self, column: Column) -> Scores:
         return self.dataset.scores(column, nominal=not self.dimension.scale, are_sets=bool(self.dimension.tags))
-
-    def _combined(self, scores: Scores) -> Floats:
-        if not (self.dataset.is_on_pairs and scores.nominal):
-            return scores.as_one_judge
-        return from_shares(replace(scores, value=shares_for_a(scores.value, self.dimension)).means, self.dimension)
 
     def with_people(self, raters: Mask) -> Self:
         return replace(self, human_answers=self.human_answers.where(raters[self.human_answers.rater]))
@@ -110,8 +100,7 @@ class DimensionData:
 
     @cached_property
     def is_on_turns(self) -> bool:
-        answered = (self.dataset.items[index] for index in self.dataset.columns[self.dimension.key].item[:1])
-        return any(item.conversation not in ("", item.key) for item in answered)
+        return bool(self.dataset.is_part[self.dataset.columns[self.dimension.key].item[:1]].any())
 
     @cached_property
     def resampling(self) -> Resampling:
@@ -142,7 +131,8 @@ class DimensionData:
         if len(self.active_judges) < 2:
             return None
         members, answers = self.judges_as_raters, Column.joined(judge.answers for judge in self.active_judges.values())
-        scores = np.where(members.counts == len(self.active_judges), self._combined(members), np.nan)
+        combined = self.dataset.scoring.combined(members, self.dimension)
+        scores = np.where(members.counts == len(self.active_judges), combined, np.nan)
         return JudgeScores(
             scores, members.where(np.zeros(len(members.value), dtype=bool)), answers.where(answers.failed)
         )
@@ -150,20 +140,12 @@ class DimensionData:
     def compare(self, judge: JudgeScores, items: Mask | None = None) -> Comparison:
         """Computes the figures that a verdict rests on, for these items or for all."""
         items = np.ones(self.people.n_items, dtype=bool) if items is None else items
-        people, scores = self.people.only(items), judge.scores[items]
-        if not self.dataset.is_on_pairs:
-            return agreement.compare_judge(people, scores, self.resampling)
-        model_b, mirror = self.dataset.labels["model_b"][0][items], partial(mirrored, dimension=self.dimension)
-        return compare_on_pairs(people, scores, model_b, self.resampling, mirror=mirror, lean=self._lead_of_a)
-
-    def _lead_of_a(self, numbers: Floats) -> Floats:
-        return shares_for_a(numbers, self.dimension) - 0.5
+        people, model_b = self.people.only(items), self.dataset.labels["model_b"][0][items]
+        return self.dataset.scoring.compare(people, judge.scores[items], model_b, self.dimension, self.resampling)
 
     def lead(self, first: JudgeScores, second: JudgeScores) -> Difference:
-        if not self.dataset.is_on_pairs:
-            return agreement.judge_difference(self.people, first.scores, second.scores, self.resampling)
-        model_b, mirror = self.dataset.labels["model_b"][0], partial(mirrored, dimension=self.dimension)
-        return difference_on_pairs(self.people, first.scores, second.scores, model_b, self.resampling, mirror=mirror)
+        judges, model_b = (first.scores, second.scores), self.dataset.labels["model_b"][0]
+        return self.dataset.scoring.lead(self.people, judges, model_b, self.dimension, self.resampling)
 
     def analytic(self, figure: Figure) -> Figure:
         """Withholds an analytic interval on turns: it takes items as independent, and a conversation's are not."""

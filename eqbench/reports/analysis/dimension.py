@@ -59,11 +59,11 @@ class DimensionResult(Result):
 
 
 def dimension_result(data: DimensionData) -> DimensionResult:
-    dimension, (groups, between_groups) = data.dimension, by_group(data)
+    dimension, unit, (groups, between_groups) = data.dimension, data.dataset.unit, by_group(data)
     return DimensionResult(
         label=dimension.label,
         question=dimension.question,
-        unit="pair" if data.dataset.is_on_pairs else "turn" if data.is_on_turns else "transcript",
+        unit="transcript" if unit.is_part_of_conversation and not data.is_on_turns else unit.name,
         level=usual_level(data.people),
         tags=by_tag(data) if dimension.tags else None,
         scale=dimension.scale,

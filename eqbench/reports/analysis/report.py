@@ -97,7 +97,7 @@ def analyse(name: str, dataset: Dataset, analysis: Analysis, *, provisional: boo
         assumptions=[],
         rubric_hash=None,
         provisional=provisional,
-        unit="pair" if dataset.is_on_pairs else "turn" if dataset.has_turns else "transcript",
+        unit=dataset.unit.name,
         verdicts=VerdictCounts(decided, len(holds) - holds.count(None), holds.count(True)),
         judges={judge: JudgeInfo(dataset.raters[index].simulated) for judge, index in dataset.judges.items()},
         dimensions=dimensions,

@@ -50,7 +50,7 @@ def _intensity(data: DimensionData) -> IntensityResult:
     answers = Column.joined(replace(column, item=column.item + index * size) for index, column in enumerate(columns))
     units, unit = np.unique(answers.item, return_inverse=True)
     answers, rated_clusters = replace(answers, item=unit), np.where(data.people.counts, dataset.clusters[0], UNKNOWN)
-    cluster = Clusters.of(rated_clusters, always=dataset.has_turns).of_item[units % max(1, size)]
+    cluster = Clusters.of(rated_clusters, always=dataset.unit.is_part_of_conversation).of_item[units % max(1, size)]
 
     def scores(column: Column) -> Scores:
         by_unit = Scores.from_rows(column.item, column.rater, column.value, n_items=len(units), scenario=cluster)

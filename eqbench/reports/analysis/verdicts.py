@@ -56,7 +56,11 @@ def verdict_on(data: DimensionData, judge: JudgeScores) -> JudgeVerdict:
     comparison, thresholds = data.compare(judge), data.analysis.thresholds
     decision = decide(comparison, thresholds, failure_rate=lost / max(1, asked))
     least = min(MIN_SCENARIOS, thresholds.min_items)
-    if data.dataset.has_turns and comparison.clusters < least and decision.verdict != Verdict.TOO_LITTLE_DATA:
+    if (
+        data.dataset.unit.is_part_of_conversation
+        and comparison.clusters < least
+        and decision.verdict != Verdict.TOO_LITTLE_DATA
+    ):
         why = f"A verdict on turns needs {least} {data.dataset.clusters[1]}, and has {comparison.clusters}"
         decision = Decision(Verdict.TOO_LITTLE_DATA, f"{why}; get more of them rated.")
     return JudgeVerdict(

@@ -15,10 +15,9 @@ from eqbench.reports.audit.names import Names, raters_of
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.audit.scales import dimension_for
 from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
-from eqbench.reports.datasets.dataset import Column, Dataset, with_conversations
-from eqbench.studies.loading.staging import ONLY_JUDGES_REPEAT
+from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.studies.readers.ratings import OTHER_PURPOSES, OWN
-from eqbench.studies.readers.values import is_failure, parse_number, parse_repeat, parse_score
+from eqbench.studies.readers.values import ONLY_JUDGES_REPEAT, is_failure, parse_number, parse_repeat, parse_score
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.text import folded, identifier, parse_flag, quoted
 
@@ -37,7 +36,6 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     rater_infos = raters_of(raters, cells, reading)
     by_judge = np.array([rater.kind == "judge" for rater in rater_infos], dtype=bool)[raters.of_row]
     repeat = _repeats(cells.get("repeat"), by_judge)
-    is_on_pairs = bool(reading.rubric and reading.rubric.is_on_pairs)
     swapped = np.zeros(len(repeat), dtype=bool)
     if orders := cells.get("sides_swapped"):
         swapped = orders.mapped(orders.parsed(partial(parse_flag, what="sides_swapped")), np.bool_)
@@ -70,8 +68,6 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         raise Refusal(f"{path}: the file holds no scores.")
 
     item_infos, undescribed = items_of(items, cells, reading)
-    if reading.rubric and reading.rubric.has_turns:
-        item_infos = with_conversations(item_infos)
     left_out = {
         "Cells with no score": blank,
         "Scores that the file gives twice": repeated,
@@ -86,7 +82,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         columns,
         left_out,
         item_texts,
-        is_on_pairs,
+        reading.unit,
         is_inferred,
         has_swapped_sides,
     )

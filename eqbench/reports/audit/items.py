@@ -11,12 +11,12 @@ from eqbench.reports.audit.layouts import ITEM_FACTS
 from eqbench.reports.audit.names import Names
 from eqbench.reports.audit.options import Reading
 from eqbench.reports.datasets.dataset import ItemInfo, ItemText
-from eqbench.reports.datasets.lengths import shown_words, words_by_turn
 from eqbench.studies import readers
-from eqbench.studies.loading.facts import DETAIL, Claims, item_facts, joined
+from eqbench.studies.loading.facts import DETAIL, Facts, item_facts, joined
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, ScoreRecord
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import folded, identifier, parse_flag, storable
+from eqbench.studies.transcripts.messages import words_by_turn
 from eqbench.studies.units.keys import conversation_and_turn
 
 
@@ -43,12 +43,12 @@ def _index_of(items: Names) -> dict[str, int]:
 
 def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[list[ItemInfo], int]:
     """Returns what is known of each item, and how many of them no file of details mentions."""
-    claims: dict[int, Claims] = {}
+    known: dict[int, Facts] = {}
     index_of, described = _index_of(items), set()
     # A conversation's details hold for each of its turns.
     indices: dict[str, list[int]] = {}
     for name, index in index_of.items():
-        for key in {name, conversation_and_turn(name)[0] if reading.rubric and reading.rubric.has_turns else name}:
+        for key in {name, reading.unit.conversation_of(name)}:
             indices.setdefault(key, []).append(index)
     words: dict[str, list[int]] = {}
     # The transcripts and the turn of each item that is not one whole transcript.
@@ -64,7 +64,7 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
             elif isinstance(record, PairRecord) and record.a.transcript:
                 shown[item] = [record.a.transcript, record.b.transcript], record.turn
             wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated", "model_b")}
-            claims.setdefault(item, Claims(f"item {record.key}", record.place)).add_given(wanted, record.place)
+            known.setdefault(item, Facts(f"item {record.key}", record.place)).add_given(wanted, record.place)
             described.add(item)
     if reading.item_files and not described:
         raise Refusal(f"--items: {reading.item_files[0]} has none of the rated items, such as {items.names[0]}.")
@@ -72,7 +72,7 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
         parse = partial(parse_flag if role == "item_simulated" else identifier, what=f"the {role}")
         for item, fact, place in items.facts(cells[role], parse):
             try:
-                claims.setdefault(item, Claims(f"item {items.names[item]}", place)).add(role, fact, place)
+                known.setdefault(item, Facts(f"item {items.names[item]}", place)).add(role, fact, place)
             except Refusal as refusal:
                 raise Refusal(
                     f"{refusal} If the column is not about the item, pass "
@@ -80,14 +80,14 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
                 ) from refusal
 
     def info(item: int, key: str) -> ItemInfo:
-        if item not in claims:
+        if item not in known:
             return ItemInfo(key)
-        facts = {name: value for name, (value, _) in claims[item].values.items()}
+        facts = {name: value for name, (value, _) in known[item].values.items()}
         model, scenario, language, category = (str(facts.get(name, "")) for name in ITEM_FACTS[:4])
         simulated = "simulated" in facts or "item_simulated" in facts
         length = parse_number(facts.get("reply_words", ""))
-        if length is None and item in shown:
-            length = shown_words([words.get(side, []) for side in shown[item][0]], shown[item][1])
+        if length is None and item in shown and all(sides := [words.get(side, []) for side in shown[item][0]]):
+            length = reading.unit.length(sides, shown[item][1])
         return ItemInfo(key, model, scenario, language, category, length, simulated, str(facts.get("model_b", "")))
 
     undescribed = len(items.names) - len(described) if reading.item_files else 0

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from eqbench.studies.rubrics.dimension import Scale
 from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.studies.units import UNITS
+from eqbench.studies.units.base import Unit
 
 ROLES = ("item", "rater", "kind", "dimension", "value", "group", "repeat", "comment")
 
@@ -26,3 +28,7 @@ class Reading:
     choices: Sequence[str] = ()
     dimensions: Sequence[str] = ()
     item_files: Sequence[Path] = ()
+
+    @property
+    def unit(self) -> Unit:
+        return self.rubric.unit_type if self.rubric else UNITS["transcript"]

@@ -15,9 +15,10 @@ from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.scores import UNKNOWN
 from eqbench.reports.datasets.coding import intensity_keys
+from eqbench.reports.datasets.scoring import PairScoring, Scoring
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.transcripts.messages import Message
-from eqbench.studies.units.keys import conversation_and_turn
+from eqbench.studies.units.base import Unit
 
 
 class ItemInfo(NamedTuple):
@@ -30,8 +31,6 @@ class ItemInfo(NamedTuple):
     simulated: bool = False
     # On a pair, `model` is side A's, and `reply_words` how many more it has than side B.
     model_b: str = ""
-    # In a study of turns, the id of the conversation that the item is from.
-    conversation: str = ""
 
 
 class RaterInfo(NamedTuple):
@@ -100,7 +99,7 @@ class Dataset:
     columns: dict[str, Column]
     left_out: dict[str, int]
     texts: Callable[[Collection[str]], dict[str, ItemText]]
-    is_on_pairs: bool = False
+    unit: Unit
     # Whether the scales and choices were taken from the answers, the judges' included.
     answers_are_inferred: bool = False
     # Whether a file says that sides were swapped, which it may do without a rubric on pairs.
@@ -126,17 +125,22 @@ class Dataset:
         facets = ("scenario", "language", "category")
         return sides | {facet: _numbered([getattr(item, facet) for item in self.items]) for facet in facets}
 
+    @property
+    def scoring(self) -> Scoring:
+        return PairScoring() if self.unit.is_comparison else Scoring()
+
     @cached_property
-    def has_turns(self) -> bool:
-        return any(item.conversation for item in self.items)
+    def is_part(self) -> Mask:
+        """Marks the items that are a part of a conversation, such as a turn."""
+        return np.array([self.unit.conversation_of(item.key) != item.key for item in self.items], dtype=bool)
 
     @cached_property
     def clusters(self) -> tuple[Ints, str]:
         """Returns the clusters that intervals resample, and their name. A conversation's turns always stay together."""
         scenario = self.labels["scenario"][0]
-        if not self.has_turns:
+        if not self.unit.is_part_of_conversation:
             return scenario, "scenarios"
-        conversation = _numbered([item.conversation for item in self.items])[0]
+        conversation = _numbered([self.unit.conversation_of(item.key) for item in self.items])[0]
         rated = np.concatenate([column.item[self.is_human[column.rater]] for column in self.columns.values()])
         if len(set(scenario[rated].tolist()) - {UNKNOWN}) < MIN_SCENARIOS:
             return conversation, "conversations"
@@ -165,7 +169,7 @@ class Dataset:
             model=model,
             nominal=nominal,
         )
-        return replace(scores, is_clustered=self.has_turns, are_sets=are_sets)
+        return replace(scores, is_clustered=self.unit.is_part_of_conversation, are_sets=are_sets)
 
     @property
     def is_simulated(self) -> bool:
@@ -174,11 +178,11 @@ class Dataset:
     def digest(self) -> str:
         """Hashes the ratings, alike whatever their order or the kind of file."""
         names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in self.raters]]
-        names += [[item.model_b for item in self.items]] if self.is_on_pairs else []
+        names += [[item.model_b for item in self.items]] if self.unit.is_comparison else []
         digest = hashlib.sha256(json.dumps(names).encode())
 
         def add(column: Column, *values: Floats | Mask) -> None:
-            repeat = column.reading if self.is_on_pairs or self.has_swapped_sides else column.repeat
+            repeat = column.reading if self.unit.is_comparison or self.has_swapped_sides else column.repeat
             digest.update(np.stack([column.item, column.rater, repeat, *values]).astype("<f8").tobytes())
 
         for dimension in sorted(self.dimensions, key=lambda dimension: dimension.key):
@@ -194,10 +198,6 @@ class Dataset:
             digest.update(json.dumps([dimension.key, sorted(dimension.choices)]).encode())
             add(column, value, column.failed)
         return digest.hexdigest()
-
-
-def with_conversations(items: Iterable[ItemInfo]) -> list[ItemInfo]:
-    return [item._replace(conversation=conversation_and_turn(item.key)[0]) for item in items]
 
 
 def _numbered(names: list[str]) -> tuple[Ints, list[str]]:

@@ -4,7 +4,6 @@ from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from django.db.models import Count, QuerySet
@@ -12,12 +11,12 @@ from django.db.models.functions import Coalesce
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
-from eqbench.reports.datasets.dataset import Column, Dataset, ItemInfo, ItemText, RaterInfo, with_conversations
-from eqbench.reports.datasets.lengths import shown_words, words_by_turn
+from eqbench.reports.datasets.dataset import Column, Dataset, ItemInfo, ItemText, RaterInfo
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.explanations import SWAPPED, as_text
 from eqbench.studies.ratings.raters import shown_name
-from eqbench.studies.transcripts.messages import up_to
+from eqbench.studies.transcripts.messages import words_by_turn
+from eqbench.studies.units.base import Unit
 
 _LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing": "flagged as distressing"}
 
@@ -25,7 +24,7 @@ _LEFT_OUT = {"skipped": "skipped", "broken": "flagged as broken", "distressing":
 def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = False, named: bool = False) -> Dataset:
     """Reads a report's ratings: those of the items set aside for tuning, or of all the others."""
     ratings = Rating.objects.for_reliability().counted(with_excluded=with_excluded).filter(item__for_tuning=for_tuning)
-    if study.rubric.has_right_answers:
+    if not study.design.has_judges:
         # Its models are tested, and are not judges.
         ratings = ratings.filter(rater__kind=Rater.Kind.HUMAN)
     items = study.items.regular().filter(for_tuning=for_tuning)
@@ -35,7 +34,7 @@ def dataset_of(study: Study, *, for_tuning: bool = False, with_excluded: bool = 
 def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Item], *, named: bool = False) -> Dataset:
     """People go by their pseudonyms, unless it is `named`."""
     dimensions = {dimension.key: dimension for dimension in study.rubric.stored_dimensions}
-    is_on_pairs, asked = study.rubric.is_on_pairs, [dimension.key for dimension in study.rubric.dimensions]
+    asked = [dimension.key for dimension in study.rubric.dimensions]
     # Each answer takes six numbers, as in a Column, but with the item's and the rater's ids.
     of_tags = (key for dimension in dimensions.values() for key in intensity_keys(dimension).values())
     answers = {key: array("d") for key in (*dimensions, *of_tags)}
@@ -53,15 +52,7 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
     tables = {key: np.array(numbers).reshape(-1, 6) for key, numbers in answers.items()}
 
     # Read after the ratings, so that whatever those refer to is there.
-    facts = (f"transcript__{name}" for name in ("model", "scenario", "language"))
-    words = Coalesce("turn_words", "transcript__reply_words")
-    more = ("transcript__details", words, "transcript__simulated")
-    side_b = ("transcript_b__model", "transcript_b__reply_words", "transcript_b__simulated") if is_on_pairs else ()
-    items = sorted(of_items.values_list("key", *facts, *more, *side_b, "pk"))
-    infos = list(map(_item_info, items))
-    if is_on_pairs:
-        cut = _lengths_of_cut_pairs(of_items)
-        infos = [info._replace(reply_words=cut.get(info.key, info.reply_words)) for info in infos]
+    items = _item_infos(study.unit, of_items)
     answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
     everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
@@ -79,33 +70,37 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
         columns[key] = Column(*who, repeat.astype(np.int64), swapped > 0, value, failed > 0).in_order()
     return Dataset(
         dimensions=study.rubric.dimensions,
-        items=with_conversations(infos) if study.rubric.has_turns else infos,
+        items=[info for info, _ in items],
         raters=[RaterInfo(*row[:-1]) for row in raters],
         columns=columns,
         left_out={},
         texts=partial(_texts, study, named),
-        is_on_pairs=is_on_pairs,
+        unit=study.unit,
     )
 
 
-def _item_info(row: Sequence[Any]) -> ItemInfo:
-    key, model, scenario, language, details, words, simulated, *side_b, _ = row
-    info = ItemInfo(key, model, scenario, language, details.get("category", ""), words, simulated)
-    if not side_b:
-        return info
-    model_b, words_b, simulated_b = side_b
-    more_words = None if words is None or words_b is None else words - words_b
-    return info._replace(model_b=model_b or "", reply_words=more_words, simulated=bool(simulated or simulated_b))
-
-
-def _lengths_of_cut_pairs(pairs: QuerySet[Item]) -> dict[str, int | None]:
-    """Measures the pairs that end at a turn, since a transcript's stored length covers all of its turns."""
-    rows = pairs.exclude(turn=None).values_list(
-        "key", "turn", "transcript__text__messages", "transcript_b__text__messages"
-    )
-    return {
-        key: shown_words([words_by_turn(text or []) for text in texts], turn) for key, turn, *texts in rows.iterator()
+def _item_infos(unit: Unit, items: QuerySet[Item]) -> list[tuple[ItemInfo, int]]:
+    """Returns each item with its id, in the order of their keys."""
+    # A transcript's stored length covers all of its turns, so an item that ends earlier is measured from its text.
+    cut = items.exclude(turn=None).filter(turn_words=None, has_text=True)
+    cut_lengths = {
+        pk: unit.length(list(map(words_by_turn, texts)), turn)
+        for pk, turn, *texts in cut.values_list("pk", "turn", *_texts_of(unit.sides)).iterator()
     }
+    facts = (f"transcript__{name}" for name in ("model", "scenario", "language", "details", "simulated"))
+    words = Coalesce("turn_words", "transcript__reply_words"), "transcript_b__reply_words"
+    rows = items.values_list("pk", "key", *facts, "transcript_b__simulated", "transcript_b__model", *words)
+    infos = []
+    for pk, key, model, scenario, language, details, simulated, simulated_b, model_b, *lengths in rows:
+        sides = lengths[: len(unit.sides)]
+        length = cut_lengths.get(pk, None if None in sides else unit.length([[side] for side in sides], None))
+        category, simulated = details.get("category", ""), bool(simulated or simulated_b)
+        infos.append((ItemInfo(key, model, scenario, language, category, length, simulated, model_b or ""), pk))
+    return sorted(infos)
+
+
+def _texts_of(sides: Sequence[str]) -> list[str]:
+    return [f"{side}__text__messages" for side in sides]
 
 
 def _left_out(study: Study) -> dict[str, int]:
@@ -124,10 +119,9 @@ def _left_out(study: Study) -> dict[str, int]:
 
 
 def _texts(study: Study, named: bool, keys: Collection[str]) -> dict[str, ItemText]:
-    sides = study.items.filter(key__in=keys).values_list(
-        "key", "turn", "transcript__text__messages", "transcript_b__text__messages"
-    )
-    texts = {key: ItemText(up_to(a or [], turn), {}, up_to(b or [], turn)) for key, turn, a, b in sides}
+    sides = study.items.filter(key__in=keys).values_list("key", "turn", *_texts_of(["transcript", "transcript_b"]))
+    shown = study.unit.shown
+    texts = {key: ItemText(shown(a or [], turn), {}, shown(b or [], turn)) for key, turn, a, b in sides}
     ratings = Rating.objects.current().filter(item__study=study, item__key__in=keys).order_by("repeat")
     rows = ratings.counted().values_list(
         "item__key", shown_name("rater__", named=named), "comment", "explanations", "sides_swapped", "rubric_hash"

@@ -44,16 +44,16 @@ _METHODS = {
 
 
 def document(report: Report, accuracy: Accuracy, *, brief: bool = False) -> Iterator[Block]:
-    is_a_test, settings = accuracy.kind != "first_person", report.settings
+    has_key, settings = accuracy.kind != "first_person", report.settings
     yield Heading(f"Accuracy report: {report.study}", is_title=True)
     yield from _notices(report, accuracy)
-    yield Heading("Scores on the test" if is_a_test else "Who knows what the participants felt?")
+    yield Heading("Scores on the test" if has_key else "Who knows what the participants felt?")
     if not accuracy.baseline:
-        yield "There is no question with a key yet." if is_a_test else "No participant has shared a conversation yet."
+        yield "There is no question with a key yet." if has_key else "No participant has shared a conversation yet."
         return
     yield _scores(accuracy, accuracy.baseline)
     yield from _parts(accuracy, accuracy.baseline, brief)
-    yield from _doubts(accuracy) if is_a_test else _answers(report, accuracy, brief)
+    yield from _doubts(accuracy) if has_key else _answers(report, accuracy, brief)
     yield Heading("Methods")
     yield (
         f"{_METHODS[accuracy.kind].format(constant=accuracy.constant)} They are {settings.confidence:.0%} BCa "

@@ -6,6 +6,7 @@ from eqbench.reports.analysis.dimension import DimensionResult
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats.prose import exclusions
 from eqbench.reports.formats.wording import counted, judge_label, listed
+from eqbench.studies.units import UNITS
 
 _RULE = (
     "Agreement among people is Krippendorff's alpha (interval on scales, nominal on choices). A judge's agreement "
@@ -55,7 +56,7 @@ def _plan(report: Report) -> Iterator[str]:
 
 
 def _inference(report: Report, rated: list[DimensionResult]) -> Iterator[str]:
-    if report.unit == "pair":
+    if UNITS[report.unit].is_comparison:
         yield "A positive score favours side A. The verdicts' figures take each pair both ways round, as one item."
     if rated:
         yield f"Resamples draw whole {listed(sorted({result.humans.resampled for result in rated}))}."
@@ -65,7 +66,7 @@ def _inference(report: Report, rated: list[DimensionResult]) -> Iterator[str]:
     else:
         yield "The raters are treated as fixed."
     yield "Other intervals are analytic, and assume independent items and fixed raters."
-    if any(result.unit == "turn" for result in rated):
+    if any(UNITS[result.unit].is_part_of_conversation for result in rated):
         yield "Turns are not independent, so on them those intervals are left out, and the alt-test passes too easily."
     if any(result.tags for result in rated):
         yield (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -49,22 +50,30 @@ class Prober:
 
     def probes(self, judge: str, families: Mapping[str, Sequence[str]]) -> JudgeProbes:
         dataset, column = self.data.dataset, self.data.judges[judge]
-        (first, names), second, words = dataset.labels["model"], dataset.labels["model_b"][0], dataset.reply_words
+        names = dataset.labels["model"][1]
         family = family_of(judge, names, families)
-        in_family = [1.0 * np.isin(side, [names.index(model) for model in family]) for side in (first, second)]
-        if dataset.is_on_pairs:
-            longer, related = np.sign(words), in_family[0] - in_family[1]
-        else:
-            # A turn is compared with other turns, and a whole conversation with other whole ones.
-            longer, is_whole = words.copy(), np.array([item.conversation in ("", item.key) for item in dataset.items])
-            for alike in filter(np.any, (is_whole & ~np.isnan(words), ~is_whole & ~np.isnan(words))):
-                longer[alike] = np.sign(words[alike] - np.median(words[alike]))
-            related = np.where(first >= 0, 2 * in_family[0] - 1, 0)
-        probes = JudgeProbes(
-            self._trait(column, longer, "the replies' lengths are unknown or alike"),
+        related = self._related([names.index(model) for model in family])
+        return JudgeProbes(
+            self._trait(column, self._longer(), "the replies' lengths are unknown or alike"),
             replace(self._trait(column, related, "no model is of its family, or all are"), models=family),
         )
-        return self._with_order(probes, column) if dataset.is_on_pairs else probes
+
+    def _longer(self) -> Floats:
+        """Compares a turn with other turns, and a whole conversation with other whole ones."""
+        words, is_part = self.data.dataset.reply_words.copy(), self.data.dataset.is_part
+        for alike in filter(np.any, (is_part & ~np.isnan(words), ~is_part & ~np.isnan(words))):
+            words[alike] = np.sign(words[alike] - np.median(words[alike]))
+        return words
+
+    def _related(self, family: list[int]) -> Floats:
+        model = self.data.dataset.labels["model"][0]
+        return np.where(model >= 0, 2.0 * np.isin(model, family) - 1, 0)
+
+    def _values(self, column: Column, *, by_vote: bool) -> Floats:
+        return self.data.means(column)[0]
+
+    def _means(self, values: Floats, side: Floats) -> Means:
+        return [(1, values, side == 1), (-1, values, side == -1)]
 
     def _figure(self, means: Means, reason: str) -> Figure:
         parts = [(factor, values, chosen & ~np.isnan(values)) for factor, values, chosen in means]
@@ -77,28 +86,36 @@ class Prober:
         fewest = min((chosen for *_, chosen in parts), key=np.count_nonzero)
         return self.resamples.figure(float(value), np.sum(resampled, axis=0), fewest)
 
-    def _values(self, column: Column, *, by_vote: bool) -> Floats:
-        """Returns a value for each item. A judge's readings are combined first, and each person's vote stands alone."""
-        if not self.data.dataset.is_on_pairs:
-            return self.data.means(column)[0]
-        if by_vote:
-            return self.data.means(replace(column, value=_win(column.value)))[0]
-        return _win(self.data.means(column)[0])
-
     def _trait(self, column: Column, side: Floats, reason: str) -> Probe:
         """`side` is 1 where side A, or the item, has the trait, and -1 where side B has it, or the item lacks it."""
-
-        def means(values: Floats) -> Means:
-            if self.data.dataset.is_on_pairs:
-                return [(1, np.where(side > 0, values, 1 - values), np.abs(side) == 1)]
-            return [(1, values, side == 1), (-1, values, side == -1)]
-
+        means = partial(self._means, side=side)
         judge, people = self._values(column, by_vote=False), self._values(self.data.people, by_vote=True)
         both = ~np.isnan(judge + people)
         excess = [(factor, values, chosen & both) for factor, values, chosen in _minus(means(judge), means(people))]
         figure = self._figure(means(judge), reason)
         no_control = reason if figure.value is None else "people rated none of these items"
         return Probe(figure, self._figure(means(people), no_control), self._figure(excess, no_control))
+
+
+class PairProber(Prober):
+    def _longer(self) -> Floats:
+        return np.sign(self.data.dataset.reply_words)
+
+    def _related(self, family: list[int]) -> Floats:
+        a, b = (1.0 * np.isin(self.data.dataset.labels[side][0], family) for side in ("model", "model_b"))
+        return a - b
+
+    def _values(self, column: Column, *, by_vote: bool) -> Floats:
+        """Returns A's win on each pair. A judge's readings are combined first, and each person's vote stands alone."""
+        if by_vote:
+            return self.data.means(replace(column, value=_win(column.value)))[0]
+        return _win(self.data.means(column)[0])
+
+    def _means(self, values: Floats, side: Floats) -> Means:
+        return [(1, np.where(side > 0, values, 1 - values), np.abs(side) == 1)]
+
+    def probes(self, judge: str, families: Mapping[str, Sequence[str]]) -> JudgeProbes:
+        return self._with_order(super().probes(judge, families), self.data.judges[judge])
 
     def _with_order(self, probes: JudgeProbes, column: Column) -> JudgeProbes:
         def by_order(answers: Column, *, by_vote: bool) -> list[Floats]:

@@ -6,9 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from eqbench.agreement import Figure
-from eqbench.agreement.arrays import Floats, Mask
-from eqbench.agreement.bradley_terry import Matchups
-from eqbench.agreement.standings import Evidence, Resamples, Standings, compare_rankings, elo_standings, mean_standings
+from eqbench.agreement.arrays import Floats
+from eqbench.agreement.standings import Evidence, Resamples, Standings, compare_rankings
 from eqbench.reports.leaderboard.scores import RankingData
 from eqbench.reports.results import AsFigure, JsonFigure, Omitted, Result
 
@@ -104,11 +103,7 @@ class Ranker:
     def _standings(self, evidence: Evidence) -> Standings:
         dataset = self.data.dataset
         (first, models), second = dataset.labels["model"], dataset.labels["model_b"][0]
-        if not dataset.is_on_pairs:
-            return mean_standings(evidence, first, len(models), self.resamples)
-        usable: Mask = (first >= 0) & (second >= 0) & (first != second)
-        matchups = Matchups(first[usable], second[usable], len(models))
-        return elo_standings(evidence.where(usable), matchups, self.resamples.where(usable))
+        return dataset.scoring.rank(evidence, first, second, len(models), self.resamples)
 
     def _with_judge(self, evidence: Evidence, humans: Standings, scores: Floats) -> JudgeRanking:
         alone, corrected = self._standings(Evidence.single(scores)), self._standings(replace(evidence, judge=scores))

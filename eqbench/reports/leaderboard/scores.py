@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
-from eqbench.reports.datasets.coding import shares_for_a
 from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.studies.rubrics.dimension import OVERALL, Dimension
 
@@ -55,19 +54,19 @@ class RankingData:
 
 def column_of(dataset: Dataset, dimension: Dimension) -> Column:
     column = dataset.columns[dimension.key]
-    column = replace(column, value=shares_for_a(column.value, dimension)) if dataset.is_on_pairs else column
+    column = replace(column, value=dataset.scoring.values(column.value, dimension))
     return column.where(~np.isnan(column.value))
 
 
 def counted_dimensions(dataset: Dataset) -> list[Dimension]:
     """Returns the dimensions in the overall score, which need an order and a better end."""
-    ordered = (dimension for dimension in dataset.dimensions if dataset.is_on_pairs or dimension.scale)
+    ordered = filter(dataset.scoring.has_order, dataset.dimensions)
     return [dimension for dimension in ordered if dimension.direction != "neither"]
 
 
 def overall_range(dataset: Dataset) -> tuple[int, int]:
-    ranges = {(scale.min, scale.max) for dimension in counted_dimensions(dataset) if (scale := dimension.scale)}
-    return (0, 1) if dataset.is_on_pairs else ranges.pop() if len(ranges) == 1 else (0, 100)
+    ranges = set(map(dataset.scoring.bounds, counted_dimensions(dataset)))
+    return ranges.pop() if len(ranges) == 1 else (0, 100)
 
 
 def overall_column(dataset: Dataset) -> Column | None:
@@ -76,10 +75,8 @@ def overall_column(dataset: Dataset) -> Column | None:
         return None
     (lowest, highest), parts = overall_range(dataset), []
     for dimension in [*dimensions, OVERALL] if OVERALL.key in dataset.columns else dimensions:
-        column, scale = column_of(dataset, dimension), dimension.scale
-        share = (
-            column.value if dataset.is_on_pairs or not scale else (column.value - scale.min) / (scale.max - scale.min)
-        )
+        column, (low, high) = column_of(dataset, dimension), dataset.scoring.bounds(dimension)
+        share = (column.value - low) / (high - low)
         share = 1 - share if dimension.direction == "higher_is_worse" else share
         parts.append(replace(column, value=lowest + (highest - lowest) * share))
     answers = Column.joined(parts)

@@ -15,7 +15,7 @@ from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.wording import counted, listed
-from eqbench.reports.leaderboard.probes import JudgeProbes, Prober
+from eqbench.reports.leaderboard.probes import JudgeProbes, PairProber, Prober
 from eqbench.reports.leaderboard.rankings import OverallRanking, Ranker, Ranking
 from eqbench.reports.leaderboard.scores import (
     RankingData,
@@ -48,7 +48,7 @@ class Leaderboard(Result):
 
 def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = None) -> Leaderboard:
     """`families` gives the models of a judge's own family, where its name does not."""
-    if study.rubric.has_right_answers:
+    if not study.design.has_judges:
         raise Refusal(f'No judge ranks the models here. "eqbench report {study.name}" scores their answers.')
     dataset = dataset_of(study)
     models, sample, resamples = dataset.labels["model"][1], _sample(study, dataset), _resamples(dataset)
@@ -57,7 +57,7 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
             raise Refusal(f"--family: the study has no judge or model named {unknown[0]}.")
     dimensions, overall, probes = {}, None, {}
     for dimension in dataset.dimensions:
-        if models and (dataset.is_on_pairs or dimension.scale):
+        if models and dataset.scoring.has_order(dimension):
             data = RankingData(dataset, sample, column_of(dataset, dimension))
             dimensions[dimension.key] = Ranker(data, resamples, dimension.direction).ranking(dimension.label)
         else:
@@ -68,16 +68,17 @@ def leaderboard(study: Study, families: Mapping[str, Sequence[str]] | None = Non
         overall = OverallRanking(
             **vars(Ranker(data, resamples, "higher_is_better").ranking("Overall")),
             of=[dimension.key for dimension in counted_dimensions(dataset)],
-            range=None if dataset.is_on_pairs else list(overall_range(dataset)),
+            range=None if dataset.unit.is_comparison else list(overall_range(dataset)),
         )
-        prober = Prober(data, Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.has_turns))
+        of_all_items = Resamples.of(dataset.clusters[0], RESAMPLING, always=dataset.unit.is_part_of_conversation)
+        prober = (PairProber if dataset.unit.is_comparison else Prober)(data, of_all_items)
         probes = {name: prober.probes(name, families or {}) for name in data.judges}
     resampled, notes = dataset.resampled(resamples.clusters.unit), list(_notes(study, dataset, sample))
     if 0 < (count := len(dataset.labels["scenario"][1])) < MIN_SCENARIOS:
         notes.append(f"With only {counted(count, 'scenario')}, intervals may be too narrow. They resample {resampled}.")
     return Leaderboard(
         study=study.name,
-        unit="elo" if dataset.is_on_pairs else "mean",
+        unit="elo" if dataset.unit.is_comparison else "mean",
         models=models,
         overall=overall,
         dimensions=dimensions,
@@ -96,7 +97,7 @@ def _resamples(dataset: Dataset) -> Resamples:
     used = dataset.labels["model"][0] >= 0
     for column in dataset.columns.values():
         used[column.item[dataset.is_human[column.rater]]] = True
-    resamples = Resamples.of(dataset.clusters[0][used], RESAMPLING, always=dataset.has_turns)
+    resamples = Resamples.of(dataset.clusters[0][used], RESAMPLING, always=dataset.unit.is_part_of_conversation)
     group, cluster = np.zeros((2, len(used)), dtype=np.int64)
     group[used], cluster[used] = resamples.group, resamples.clusters.of_item
     return replace(resamples, group=group, clusters=replace(resamples.clusters, of_item=cluster))
@@ -114,9 +115,8 @@ def _notes(study: Study, dataset: Dataset, sample: Sample) -> Iterator[str]:
     for column in dataset.columns.values():
         by_people = dataset.is_human[column.rater]
         rated[column.item[by_people]] = judged[column.item[~by_people & ~column.failed]] = True
-    if unnamed := int(((first < 0) | (dataset.is_on_pairs & ((second < 0) | (first == second)))).sum()):
-        needed = "two models" if dataset.is_on_pairs else "a model"
-        yield f"Left out, for not naming {needed}: {counted(unnamed, 'item')}."
+    if unnamed := int((~dataset.scoring.can_rank(first, second)).sum()):
+        yield f"Left out, for not naming {dataset.scoring.models_needed}: {counted(unnamed, 'item')}."
     if tuning := study.items.regular().filter(for_tuning=True).count():
         yield f"Left out, as set aside for tuning prompts: {counted(tuning, 'item')}."
     if outside := int((rated & ~sample.drawn).sum()):

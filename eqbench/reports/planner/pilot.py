@@ -1,11 +1,12 @@
 """What a plan needs to know of a pilot study. It holds for any pay, power and difference, and so can be cached."""
 
+from functools import partial
+
 import numpy as np
 
 from eqbench.agreement import Comparison, Thresholds
 from eqbench.agreement.arrays import Floats, Ints, compact
 from eqbench.reports.analysis.data import DimensionData
-from eqbench.reports.datasets.coding import shares_for_a
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.results import Result
 from eqbench.studies.plan.analysis import Analysis
@@ -20,7 +21,7 @@ class ScoreVariance(Result):
     variance: float
     explained_by_a_judge: float
     usual_difference: float
-    is_on_pairs: bool
+    is_of_pairs: bool
 
 
 class PilotDimension(Result):
@@ -51,17 +52,14 @@ def pilot_of(dataset: Dataset, analysis: Analysis, **defaults: float) -> Pilot:
 
 def _variance(data: DimensionData) -> ScoreVariance | str:
     dataset, people, scale = data.dataset, data.people, data.dimension.scale
-    if not (scale or dataset.is_on_pairs):
+    if not dataset.scoring.has_order(data.dimension):
         return "choices have no order"
     rated = people.counts > 0
     if rated.sum() < LEAST_PILOT_ITEMS:
         return f"a pilot needs {LEAST_PILOT_ITEMS} rated items"
-
-    def numbers(values: Floats) -> Floats:
-        return shares_for_a(values, data.dimension) if dataset.is_on_pairs else values
-
+    numbers, is_pair = partial(dataset.scoring.values, dimension=data.dimension), dataset.unit.is_comparison
     means = (people.sum_by_item(numbers(people.value)) / np.maximum(1, people.counts))[rated]
-    groupings = [] if dataset.is_on_pairs else [people.model[rated], people.scenario[rated]]
+    groupings = [] if is_pair else [people.model[rated], people.scenario[rated]]
     residuals, freedom = _residuals(means, groupings)
     if not (variance := float(residuals @ residuals / freedom)) > 1e-12:
         return "people's scores do not vary"
@@ -70,8 +68,8 @@ def _variance(data: DimensionData) -> ScoreVariance | str:
         scores = numbers(judge.scores)[rated]
         if not np.isnan(scores).any() and (judged := _residuals(scores, groupings)[0]).std() > 1e-9:
             explained = max(explained, max(0, float(np.corrcoef(judged, residuals)[0, 1])) ** 2)
-    usual = USUAL_ELO_DIFFERENCE if dataset.is_on_pairs or not scale else (scale.max - scale.min) / 10
-    return ScoreVariance(variance * (1 if dataset.is_on_pairs else 2), explained, float(usual), dataset.is_on_pairs)
+    usual = USUAL_ELO_DIFFERENCE if is_pair or not scale else (scale.max - scale.min) / 10
+    return ScoreVariance(variance * (1 if is_pair else 2), explained, float(usual), is_pair)
 
 
 def _residuals(values: Floats, groupings: list[Ints]) -> tuple[Floats, int]:

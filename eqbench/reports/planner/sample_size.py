@@ -106,11 +106,11 @@ def _ranking(scores: ScoreVariance | str, settings: PlanSettings) -> RankingEffo
     if isinstance(scores, str):
         return NoRanking(scores)
     difference, explained = settings.difference or scores.usual_difference, scores.explained_by_a_judge
-    size = special.expit(difference / ELO_A_LOGIT) - 0.5 if scores.is_on_pairs else difference
+    size = special.expit(difference / ELO_A_LOGIT) - 0.5 if scores.is_of_pairs else difference
 
     def effort(share_left: float) -> Effort:
         units = max(FEW_RATED_ITEMS, units_for_a_difference(size, scores.variance * share_left, settings.power))
-        return _effort(units * (1 if scores.is_on_pairs else 2), settings)
+        return _effort(units * (1 if scores.is_of_pairs else 2), settings)
 
     return RankingEffort(difference, effort(1), effort(1 - explained) if explained else None)
 

@@ -67,7 +67,7 @@ def profiles(config: Config, studies: QuerySet[Study], *, waiting: bool = True) 
 def _study_scores(source: Source, study: Study, waiting: bool) -> tuple[dict[str, StudyScore], bool]:
     """Returns each model's score in a study, and whether those are out of date."""
     main = Available(PSEUDONYMOUS.current(study)) if waiting else PSEUDONYMOUS.available(study)
-    if study.rubric.has_right_answers:
+    if not study.design.has_judges:
         accuracy = main.report and main.report.accuracy
         return against_right_answers(source, accuracy) if accuracy else {}, main.pending
     ranked = Available(LEADERBOARD.current(study)) if waiting else LEADERBOARD.available(study)

@@ -62,7 +62,7 @@ def as_rated(source: Source, report: Report, leaderboard: Leaderboard) -> dict[s
     dimensions = [
         report.dimensions[key] for key in ([source.dimension] if source.dimension else leaderboard.overall.of)
     ]
-    scale = dimensions[0].scale if source.dimension and report.unit != "pair" else None
+    scale = dimensions[0].scale if source.dimension and leaderboard.unit == "mean" else None
     bounds, scores = [scale.min, scale.max] if scale else leaderboard.overall.range, {}
     validated = [
         name

@@ -65,9 +65,6 @@ class Facts:
         )
 
 
-Claims = Facts
-
-
 @dataclass(slots=True)
 class RatingFacts:
     """One rating. It is a failed call if it has no scores. `comments` maps each comment to its first dimension."""

@@ -26,9 +26,13 @@ def replies_in(messages: list[Message]) -> list[int]:
     return [index for index, message in enumerate(messages) if message["role"] == "assistant"]
 
 
+def words_by_turn(messages: list[Message]) -> list[int]:
+    """Counts the words of each of the tested model's replies."""
+    return [len(message["content"].split()) for message in messages if message["role"] == "assistant"]
+
+
 def reply_words(messages: list[Message]) -> int:
-    """Counts the words that the tested model wrote."""
-    return sum(len(message["content"].split()) for message in messages if message["role"] == "assistant")
+    return sum(words_by_turn(messages))
 
 
 def up_to(messages: list[Message], turn: int | None) -> list[Message]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from eqbench.studies.rubrics.dimension import Dimension, Score
-from eqbench.studies.transcripts.messages import Message, reply_words, up_to
+from eqbench.studies.transcripts.messages import Message, up_to
 
 if TYPE_CHECKING:
     from eqbench.studies.rubrics.rubric import Rubric
@@ -71,9 +71,9 @@ class Unit(ABC):
         """Return the part of one side's transcript that raters read."""
         return up_to(messages, turn)
 
-    def words(self, messages: list[Message], turn: int | None) -> int:
-        """Return the length of what is rated on one side."""
-        return reply_words(self.shown(messages, turn))
+    def length(self, sides: Sequence[Sequence[int]], turn: int | None) -> int:
+        """Return the length of what is rated, from the `words_by_turn` of each side. Unseen words never count."""
+        return sum(sides[0][:turn])
 
     def reorder(self, rubric: "Rubric", scores: Mapping[str, Score], *, swapped: bool) -> dict[str, Score]:
         """Turn scores from the order in which the sides were shown into the stored order, or back."""

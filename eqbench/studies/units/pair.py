@@ -1,6 +1,6 @@
 """Two conversations side by side. Scores are stored for the stored sides, whichever way round they were shown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eqbench.studies.rubrics.dimension import OVERALL, Score
@@ -31,6 +31,10 @@ class PairUnit(Unit):
     def make_items(self, rubric: "Rubric", conversation: Conversation) -> list[NewItem]:
         """Make none, because pairs come from a file or from the scheduler."""
         return []
+
+    def length(self, sides: Sequence[Sequence[int]], turn: int | None) -> int:
+        """Return how many more words side A has than side B."""
+        return sum(sides[0][:turn]) - sum(sides[1][:turn])
 
     def reorder(self, rubric: "Rubric", scores: Mapping[str, Score], *, swapped: bool) -> dict[str, Score]:
         return {key: rubric.dimension(key).mirrored(score) if swapped else score for key, score in scores.items()}

@@ -1,12 +1,12 @@
 """Each reply as an item, with one more item for any questions on the whole conversation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from eqbench.errors import Refusal
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.text import MAX_NAME_LENGTH, quoted
-from eqbench.studies.transcripts.messages import Message, replies_in
+from eqbench.studies.transcripts.messages import Message, replies_in, words_by_turn
 from eqbench.studies.units.base import Conversation, NewItem, Unit
 from eqbench.studies.units.keys import MAX_TURN, conversation_and_turn, turn_key
 
@@ -37,8 +37,9 @@ class TurnUnit(Unit):
     def make_items(self, rubric: "Rubric", conversation: Conversation) -> list[NewItem]:
         key, messages, subset = conversation.key, conversation.read_messages(), conversation.subset
         turns = {conversation_and_turn(item)[1] for item in conversation.rated_items}
-        if messages and (last := max(filter(None, turns), default=0)) > (replies := len(replies_in(messages))):
-            raise Refusal(f"turn {last} of {key} is rated, and its last turn is {replies}.")
+        words, last = words_by_turn(messages), max(filter(None, turns), default=0)
+        if messages and last > len(words):
+            raise Refusal(f"turn {last} of {key} is rated, and its last turn is {len(words)}.")
         # Where there are participants, only what they answered is asked of others.
         if messages and not rubric.design_type.has_participants:
             turns |= {turn for turn in (*self.asked_turns(messages), None) if rubric.keys_on(turn, subset)}
@@ -49,7 +50,7 @@ class TurnUnit(Unit):
                 turn_key(key, turn),
                 (asked := rubric.keys_on(turn, subset)) or rubric.keys_on(turn),
                 turn,
-                self.words(messages, turn) if turn and messages else None,
+                self.length([words], turn) if turn and messages else None,
                 is_asked=bool(asked),
             )
             for turn in sorted(turns, key=lambda turn: self.queue_position(0, turn))
@@ -77,5 +78,5 @@ class TurnUnit(Unit):
         start = conversation_position - conversation_position % _POSITIONS_PER_CONVERSATION
         return start + (turn or _POSITIONS_PER_CONVERSATION - 1)
 
-    def words(self, messages: list[Message], turn: int | None) -> int:
-        return super().words([messages[replies_in(messages)[turn - 1]]] if turn else messages, None)
+    def length(self, sides: Sequence[Sequence[int]], turn: int | None) -> int:
+        return sum(sides[0][turn - 1 : turn] if turn else sides[0])

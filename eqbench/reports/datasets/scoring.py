@@ -1,0 +1,99 @@
+"""The statistics that differ between scores of one conversation and scores that compare two."""
+
+from dataclasses import replace
+from functools import partial
+
+from eqbench import agreement
+from eqbench.agreement import Comparison, Difference, Resampling, Scores
+from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.bradley_terry import Matchups
+from eqbench.agreement.pairs import compare_on_pairs, difference_on_pairs
+from eqbench.agreement.standings import Evidence, Resamples, Standings, elo_standings, mean_standings
+from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
+from eqbench.studies.rubrics.dimension import Dimension
+
+
+class Scoring:
+    """Scores of one conversation, which rank models by their means. `model_b` is for pairs, and is ignored."""
+
+    models_needed = "a model"
+
+    def has_order(self, dimension: Dimension) -> bool:
+        return dimension.scale is not None
+
+    def values(self, numbers: Floats, dimension: Dimension) -> Floats:
+        """Turns coded scores into the values that rank models."""
+        return numbers
+
+    def bounds(self, dimension: Dimension) -> tuple[int, int]:
+        """Returns the lowest and the highest of those values."""
+        assert dimension.scale
+        return dimension.scale.min, dimension.scale.max
+
+    def for_judges(self, dimension: Dimension) -> Dimension:
+        """Returns the dimension with every answer that combining a judge's readings can give."""
+        return dimension
+
+    def combined(self, readings: Scores, dimension: Dimension) -> Floats:
+        return readings.as_one_judge
+
+    def compare(
+        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> Comparison:
+        return agreement.compare_judge(people, judge, resampling)
+
+    def lead(
+        self, people: Scores, judges: tuple[Floats, Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> Difference:
+        return agreement.judge_difference(people, *judges, resampling)
+
+    def can_rank(self, model: Ints, model_b: Ints) -> Mask:
+        return model >= 0
+
+    def rank(self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples) -> Standings:
+        return mean_standings(evidence, model, n_models, resamples)
+
+
+class PairScoring(Scoring):
+    """Scores that say which side is ahead. A value is side A's share of the win, and models are ranked by Elo."""
+
+    models_needed = "two models"
+
+    def has_order(self, dimension: Dimension) -> bool:
+        return True
+
+    def values(self, numbers: Floats, dimension: Dimension) -> Floats:
+        return shares_for_a(numbers, dimension)
+
+    def bounds(self, dimension: Dimension) -> tuple[int, int]:
+        return 0, 1
+
+    def for_judges(self, dimension: Dimension) -> Dimension:
+        """Adds a tie where people are offered none, since a judge's two orders can conflict."""
+        choices = dimension.choices
+        return dimension.model_copy(update={"choices": (*choices, "tie")}) if len(choices) == 2 else dimension
+
+    def combined(self, readings: Scores, dimension: Dimension) -> Floats:
+        if not readings.nominal:
+            return readings.as_one_judge
+        return from_shares(replace(readings, value=shares_for_a(readings.value, dimension)).means, dimension)
+
+    def compare(
+        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> Comparison:
+        mirror, share = partial(mirrored, dimension=dimension), partial(shares_for_a, dimension=dimension)
+        return compare_on_pairs(people, judge, model_b, resampling, mirror=mirror, lean=lambda x: share(x) - 0.5)
+
+    def lead(
+        self, people: Scores, judges: tuple[Floats, Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> Difference:
+        return difference_on_pairs(people, *judges, model_b, resampling, mirror=partial(mirrored, dimension=dimension))
+
+    def can_rank(self, model: Ints, model_b: Ints) -> Mask:
+        usable: Mask = (model >= 0) & (model_b >= 0) & (model != model_b)
+        return usable
+
+    def rank(self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples) -> Standings:
+        usable = self.can_rank(model, model_b)
+        matchups = Matchups(model[usable], model_b[usable], n_models)
+        return elo_standings(evidence.where(usable), matchups, resamples.where(usable))

@@ -1,3 +1,0 @@
-from eqbench.studies.readers.values import ONLY_JUDGES_REPEAT
-
-__all__ = ["ONLY_JUDGES_REPEAT"]
