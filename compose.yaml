@@ -1,4 +1,4 @@
-# Settings and models' keys come from .env. See docs/deployment.md.
+# Settings and models' keys come from .env. See docs/guides/deploy.md.
 x-eqbench: &eqbench
   build: .
   restart: unless-stopped

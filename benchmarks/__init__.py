@@ -1,1 +1,1 @@
-"""Measurements behind docs/performance.md. Run each as `python -m benchmarks.NAME`."""
+"""Measurements behind docs/reference/performance.md. Run each as `python -m benchmarks.NAME`."""

@@ -1,4 +1,4 @@
-"""How large anything from outside may be. `docs/limits.md` states them."""
+"""How large anything from outside may be. `docs/reference/limits.md` states them."""
 
 UPLOAD_BYTES = 2**30
 # A packed file may unpack to this many times its size, and always to the least.

@@ -1,4 +1,4 @@
-"""Django settings. `docs/running.md` lists the environment variables."""
+"""Django settings. `docs/reference/settings.md` lists the environment variables."""
 
 import os
 from datetime import timedelta

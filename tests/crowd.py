@@ -13,7 +13,9 @@ WRONG = {"warmth": 1, "tone": "cold"}
 
 def crowd_study(items=6, exercises=(), *, ratings_per_item=3, **setup):
     study = make_study(items, ratings_per_item=ratings_per_item)
-    publish_consent(CrowdSetup.objects.create(study=study, **{"platform": "prolific", "quota": 3} | setup), "Terms", "")
+    publish_consent(
+        CrowdSetup.objects.create(study=study, **{"platform": "prolific", "quota": 3} | setup), {"en": "Terms"}
+    )
     for number, use in enumerate(exercises):
         load_records(study, [item(key := f"{use}{number}")])
         make_exercise(study.items.get(key=key), use, ANSWER, "Because **so**.")

@@ -11,7 +11,7 @@ from eqbench.studies.ratings.raters import erase
 
 
 @transaction.atomic
-def publish_consent_text(setup: CrowdSetup, by_language: Mapping[str, str]) -> ConsentText:
+def publish_consent(setup: CrowdSetup, by_language: Mapping[str, str]) -> ConsentText:
     """Makes this the text that raters must agree to. A changed text becomes the next version."""
     if not (text := {code: written for code, written in by_language.items() if written}):
         raise Refusal("Write the consent text in at least one language.")
@@ -22,10 +22,6 @@ def publish_consent_text(setup: CrowdSetup, by_language: Mapping[str, str]) -> C
     setup.consent = latest
     setup.save(update_fields=["consent"])
     return latest
-
-
-def publish_consent(setup: CrowdSetup, english: str, spanish: str) -> ConsentText:
-    return publish_consent_text(setup, {"en": english, "es": spanish})
 
 
 @transaction.atomic

@@ -19,7 +19,7 @@ FIGURES = (*_COEFFICIENTS, "gap", "rescaled_gap", "mean_reliability", "bias")
 class Comparison:
     """`items` have a judge score and two or more human scores. Only `bias` also uses those with one.
 
-    `docs/statistics.md` defines each figure.
+    `docs/reference/statistics.md` defines each figure.
     """
 
     human: Figure

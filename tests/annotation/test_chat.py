@@ -11,7 +11,7 @@ from annotation.chat import replies
 from annotation.chat.models import Chat, ChatSetup, Turn
 from annotation.chat.questions import form_for
 from annotation.chat.setup import ChatPlan, set_up_chat
-from annotation.crowd.consent import publish_consent_text
+from annotation.crowd.consent import publish_consent
 from annotation.crowd.links import invite_rater
 from annotation.models import CrowdSetup
 from eqbench.errors import Refusal
@@ -36,7 +36,7 @@ def _no_pauses(monkeypatch):
 
 def chat_study(server, *models, budget=None, **plan):
     study, _ = first_person_study(None)
-    publish_consent_text(CrowdSetup.objects.create(study=study, platform="prolific"), {"en": "Terms"})
+    publish_consent(CrowdSetup.objects.create(study=study, platform="prolific"), {"en": "Terms"})
     set_up_chat(
         study, ChatPlan(models=models or [model(server, "zeta-9")], **{"min_turns": 1, "max_turns": 2} | plan), budget
     )

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotation.crowd.consent import publish_consent_text
+from annotation.crowd.consent import publish_consent
 from annotation.crowd.links import revoke_links
 from annotation.crowd.workflow import workflow_of
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup
@@ -54,8 +54,8 @@ def test_declining_has_its_own_code_and_can_be_taken_back():
 def test_a_new_consent_text_must_be_agreed_to_and_costs_no_work():
     person = Person(study := crowd_study()).ready()
     held = person.next()["id"]
-    assert publish_consent_text(study.crowd_setup, {"en": "Terms", "es": ""}).version == 1
-    publish_consent_text(study.crowd_setup, {"en": "New terms"})
+    assert publish_consent(study.crowd_setup, {"en": "Terms", "es": ""}).version == 1
+    publish_consent(study.crowd_setup, {"en": "New terms"})
     assert person.call("put", f"assignments/{held}/rating/", scores=ANSWER).status_code == 200
     assert (person.next(), "has changed" in person.step("agree", version=1)) == ("page", True)
     assert code(study, "finished") in person.step("decline", version=2)

@@ -34,7 +34,7 @@ def truthful(assignment):
 
 def test_sides_come_in_random_order_and_everything_downstream_sees_the_stored_one(admin, tmp_path):
     study = pair_study(["m1", "m4"], 21, [pair("m1", "m4", at) for at in range(21)], ratings_per_item=2)
-    publish_consent(CrowdSetup.objects.create(study=study, platform="prolific", quota=30), "Terms", "")
+    publish_consent(CrowdSetup.objects.create(study=study, platform="prolific", quota=30), {"en": "Terms"})
     make_exercise(study.items.get(key="m1-m4-20"), "hidden", {"warmth": -3, "pick": "B"})
     for name in "pq":
         person = Person(study, name).ready()

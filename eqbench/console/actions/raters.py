@@ -28,7 +28,7 @@ def invite_raters(actor: Actor, study: Study, form: InviteForm) -> list[tuple[Ra
     group = identifier(form.cleaned_data["group"], "The group")
     invited = [links.invite_rater(study, group=group) for _ in range(form.cleaned_data["count"])]
     actor.log(study, f"Invited {counted(len(invited), 'rater')}.")
-    if study.rubric.is_first_person and not invited[0][0].has_own_conversation:
+    if study.design.has_participants and not invited[0][0].has_own_conversation:
         actor.warn("These people rate others' conversations. For people who chat, give the group participant.")
     return invited
 

@@ -164,7 +164,7 @@ class PredictForm(JudgeForm):
     models_label = "Models"
 
     def plan_run(self, actor: Actor, study: Study) -> PlannedRun:
-        if not study.rubric.has_right_answers:
+        if study.design.has_judges:
             raise Refusal("The study has no key and no participants, so nothing to predict. Have judges rate it.")
         return super().plan_run(actor, study)
 

@@ -8,7 +8,7 @@ from django import forms
 from django.core.validators import URLValidator
 from django.db import transaction
 
-from annotation.crowd.consent import publish_consent_text
+from annotation.crowd.consent import publish_consent
 from annotation.models import CrowdSetup, new_entry_key
 from eqbench.console.actions.actor import Actor
 from eqbench.errors import Refusal
@@ -144,7 +144,7 @@ def save_setup(actor: Actor, study: Study, form: SetupForm) -> None:
     form.instance.warning, form.instance.support = form.by_language("warning"), form.by_language("support")
     saved = form.save()
     if consent := form.by_language("consent"):
-        publish_consent_text(saved, consent)
+        publish_consent(saved, consent)
     _log_changes(actor, saved, before)
 
 
@@ -153,7 +153,7 @@ def set_consent_text(actor: Actor, study: Study, language: str, text: str) -> No
     """Changes the consent text in one language, and leaves the others as they are."""
     setup = CrowdSetup.objects.get(study=study)
     before = copy(setup)
-    publish_consent_text(setup, (setup.consent.text if setup.consent else {}) | {language: text})
+    publish_consent(setup, (setup.consent.text if setup.consent else {}) | {language: text})
     _log_changes(actor, setup, before)
 
 

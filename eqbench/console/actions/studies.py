@@ -56,7 +56,7 @@ def create_study(actor: Actor, form: StudyPlanForm) -> Study:
 
 @transaction.atomic
 def set_status(actor: Actor, study: Study, status: Study.Status) -> None:
-    has_no_source = study.rubric.is_first_person and not (chat_setup_of(study) or study.items.exists())
+    has_no_source = study.design.has_participants and not (chat_setup_of(study) or study.items.exists())
     if status == Study.Status.OPEN and has_no_source:
         raise Refusal("Set up the live chat under Models first, or upload conversations.")
     opening.set_status(study, status)

@@ -108,7 +108,7 @@ def _for_tuning(request: ApiRequest) -> bool:
 
 
 def _require_judges(request: ApiRequest) -> None:
-    if request.study.rubric.has_right_answers:
+    if not request.study.design.has_judges:
         raise Refusal("This study has no judges. Its report ranks the models.")
 
 

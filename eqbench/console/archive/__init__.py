@@ -1,1 +1,1 @@
-"""A whole study as one file. `docs/archive.md` gives the format."""
+"""A whole study as one file. `docs/reference/archive.md` gives the format."""

@@ -133,7 +133,7 @@ def render_page(
     request: StudyRequest, template: str, context: dict[str, Any], *, tab: str = "", status: int = 200
 ) -> HttpResponse:
     current = tab or (request.resolver_match and request.resolver_match.url_name)
-    has_no_judges = request.study.rubric.has_right_answers
+    has_no_judges = not request.study.design.has_judges
     tabs = [tab for tab in TABS[request.role].items() if not (has_no_judges and tab[0] == "leaderboard")]
     frame = {"study": request.study, "tabs": tabs, "tab": current}
     return render(request, f"console/{template}.html", frame | context, status=status)

@@ -43,7 +43,7 @@ def report(request: StudyRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "progress": shown_progress(study, state),
         "report": available.report and html.as_fragment(available.report),
-        "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or study.rubric.is_on_pairs],
+        "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or study.unit.is_comparison],
     }
     return _render_result(
         request, "study", available, formats=FORMATS, is_split=split, for_tuning=for_tuning, **context
@@ -62,7 +62,7 @@ def export(request: StudyRequest, what: str, file_format: str) -> HttpResponseBa
 
 @for_roles(*READERS)
 def leaderboard(request: StudyRequest) -> HttpResponse:
-    if request.study.rubric.has_right_answers:
+    if not request.study.design.has_judges:
         return redirect("study", request.study.name)
     if suffix := request.GET.get("download"):
         return downloads.leaderboard(request.study, suffix)

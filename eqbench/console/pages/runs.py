@@ -52,14 +52,12 @@ def runs(request: StudyRequest) -> HttpResponse:
 def _submit_model_forms(request: StudyRequest, roster: Roster, context: dict[str, Any]) -> bool:
     """Adds the forms that need models to the context, and returns whether one of them changed anything."""
     study = request.study
-    if study.rubric.is_first_person and (roster.names or chat_setup_of(study)):
+    if study.design.has_participants and (roster.names or chat_setup_of(study)):
         context["chat"] = bind(request, ChatForm, "chat", roster=roster, study=study)
         context["chat_lines"] = list(chat_lines(study))
         if submit(request, context["chat"], set_up_chat, study):
             return True
-    classes: list[Any] = (
-        [actions.PredictForm] if study.rubric.has_right_answers else [actions.GenerateForm, actions.JudgeForm]
-    )
+    classes: list[Any] = [actions.GenerateForm, actions.JudgeForm] if study.design.has_judges else [actions.PredictForm]
     for form_class in classes if roster.names else ():
         kind = form_class.prefix
         context[kind] = form = bind(request, form_class, kind, f"estimate {kind}", roster=roster)

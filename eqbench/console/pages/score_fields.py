@@ -10,7 +10,7 @@ from eqbench.studies.rubrics.rubric import Form
 
 
 def score_label(score: Score, form: Form) -> str:
-    if not form.is_on_pairs or isinstance(score, str):
+    if not form.unit.is_comparison or isinstance(score, str):
         return str(score)
     return f"{'A' if score > 0 else 'B'} +{abs(score):g}" if score else "tie"
 
@@ -29,7 +29,7 @@ def _field(dimension: Dimension, form: Form, initial: Score | None, required: bo
     anchors = dimension.labels | dimension.anchors | {NOT_APPLICABLE: "Not applicable"}
     labels = {
         text: ": ".join(
-            filter(None, [score_label(value, form), anchors.get(text.lstrip("-") if form.is_on_pairs else text)])
+            filter(None, [score_label(value, form), anchors.get(text.lstrip("-") if form.unit.is_comparison else text)])
         )
         for text, value in values.items()
     }

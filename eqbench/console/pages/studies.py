@@ -92,7 +92,7 @@ def overview(request: StudyRequest) -> HttpResponse:
         "flagged_items": search_items(study, "", "flagged").count(),
         "untrained": untrained_languages(study),
         "extra_missing": extra_missing,
-        "chat": list(chat_lines(study)) if study.rubric.is_first_person else None,
+        "chat": list(chat_lines(study)) if study.design.has_participants else None,
         "exercises": study.exercises.count(),
     }
     return render_page(request, "overview", context)
@@ -103,7 +103,7 @@ def _agreement(study: Study, figures: dict[str, MainFigures]) -> list[dict[str, 
     for dimension in study.rubric.dimensions:
         alpha, items = figures[dimension.key].alpha, figures[dimension.key].items
         # Most of such a rubric's questions are never asked of outside people.
-        if study.rubric.has_right_answers and not items:
+        if not study.design.has_judges and not items:
             continue
         word = strength(alpha, floor) if items >= ITEMS_FOR_A_WARNING else ""
         rows.append(

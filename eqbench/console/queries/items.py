@@ -36,7 +36,7 @@ def search_items(study: Study, words: str, show: str) -> QuerySet[Item]:
     if not words:
         return items
     fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
-    sides = ("transcript", "transcript_b") if study.rubric.is_on_pairs else ("transcript",)
+    sides = study.unit.sides
     named = ((f"{field}__icontains", words) for field in fields)
     return items.filter(Q(*named, *(Mentions(f"{side}__text__messages", words) for side in sides), _connector=Q.OR))
 

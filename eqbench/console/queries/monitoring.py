@@ -68,7 +68,7 @@ def _monitor(study: Study) -> Monitor:
 def _as_shown(dataset: Dataset) -> Dataset:
     """Mirrors swapped answers, since someone who always picks the left side has stored scores that look varied."""
     columns = dict(dataset.columns)
-    for dimension in dataset.dimensions if dataset.is_on_pairs else ():
+    for dimension in dataset.dimensions if dataset.unit.is_comparison else ():
         column = columns[dimension.key]
         shown = np.where(column.swapped, mirrored(column.value, dimension), column.value)
         columns[dimension.key] = replace(column, value=shown)

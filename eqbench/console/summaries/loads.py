@@ -33,11 +33,11 @@ def file_remarks(loaded: Loaded) -> Iterator[str]:
 
 
 def study_remarks(study: Study) -> Iterator[str]:
-    if study.rubric.is_on_pairs and not study.items.exists():
+    if study.unit.is_comparison and not study.items.exists():
         yield f'There are no pairs yet. Schedule them under Models, or with "eqbench pair {study.name}".'
-    if study.rubric.is_a_test and (keyless := study.transcripts.exclude(details__has_key=ANSWERS).count()):
+    if study.design.has_key and (keyless := study.transcripts.exclude(details__has_key=ANSWERS).count()):
         yield f"Without an answer key, so not scored: {counted(keyless, 'question')}. Load their labels too."
-    if study.rubric.is_first_person and (unanswered := study.transcripts.filter(items=None).count()):
+    if study.design.has_participants and (unanswered := study.transcripts.filter(items=None).count()):
         yield f"Without a participant's answers, so with nothing to predict: {counted(unanswered, 'conversation')}."
     if without_text := study.items.filter(has_text=False).count():
         yield f"Without a transcript, so analysed but not queued: {counted(without_text, 'item')}."

@@ -78,26 +78,6 @@ class Rubric(RubricWording):
     def _by_key(self) -> dict[str, Dimension]:
         return {dimension.key: dimension for dimension in self.dimensions}
 
-    @property
-    def is_on_pairs(self) -> bool:
-        return self.unit == "pair"
-
-    @property
-    def is_first_person(self) -> bool:
-        return self.design == "first_person"
-
-    @property
-    def is_a_test(self) -> bool:
-        return self.design == "answer_key"
-
-    @property
-    def has_right_answers(self) -> bool:
-        return self.design != "rating"
-
-    @cached_property
-    def has_turns(self) -> bool:
-        return self.unit_type.is_part_of_conversation
-
     @cached_property
     def unit_type(self) -> Unit:
         """The unit of the study's items. Beside it, some dimensions may be about the whole conversation."""
@@ -173,10 +153,6 @@ class Form:
     rubric_hash: str
     unit: Unit
     design: Design
-
-    @property
-    def is_on_pairs(self) -> bool:
-        return self.unit.is_comparison
 
     def __hash__(self) -> int:
         return hash(

@@ -11,7 +11,7 @@ from eqbench.studies.database import sql
 
 class Command(EqbenchCommand):
     help = "Copy the SQLite database as it is at one moment. People can go on rating meanwhile."
-    examples = "To restore, stop the server and follow docs/deployment.md. For PostgreSQL, use pg_dump."
+    examples = "To restore, stop the server and follow docs/guides/back-up.md. For PostgreSQL, use pg_dump."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="a file that does not exist yet")
