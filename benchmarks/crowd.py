@@ -19,7 +19,7 @@ CARELESS_KINDS = ("random", "straight-lining", "middle", "half-hearted", "one im
 class Crowd:
     truth: np.ndarray
     dimensions: list[Scores]
-    conduct: list[RaterActivity]
+    activities: list[RaterActivity]
     kinds: list[str]
 
 
@@ -46,7 +46,7 @@ def simulate(rng: np.random.Generator, *, noise: float, n_dimensions: int = 6) -
     dealt = np.concatenate([rng.permutation(RATERS) for _ in range(ITEMS_EACH)])
     item = np.arange(len(dealt)) // RATINGS_PER_ITEM
     kinds = [CARELESS_KINDS[at // 2] if at < RATERS // 5 else "honest" for at in range(RATERS)]
-    rows, conduct = [], []
+    rows, activities = [], []
     for rater, kind in enumerate(kinds):
         own = np.unique(item[dealt == rater])
         answers = _answers(rng, kind, truth[[*own, *range(-CHECKS, 0)]], noise)
@@ -55,10 +55,10 @@ def simulate(rng: np.random.Generator, *, noise: float, n_dimensions: int = 6) -
         pace = rng.lognormal(np.log(1500 if kind != "honest" and rater % 2 else 250), 0.35)
         timed = [(60 * 600 / (pace * rng.lognormal(0, 0.4)) + n_dimensions, 600, n_dimensions) for _ in own]
         failed = rng.binomial(CHECKS, 0.03 if kind == "honest" else 0.5)
-        conduct.append(RaterActivity(int(right.sum()), right.size, failed, CHECKS, timed=timed))
+        activities.append(RaterActivity(int(right.sum()), right.size, failed, CHECKS, timed=timed))
     items, raters, *values = np.concatenate(rows).T
     return Crowd(
-        truth[:n_items], [Scores.from_rows(items, raters, one, n_items=n_items) for one in values], conduct, kinds
+        truth[:n_items], [Scores.from_rows(items, raters, one, n_items=n_items) for one in values], activities, kinds
     )
 
 
@@ -67,8 +67,8 @@ def measure(runs: int, **setting: float) -> dict[str, float]:
     for _ in range(runs):
         crowd = simulate(rng, **setting)
         careless = np.array(crowd.kinds) != "honest"
-        for name, conduct in (("", crowd.conduct), (" on scores alone", [RaterActivity()] * RATERS)):
-            flagged = np.array([bool(one.flags) for one in screen(crowd.dimensions, conduct)])
+        for name, activities in (("", crowd.activities), (" on scores alone", [RaterActivity()] * RATERS)):
+            flagged = np.array([bool(one.flags) for one in screen(crowd.dimensions, activities)])
             totals.update(
                 {f"careless caught{name}": flagged[careless].mean(), f"honest flagged{name}": flagged[~careless].mean()}
             )

@@ -10,13 +10,13 @@ from scipy import special
 
 from eqbench.agreement import Resampling
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT, ELO_CENTRE, Matchups
-from eqbench.agreement.standings import Evidence, Resamples, Standings, elo_standings, mean_standings
+from eqbench.agreement.ranking import Evidence, ModelEstimates, Resamples, rank_by_elo, rank_by_mean
 
 STRENGTHS = np.array([-0.6, -0.3, 0.0, 0.1, 0.3, 0.5])
 FAVOURITE, FAVOUR, RATED_A_MODEL, SCENARIOS = 2, 0.5, 100, 400
 
 
-def _study(rng: np.random.Generator, pairs: bool, judge_noise: float) -> tuple[np.ndarray, dict[str, Standings]]:
+def _study(rng: np.random.Generator, pairs: bool, judge_noise: float) -> tuple[np.ndarray, dict[str, ModelEstimates]]:
     """Models differ by scenario, three people rate each sampled item, and the judge adds FAVOUR to one model."""
     size = len(STRENGTHS)
     quality = STRENGTHS + rng.normal(0, 0.5, (SCENARIOS, 1)) + rng.normal(0, 1, (SCENARIOS, size))
@@ -43,9 +43,9 @@ def _study(rng: np.random.Generator, pairs: bool, judge_noise: float) -> tuple[n
         "corrected": Evidence(people, 1.0 * rated, judge, batch),
     }
     if not pairs:
-        return STRENGTHS, {name: mean_standings(evidence, first, size, resamples) for name, evidence in columns.items()}
+        return STRENGTHS, {name: rank_by_mean(evidence, first, size, resamples) for name, evidence in columns.items()}
     matchups = Matchups(first, second, size)
-    return _true_elo(), {name: elo_standings(evidence, matchups, resamples) for name, evidence in columns.items()}
+    return _true_elo(), {name: rank_by_elo(evidence, matchups, resamples) for name, evidence in columns.items()}
 
 
 def _true_elo() -> np.ndarray:
@@ -67,8 +67,8 @@ def coverage(runs: int, *, pairs: bool, judge_noise: float) -> dict[str, float]:
     rng, totals = np.random.default_rng(0), Counter()
     for _ in range(runs):
         truth, columns = _study(rng, pairs, judge_noise)
-        for name, standings in columns.items():
-            low, high = np.array([(figure.low, figure.high) for figure in standings.figures]).T
+        for name, estimates in columns.items():
+            low, high = np.array([(figure.low, figure.high) for figure in estimates.figures]).T
             covered = (low <= truth) & (truth <= high)
             totals.update(
                 {
@@ -93,7 +93,7 @@ def speed(models: int = 28, scenarios: int = 120, comparisons: int = 11_000, dim
         Resamples.of(rng.integers(scenarios, size=comparisons), Resampling(resamples=1000)),
         Matchups(first, second, models),
     )
-    ours = [elo_standings(Evidence.single(row), matchups, resamples) for row in won]
+    ours = [rank_by_elo(Evidence.single(row), matchups, resamples) for row in won]
     print(f"{dimensions} dimensions with 1,000 resamples each: {time.perf_counter() - start:.2f} s")
 
     results = [(a, b) if share else (b, a) for a, b, share in zip(first.tolist(), second.tolist(), won[0], strict=True)]

@@ -37,7 +37,7 @@ def redis_url() -> str:
 
 
 def secret_key(home: Path) -> str:
-    """Return the secret key. On first use, this makes it and the data folder."""
+    """Returns the secret key. On first use, this makes it and the data folder."""
     path = home / "secret_key"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ class Discreet(logging.Formatter):
         return _PRIVATE_LINK.sub(r"/\1/[token]", super().format(record))
 
     def formatException(self, ei: Any) -> str:
-        """Give the traceback and the type, but not the message, which may quote a transcript or a database's row."""
+        """Gives the traceback and the type, but not the message, which may quote a transcript or a database's row."""
         if settings.DEBUG or not ei[0]:
             return super().formatException(ei)
         return f"{''.join(traceback.format_tb(ei[2]))}{ei[0].__name__} (EQBENCH_DEBUG=true logs its message)"

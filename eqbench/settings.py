@@ -22,7 +22,7 @@ JOB_HANDLERS = {
     "release": "eqbench.reports.releases.lifecycle.write_release",
     "monitor": "eqbench.console.queries.monitoring.refresh_monitor",
     "pilot": "eqbench.console.queries.planner.refresh_pilot",
-    "run": "judging.runs.job.carry_out",
+    "run": "judging.runs.job.execute_run",
     "reply": "annotation.chat.replies.write_reply",
     "forget chat": "annotation.chat.steps.forget_unfinished",
 }

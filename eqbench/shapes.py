@@ -40,7 +40,7 @@ AnyShape = TypeVar("AnyShape", bound=Shape)
 
 
 def matching(pattern: str, rule: str) -> AfterValidator:
-    """Require a pattern. The message leaves the value out, because it may be a key pasted in the wrong place."""
+    """Requires a pattern. The message leaves the value out, because it may be a key pasted in the wrong place."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):

@@ -32,7 +32,7 @@ class Scheduled:
     # The round that each newcomer is in.
     placing: dict[str, int]
     # Several where some models share no scenario.
-    islands: list[list[str]]
+    components: list[list[str]]
 
 
 class _Graph:
@@ -164,5 +164,7 @@ def schedule_pairs(study: Study, per_model: int | None = None) -> Scheduled:
         graph.balance(settled, per_model)
     load_records(study, graph.new)
     labels = set(graph.component.values())
-    islands = [sorted(model for model in graph.models if graph.component[model] == label) for label in labels]
-    return Scheduled(len(graph.new), {placement.model: placement.rounds for placement in placements}, sorted(islands))
+    components = [sorted(model for model in graph.models if graph.component[model] == label) for label in labels]
+    return Scheduled(
+        len(graph.new), {placement.model: placement.rounds for placement in placements}, sorted(components)
+    )

@@ -13,14 +13,14 @@ from annotation.api.authentication import IsRater, RaterToken
 from annotation.api.schema import ASSIGNMENT, LEASE, PROGRESS, RATING, described
 from annotation.models import Assignment
 from annotation.pages.forms import presented
-from annotation.pages.phrases import language_of
+from annotation.pages.language import language_of
 from annotation.quality import attention
 from annotation.quality.exercises import feedback
 from annotation.queue import answers, assignments, queries
 from eqbench import limits
 from eqbench.phrases import phrases
 from eqbench.studies.models import Rater, Rating
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 from eqbench.web.api import StrictSerializer
 from eqbench.web.views import TokenView
 

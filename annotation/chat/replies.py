@@ -14,8 +14,8 @@ from annotation.chat.setup import ChatPlan
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.llm.budget import Budget, BudgetReached
-from eqbench.llm.exchange import Answer, Failure, Prompt, plain_messages
 from eqbench.llm.limiter import ask_within_limit
+from eqbench.llm.messages import Answer, Failure, Prompt, plain_messages
 from eqbench.llm.model import Model
 from eqbench.llm.retries import retry_delay
 from eqbench.studies.ratings.raters import lock_rater

@@ -16,8 +16,8 @@ from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rater, Rating
 from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
 from eqbench.studies.rubrics.dimension import Score
-from eqbench.studies.transcripts.blinding import shown_text
 from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.transcripts.shown import shown_text
 
 REMOVED = "removed"
 MASK = "[removed]"

@@ -15,8 +15,8 @@ from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension
 from eqbench.studies.rubrics.rubric import Form
 from eqbench.studies.text import language_code
 from eqbench.studies.transcripts import markup
-from eqbench.studies.transcripts.blinding import ShownText
 from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.transcripts.shown import ShownText
 
 # A longer scale is typed as a number.
 MAX_BUTTONS = 11

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from annotation.api.views import MAX_COMMENT_LENGTH
 from annotation.crowd.languages import languages_of, setup_of
 from annotation.models import ConsentText
-from annotation.pages.phrases import language_of
+from annotation.pages.language import language_of
 from eqbench.phrases import interface_languages, phrases
 from eqbench.studies.models import Study
 from eqbench.studies.transcripts import markup

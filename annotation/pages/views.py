@@ -16,7 +16,7 @@ from annotation.crowd.languages import languages_of
 from annotation.crowd.links import link_to, rater_for
 from annotation.crowd.workflow import Workflow, workflow_of
 from annotation.models import CrowdSetup, Participant
-from annotation.pages.phrases import language_of
+from annotation.pages.language import language_of
 from annotation.pages.rendering import Pages, consent_language, notice, page
 from annotation.queue import assignments
 from eqbench.studies.models import Rater, Study

@@ -10,7 +10,7 @@ from annotation.models import Referral
 from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.raters import lock_rater
 from eqbench.studies.ratings.storage import lock_items, store_ratings
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 
 
 @transaction.atomic

@@ -20,7 +20,7 @@ from eqbench.studies.rubrics import tags
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.text import quoted
 from eqbench.studies.transcripts import markup
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 
 
 @transaction.atomic

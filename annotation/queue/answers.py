@@ -18,7 +18,7 @@ from eqbench.studies.models import Rater, Rating
 from eqbench.studies.ratings.raters import lock_rater
 from eqbench.studies.ratings.storage import lock_items, store_ratings
 from eqbench.studies.rubrics.dimension import Score
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 
 SKIP_REASONS = (Rating.State.SKIPPED, Rating.State.BROKEN, Rating.State.DISTRESSING)
 _CLOCK = ("active_seconds", "seen_at")

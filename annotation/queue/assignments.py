@@ -21,7 +21,7 @@ from eqbench.studies.models import Rater, Study
 from eqbench.studies.plan.opening import open_for_rating
 from eqbench.studies.ratings.raters import lock_rater
 from eqbench.studies.ratings.storage import lock_items
-from eqbench.studies.transcripts.blinding import ShownText, shown_text
+from eqbench.studies.transcripts.shown import ShownText, shown_text
 
 # Counting what is left stops here, so that it takes no longer in a large study.
 MAX_COUNTED = 300

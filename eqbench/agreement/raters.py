@@ -54,7 +54,7 @@ def pairs_sharing(
     """Returns each pair of raters' scores on their shared items, and the least overlap that let a pair in."""
     rated = tally(scores.rater, scores.item, (int(scores.rater.max(initial=0)) + 1, scores.n_items))
     shared = sparse.triu(rated @ rated.T, k=1, format="coo")
-    at_least = bar_for(shared.data, at_least, most_pairs)
+    at_least = count_cutoff(shared.data, at_least, most_pairs)
     own, pairs = scores_by_rater(scores), {}
     for a, b in sorted(zip(*(side[shared.data >= at_least].tolist() for side in shared.coords), strict=True)):
         _, first, second = np.intersect1d(scores.item[own[a]], scores.item[own[b]], True, return_indices=True)
@@ -62,7 +62,7 @@ def pairs_sharing(
     return pairs, at_least
 
 
-def bar_for(counts: Floats | Ints, at_least: int, most: int) -> int:
+def count_cutoff(counts: Floats | Ints, at_least: int, most: int) -> int:
     """Raises `at_least` until about `most` counts pass. Ties pass together, up to ten times that."""
     passing = np.sort(counts[counts >= at_least])[::-1]
     if len(passing) <= most:

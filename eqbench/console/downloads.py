@@ -49,14 +49,14 @@ def _result(result: object, renderers: Mapping[str, Callable[[Any], str]], name:
 
 
 def report(study: Study, suffix: str, *, for_tuning: bool = False) -> HttpResponse:
-    result = (available_tuning_report if for_tuning else available_report)(study).report
+    result = (available_tuning_report if for_tuning else available_report)(study).result
     renderers = {name: known.render for name, known in FORMATS.items()}
     return _result(result, renderers, f"{study.name}-{'tuning-' * for_tuning}report", suffix)
 
 
 def leaderboard(study: Study, suffix: str) -> HttpResponse:
     renderers: dict[str, Any] = {"html": leaderboard_formats.as_html, "json": as_json}
-    return _result(LEADERBOARD.available(study).report, renderers, f"{study.name}-leaderboard", suffix)
+    return _result(LEADERBOARD.available(study).result, renderers, f"{study.name}-leaderboard", suffix)
 
 
 def profile(result: Profiles, model: str, suffix: str) -> HttpResponse:

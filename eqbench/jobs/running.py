@@ -90,7 +90,7 @@ def execute_in_background(job: Job) -> threading.Thread:
 
 
 @contextmanager
-def stopping_gently() -> Iterator[None]:
+def graceful_shutdown() -> Iterator[None]:
     """On Ctrl+C or SIGTERM, gives this process's jobs a while to store what they have."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from eqbench.llm.exchange import Answer, Prompt
+from eqbench.llm.messages import Answer, Prompt
 from eqbench.llm.model import Model
 
 

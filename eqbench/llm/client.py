@@ -10,7 +10,7 @@ import httpx2
 import openai
 
 from eqbench.llm import responses
-from eqbench.llm.exchange import Answer, Failure, Prompt, cleaned
+from eqbench.llm.messages import Answer, Failure, Prompt, cleaned
 from eqbench.llm.model import Model
 
 # Such as "ollama" or "anything". Masking one would damage replies.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from eqbench.llm.exchange import BadReply, Failure, cleaned
+from eqbench.llm.messages import BadReply, Failure, cleaned
 
 _OPENING = re.compile(r'\{\s*"')
 

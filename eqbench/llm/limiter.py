@@ -9,7 +9,7 @@ from contextlib import closing
 from django.db import transaction
 
 from eqbench.llm.client import Client
-from eqbench.llm.exchange import Answer, Failure, Prompt
+from eqbench.llm.messages import Answer, Failure, Prompt
 from eqbench.llm.model import Model
 from eqbench.llm.models import Endpoint
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.utils.http import parse_http_date_safe
 
-from eqbench.llm.exchange import Answer, Failure, Prompt, estimated_tokens
+from eqbench.llm.messages import Answer, Failure, Prompt, estimated_tokens
 from eqbench.llm.model import Model
 
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum (model )?length|(prompt|input) is too long", re.I)

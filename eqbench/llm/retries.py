@@ -1,6 +1,6 @@
 import random
 
-from eqbench.llm.exchange import Answer, Failure
+from eqbench.llm.messages import Answer, Failure
 
 
 def retry_delay(answer: Answer, tries: int, *, max_tries: int, first_delay: float, max_delay: float) -> float | None:

@@ -42,26 +42,26 @@ CODE_HASH = _code_hash()
 
 @dataclass(frozen=True)
 class Available(Generic[R]):
-    """Holds what a page can show at once. While `pending`, `report` is an older one, or None."""
+    """Holds what a page can show at once. While `pending`, `result` is an older one, or None."""
 
-    report: R | None
+    result: R | None
     computed_at: datetime | None = None
     pending: bool = False
     failure: str | None = None
 
 
-class State(NamedTuple):
+class CacheKey(NamedTuple):
     """The fingerprint covers all that a result depends on. A page with several results takes it once."""
 
     fingerprint: str
     ratings: int
 
 
-def state_of(study: Study) -> State:
+def cache_key(study: Study) -> CacheKey:
     ratings = Rating.objects.filter(rater__study=study).aggregate(count=Count("pk"), latest=Max("pk"))
     study.refresh_from_db()
     parts = (CODE_HASH, study.revision, study.opened_at, ratings["count"], ratings["latest"])
-    return State(" ".join(map(str, parts)), ratings["count"])
+    return CacheKey(" ".join(map(str, parts)), ratings["count"])
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class CachedResult(Generic[R]):
     def current(self, study: Study) -> R:
         """Returns an up-to-date result, however long that takes."""
         # Taken first: a rating that arrives meanwhile then leaves the result marked as out of date.
-        fingerprint = state_of(study).fingerprint
+        fingerprint = cache_key(study).fingerprint
         if entry := CacheEntry.objects.filter(study=study, kind=self.kind, fingerprint=fingerprint).first():
             return self._read(entry)
         result = self.compute(study)
@@ -92,9 +92,9 @@ class CachedResult(Generic[R]):
                 CacheEntry.objects.update_or_create(study=study, kind=self.kind, defaults=fields)
         return result
 
-    def available(self, study: Study, state: State | None = None) -> Available[R]:
+    def available(self, study: Study, state: CacheKey | None = None) -> Available[R]:
         """Returns an up-to-date result if the study is small, and has a job compute a large study's."""
-        fingerprint, ratings = state or state_of(study)
+        fingerprint, ratings = state or cache_key(study)
         # What other code cached may be wrong, or may not fit the type.
         entry = CacheEntry.objects.filter(study=study, kind=self.kind, fingerprint__startswith=CODE_HASH).first()
         if entry and entry.fingerprint == fingerprint:

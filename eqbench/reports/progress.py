@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.db.models import Count, F, Q
 
-from eqbench.reports.cache import CachedResult, State
+from eqbench.reports.cache import CachedResult, CacheKey
 from eqbench.reports.results.study import SampleDraw, StudyProgress
 from eqbench.studies.models import Rater, Rating, Study
 
@@ -46,6 +46,6 @@ _CACHED = CachedResult("progress", StudyProgress, progress_of, times_quicker=20)
 refresh_progress = _CACHED.refresh
 
 
-def shown_progress(study: Study, state: State | None = None) -> StudyProgress:
+def cached_progress(study: Study, state: CacheKey | None = None) -> StudyProgress:
     """Returns the progress for a page. A large study's is that of the previous visit, while a job counts again."""
-    return _CACHED.available(study, state).report or _CACHED.current(study)
+    return _CACHED.available(study, state).result or _CACHED.current(study)

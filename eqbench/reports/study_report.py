@@ -38,7 +38,7 @@ def _exclusions(study: Study, for_tuning: bool, provisional: bool) -> Exclusions
     if not (grounds := Counter(study.raters.exclude(excluded_for="").values_list("excluded_for", flat=True))):
         return None
     everyone = dataset_of(study, for_tuning=for_tuning, with_excluded=True)
-    by_label = {Rater.Ground(ground).label: count for ground, count in sorted(grounds.items())}
+    by_label = {Rater.ExclusionReason(ground).label: count for ground, count in sorted(grounds.items())}
     return Exclusions(by_label, main_figures(everyone, study.analysis, provisional=provisional))
 
 

@@ -93,7 +93,7 @@ class Study(models.Model):
 
 class TextQuerySet(models.QuerySet["Text"]):
     def delete_unused(self, digests: Collection[str]) -> None:
-        """Delete those of these texts that no transcript of any study has."""
+        """Deletes those of these texts that no transcript of any study has."""
         in_use = Transcript.objects.filter(text__in=digests).values("text")
         self.filter(pk__in=digests).exclude(pk__in=in_use).only("pk").delete()
 
@@ -195,7 +195,7 @@ class Rater(models.Model):
         HUMAN = "human"
         JUDGE = "judge"
 
-    class Ground(models.TextChoices):
+    class ExclusionReason(models.TextChoices):
         """Why a person is excluded. How well they agree with a judge is never a ground."""
 
         CHECKS = "checks", "failed checks or known answers"
@@ -212,7 +212,7 @@ class Rater(models.Model):
     pseudonym = models.CharField(max_length=20, default=new_pseudonym)
     # The languages that a person reads, without regions. It is None until they have been asked.
     languages = models.JSONField(null=True)
-    excluded_for = models.CharField(max_length=20, choices=Ground, blank=True)
+    excluded_for = models.CharField(max_length=20, choices=ExclusionReason, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_rater_per_name")]
@@ -231,7 +231,7 @@ class RatingQuerySet(models.QuerySet["Rating"]):
         return self.filter(Q(superseded_at=None) | Q(superseded_at__gt=moment), created_at__lte=moment)
 
     def counted(self, *, with_excluded: bool = False) -> Self:
-        """Keep the ratings on regular items by raters who are not excluded."""
+        """Keeps the ratings on regular items by raters who are not excluded."""
         ratings = self.filter(item__status=Item.Status.REGULAR)
         ratings = ratings.exclude(purpose__in=[Rating.Purpose.PRACTICE, Rating.Purpose.CHECK])
         return ratings if with_excluded else ratings.filter(rater__excluded_for="")

@@ -20,24 +20,24 @@ _CODE_OF_LANGUAGE = {
 
 
 def quoted(value: object) -> str:
-    """Quote a value for a message: shortened, and with anything unprintable escaped."""
+    """Quotes a value for a message: shortened, and with anything unprintable escaped."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 @lru_cache(maxsize=1024)
 def folded(name: str) -> str:
-    """Return the form in which "Advice giving" and "advice_giving" are the same."""
+    """Returns the form in which "Advice giving" and "advice_giving" are the same."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def language_tag(given: str) -> str:
-    """Turn a language's name into its code, and "pt BR" into pt-BR."""
+    """Turns a language's name into its code, and "pt BR" into pt-BR."""
     return _CODE_OF_LANGUAGE.get(given.casefold()) or "-".join(given.split())
 
 
 def language_code(language: str) -> str:
-    """Return the language without its region, such as es for es-MX."""
+    """Returns the language without its region, such as es for es-MX."""
     return folded(language).partition("_")[0]
 
 
@@ -51,7 +51,7 @@ def storable(text: str, what: str) -> str:
 
 
 def identifier(value: object, what: str) -> str:
-    """Return an id or a name as one trimmed line, which is empty where none is given."""
+    """Returns an id or a name as one trimmed line, which is empty where none is given."""
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, str | int):

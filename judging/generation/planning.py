@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import BYTES_A_TOKEN
+from eqbench.llm.messages import BYTES_A_TOKEN
 from eqbench.llm.model import Model
 from eqbench.shapes import Shape
 from eqbench.studies.items.sampling import draw_in_advance, random_number

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from eqbench.llm.exchange import MODEL_FAILURES, Answer, BadReply, Failure
+from eqbench.llm.messages import MODEL_FAILURES, Answer, BadReply, Failure
 from eqbench.llm.model import Model
 from eqbench.studies.loading.generated import add_item
 from eqbench.studies.models import Study, Transcript

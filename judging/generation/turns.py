@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from eqbench.llm.exchange import BadReply, Failure, Prompt, plain_messages, strict_object
 from eqbench.llm.json_replies import only_object, text_field
+from eqbench.llm.messages import BadReply, Failure, Prompt, plain_messages, strict_object
 from eqbench.studies.transcripts.messages import Message
 from judging.scenarios.styles import AnyScenario, AuditorScenario, PersonaScenario, ScriptScenario
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from eqbench.llm.exchange import BadReply, Failure
+from eqbench.llm.messages import BadReply, Failure
 from eqbench.studies.designs.answer_key import FIRST_PASS, REVISED
 from eqbench.studies.rubrics.dimension import Score
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
-from eqbench.llm.exchange import Prompt, strict_object
+from eqbench.llm.messages import Prompt, strict_object
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Scale
 from eqbench.studies.rubrics.rubric import Form, Rubric

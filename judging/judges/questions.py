@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from eqbench.llm.exchange import Prompt
+from eqbench.llm.messages import Prompt
 from eqbench.studies.designs.answer_key import PROMPT
 from eqbench.studies.models import Study
 from eqbench.studies.ratings.explanations import Explanation
 from eqbench.studies.rubrics.dimension import Score
 from eqbench.studies.rubrics.rubric import Form
-from eqbench.studies.transcripts.blinding import ShownText, shown_text
+from eqbench.studies.transcripts.shown import ShownText, shown_text
 from judging.judges.emotion_replies import read_emotions
 from judging.judges.prompts import Method
 from judging.judges.replies import read_answers, read_reply

@@ -6,8 +6,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import BadReply, Failure, cleaned
 from eqbench.llm.json_replies import every_object_in, only_object, text_field
+from eqbench.llm.messages import BadReply, Failure, cleaned
 from eqbench.studies.ratings.explanations import Explanation, Quote
 from eqbench.studies.readers.values import parse_score
 from eqbench.studies.rubrics import tags

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import Answer, BadReply
+from eqbench.llm.messages import Answer, BadReply
 from eqbench.llm.model import Model
 from eqbench.studies.models import Item, Rating
 from eqbench.studies.ratings.explanations import SWAPPED

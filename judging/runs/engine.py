@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from eqbench.jobs.running import Postponed, shutting_down
 from eqbench.llm.budget import BudgetReached
 from eqbench.llm.client import Client
-from eqbench.llm.exchange import MODEL_FAILURES, Answer, Failure
 from eqbench.llm.limiter import Limiter
+from eqbench.llm.messages import MODEL_FAILURES, Answer, Failure
 from eqbench.llm.model import Model
 from eqbench.llm.retries import retry_delay
 from judging.models import Run

@@ -10,7 +10,7 @@ from judging.runs.engine import Engine
 from judging.runs.lifecycle import end_run
 
 
-def carry_out(run_id: int) -> None:
+def execute_run(run_id: int) -> None:
     """Works out what is missing each time, so it can resume a run whose worker died."""
     if not Run.objects.filter(pk=run_id, state=Run.State.ACTIVE).update(takeovers=F("takeovers") + 1):
         return

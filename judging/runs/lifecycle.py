@@ -56,7 +56,7 @@ def refreshed(run: Run) -> Run:
     return run
 
 
-def troubles(run: Run) -> list[tuple[str, str, int, str]]:
+def failure_counts(run: Run) -> list[tuple[str, str, int, str]]:
     """Counts the failed calls by model and kind, with one cause for each."""
     failed = Call.objects.filter(run=run).exclude(failure="").values_list("model", "failure")
     return list(failed.annotate(Count("pk"), Max("cause")).order_by("model", "failure"))

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import F
 
 from eqbench.llm.budget import Budget
-from eqbench.llm.exchange import Answer
+from eqbench.llm.messages import Answer
 from judging.models import Call, Run
 from judging.runs.steps import Step
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from eqbench.llm.exchange import Answer, Prompt
+from eqbench.llm.messages import Answer, Prompt
 from eqbench.llm.model import Model
 from judging.models import Call
 

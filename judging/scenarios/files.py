@@ -7,8 +7,8 @@ from typing import Any
 from eqbench.errors import Refusal
 from eqbench.paths import FIXTURES
 from eqbench.shapes import Phrase, Shape, checked, read_toml
-from eqbench.studies.readers.json_rows import json_rows, with_folded_names
-from eqbench.studies.readers.lines import open_text
+from eqbench.studies.readers.formats.json_rows import json_rows, with_folded_names
+from eqbench.studies.readers.formats.lines import open_text
 from eqbench.studies.text import folded, quoted
 from judging.scenarios.styles import STYLES, AnyScenario
 from judging.scenarios.traits import sampled_scenarios

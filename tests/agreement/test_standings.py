@@ -6,7 +6,7 @@ from benchmarks import ranking
 from eqbench.agreement import Resampling, Thresholds
 from eqbench.agreement.bradley_terry import Matchups
 from eqbench.agreement.power import assumed_comparison, items_for_a_verdict, units_for_a_difference
-from eqbench.agreement.standings import Evidence, Resamples, compare_rankings, elo_standings, mean_standings
+from eqbench.agreement.ranking import Evidence, Resamples, compare_rankings, rank_by_elo, rank_by_mean
 
 
 def resamples(scenario):
@@ -16,7 +16,7 @@ def resamples(scenario):
 def standings_of(results, n_models):
     first, second, share = np.array(results, dtype=float).T
     matchups = Matchups(first.astype(int), second.astype(int), n_models)
-    return elo_standings(Evidence.single(share), matchups, resamples(range(len(results))))
+    return rank_by_elo(Evidence.single(share), matchups, resamples(range(len(results))))
 
 
 def test_the_corrected_fit_minimises_the_published_loss():
@@ -26,7 +26,7 @@ def test_the_corrected_fit_minimises_the_published_loss():
     lead = (first - second) / 2 + rng.normal(size=size)
     people, judge, rated = special.expit(lead + rng.normal(size=size)), special.expit(lead + 0.5), np.arange(size) < 150
     evidence = Evidence(np.where(rated, people, np.nan), 1.0 * rated, judge, np.zeros(size, dtype=int))
-    ours = elo_standings(evidence, Matchups(first, second, 4), resamples(range(size)))
+    ours = rank_by_elo(evidence, Matchups(first, second, 4), resamples(range(size)))
 
     def loss(strengths):
         gap = strengths[first] - strengths[second]
@@ -52,20 +52,20 @@ def test_ranks_are_ranges_and_tau_is_scipys():
     rng, model, scenario = np.random.default_rng(0), np.tile(np.arange(5), 80), np.repeat(np.arange(80), 5)
     shared = resamples(scenario)
     people, judge = (
-        mean_standings(Evidence.single(np.array(means)[model] + rng.normal(size=400)), model, 5, shared)
+        rank_by_mean(Evidence.single(np.array(means)[model] + rng.normal(size=400)), model, 5, shared)
         for means in ([0, 2, 2, 4, 6], [0, 2, 2, 7, 5])
     )
     assert [rank[1:] for rank in people.ranks(0.95)] == [(5, 5), (3, 4), (3, 4), (2, 2), (1, 1)]
     assert people.ranks(0.95, lowest_first=True)[0] == (1, 1, 1)
     tau, reversals = compare_rankings(judge, people, shared, np.ones(400, dtype=bool))
     assert tau.value == pytest.approx(stats.kendalltau(judge.values, people.values).statistic)
-    assert [(one.ahead, one.behind) for one in reversals if one.by_other.surely_under(0)] == [(3, 4)]
+    assert [(one.ahead, one.behind) for one in reversals if one.by_second.surely_under(0)] == [(3, 4)]
 
 
 def test_scenarios_are_the_unit_so_copies_of_an_item_do_not_narrow_an_interval():
     values = np.random.default_rng(0).normal(size=40)
     once, fourfold = (
-        mean_standings(
+        rank_by_mean(
             Evidence.single(np.tile(values, copies)),
             np.zeros(40 * copies, dtype=int),
             1,

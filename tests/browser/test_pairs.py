@@ -77,7 +77,7 @@ def test_the_demos_leaderboard_report_and_planner(eqbench, new_page):
         expect(page.get_by_role("heading", name="Bias probes")).to_be_visible()
         board = json.loads(eqbench.run("leaderboard", "demo-pairs", "--json"))
         for model, figure in board["overall"]["humans"].items():
-            expect(page.locator(".standings tr", has_text=model).first).to_contain_text(f"{figure['value']:.0f}")
+            expect(page.locator(".rankings tr", has_text=model).first).to_contain_text(f"{figure['value']:.0f}")
         look(page, "leaderboard")
         page.get_by_role("link", name="Plan a larger study").click()
         page.get_by_label("Hourly pay").fill("-1")

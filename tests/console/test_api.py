@@ -14,11 +14,11 @@ from drf_spectacular.management.commands.spectacular import Command as SchemaCom
 
 from annotation.api.views import RaterView
 from eqbench.console.models import Token
-from eqbench.llm.roster import default_path
+from eqbench.llm.registry import default_path
 from eqbench.reports.releases.lifecycle import write_release
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
-from judging.runs.job import carry_out
+from judging.runs.job import execute_run
 from tests.console.callers import Script, transcripts
 from tests.crowd import Person, crowd_study
 from tests.stand_in import obliging
@@ -132,7 +132,7 @@ def test_models_are_set_up_and_run(api, server):
         api("post", "predict/", 400, models=["m"])
         api("post", "split/", size=1)
         run = api("post", "judge/", models=["m"])["run"]["id"]
-        carry_out(run)
+        execute_run(run)
         assert [api("get", f"runs/{run}/")[name] for name in ("state", "done")] == ["finished", 4]
         [judge] = api("get", "judges/")["results"]
         shown = api("get", f"prompt/?item=c0&judge={judge['id']}")

@@ -16,7 +16,7 @@ from eqbench.console.actions.setup import SetupForm
 from eqbench.console.queries.monitoring import MONITOR
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.llm.roster import default_path
+from eqbench.llm.registry import default_path
 from eqbench.reports.gold.labels import gold_labels
 from eqbench.reports.study_report import study_report
 from eqbench.studies.loading.load import load_records

@@ -11,7 +11,7 @@ from annotation.chat.setup import chat_setup_of
 from eqbench.agreement import Thresholds
 from eqbench.console.management import running
 from eqbench.console.models import LogEntry
-from eqbench.llm.roster import default_path
+from eqbench.llm.registry import default_path
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.plan.lifecycle import find_study
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def roster(settings, tmp_path, server):
+def registry(settings, tmp_path, server):
     settings.HOME = tmp_path
     default_path().write_text(f'[m]\nbase_url = "{server.url}"')
 
@@ -118,7 +118,7 @@ def test_inviting_raters_to_a_first_person_study_says_how_to_invite_participants
     ]
 
 
-def test_a_run_warns_of_foreign_scenarios_an_unusable_budget_and_a_renamed_judge(admin, api, roster):
+def test_a_run_warns_of_foreign_scenarios_an_unusable_budget_and_a_renamed_judge(admin, api, registry):
     make_study(2)
     fields = {"models": ["m"], "persona_model": "m", "scenarios": "empath", "count": 1, "budget": 1}
     flags = ["--scenarios=empath", "--count=1", "--budget=1", "--dry-run"]
@@ -135,7 +135,7 @@ def test_a_run_warns_of_foreign_scenarios_an_unusable_budget_and_a_renamed_judge
     ]
 
 
-def test_a_test_takes_a_prompt_and_a_choice_of_items_and_can_be_run_by_judge(admin, api, roster):
+def test_a_test_takes_a_prompt_and_a_choice_of_items_and_can_be_run_by_judge(admin, api, registry):
     run("create", "pilot", "--rubric=multiple-choice", "--human-sample=2")
     run("load", "pilot", "sample:social")
     assert all(f'name="judge-{name}"' in admin.read("runs/") for name in ("guidance", "only"))
@@ -146,7 +146,7 @@ def test_a_test_takes_a_prompt_and_a_choice_of_items_and_can_be_run_by_judge(adm
     assert api("get", "judges/")["results"][0]["guidance"] == "Think first."
 
 
-def test_a_run_that_is_interrupted_in_the_terminal_is_logged_as_cancelled(roster, monkeypatch):
+def test_a_run_that_is_interrupted_in_the_terminal_is_logged_as_cancelled(registry, monkeypatch):
     def interrupt(watcher):
         raise KeyboardInterrupt
 

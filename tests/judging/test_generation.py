@@ -4,7 +4,7 @@ import pytest
 
 from annotation.queue import assignments
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import Answer
+from eqbench.llm.messages import Answer
 from eqbench.studies.items.tuning_split import set_aside
 from eqbench.studies.models import Text
 from eqbench.studies.rubrics.files import read_rubric

@@ -49,7 +49,7 @@ def test_even_the_thinnest_design_is_connected_and_a_model_apart_is_named():
     study = pair_study([f"m{at}" for at in range(8)], 3)
     load_records(study, conversations(["m9"], [99]))
     scheduled = schedule_pairs(study, 1)
-    assert (scheduled.pairs, sorted(map(len, scheduled.islands))) == (7, [1, 8])
+    assert (scheduled.pairs, sorted(map(len, scheduled.components))) == (7, [1, 8])
     with pytest.raises(Refusal, match="rates single conversations"):
         schedule_pairs(make_study(name="plain"), 1)
 

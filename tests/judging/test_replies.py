@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from eqbench.llm.exchange import BadReply
+from eqbench.llm.messages import BadReply
 from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 from eqbench.studies.rubrics.rubric import Rubric
-from eqbench.studies.transcripts.blinding import ShownText
+from eqbench.studies.transcripts.shown import ShownText
 from judging.judges.prompts import Method
 from judging.judges.questions import Question
 from judging.judges.replies import read_reply, score_from_checks

@@ -7,7 +7,7 @@ import pytest
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job, shutting_down
-from eqbench.llm.exchange import Answer
+from eqbench.llm.messages import Answer
 from eqbench.studies.models import Rating
 from judging.judges import steps
 from judging.judges.planning import JudgePlan, start_judging

@@ -7,7 +7,7 @@ from django.utils.http import http_date
 
 from eqbench.errors import Refusal
 from eqbench.llm.client import Client
-from eqbench.llm.exchange import Prompt
+from eqbench.llm.messages import Prompt
 from eqbench.llm.model import Model
 from tests.stand_in import Response, StandIn, completion, error
 

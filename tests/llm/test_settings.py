@@ -3,14 +3,14 @@ import pytest
 from eqbench.errors import Refusal
 from eqbench.llm.limiter import Limiter
 from eqbench.llm.models import Endpoint
-from eqbench.llm.roster import Roster
+from eqbench.llm.registry import ModelRegistry
 
 URL = 'base_url = "http://127.0.0.1:1/v1/"\n'
 
 
 def model(tmp_path, text, name="m", **overrides):
     (tmp_path / "models.toml").write_text(text)
-    return Roster(tmp_path / "models.toml").model(name, overrides)
+    return ModelRegistry(tmp_path / "models.toml").model(name, overrides)
 
 
 def test_flags_override_the_file(tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.studies.plan.analysis import Analysis
 from tests.installation import write_jsonl
 
@@ -17,7 +17,7 @@ def report_on(rows, items=(), analysis=None, **options):
     with tempfile.TemporaryDirectory() as folder:
         ratings = write_jsonl(Path(folder, "r.jsonl"), [dict(zip(COLUMNS, row, strict=False)) for row in rows])
         files = [write_jsonl(Path(folder, "i.jsonl"), items)] if items else []
-        return audit(ratings, Reading(item_files=files, **options), analysis or Analysis())
+        return audit(ratings, ReadOptions(item_files=files, **options), analysis or Analysis())
 
 
 def rows_of(scores, dimension="warmth"):

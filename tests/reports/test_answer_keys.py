@@ -7,7 +7,7 @@ import pytest
 from annotation.pages.forms import presented
 from annotation.queue import answers, assignments
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import BadReply
+from eqbench.llm.messages import BadReply
 from eqbench.reports.accuracy import accuracy_of
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.study_report import computed_report

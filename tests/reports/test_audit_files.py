@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from eqbench.errors import Refusal
-from eqbench.reports.audit import Reading
+from eqbench.reports.audit import ReadOptions
 from eqbench.reports.audit.assembly import dataset_from
 from eqbench.studies.rubrics.dimension import Scale
 from eqbench.studies.rubrics.files import read_rubric
@@ -32,7 +32,7 @@ def read(tmp_path):
     def read(content, name="ratings.csv", **options):
         if content is not None:
             (tmp_path / name).write_text(content, encoding="utf-8")
-        return dataset_from(tmp_path / name, Reading(**options))[0]
+        return dataset_from(tmp_path / name, ReadOptions(**options))[0]
 
     return read
 

@@ -4,7 +4,7 @@ from html import escape
 import pytest
 from markdown_it import MarkdownIt
 
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.reports.formats import FORMATS, prose
 from eqbench.reports.formats.methods import methods
 from eqbench.studies.plan.analysis import Analysis
@@ -68,4 +68,4 @@ def test_the_methods_paragraph_is_filled_in(report):
     ],
 )
 def test_the_headline_on_real_data(name, opening):
-    assert prose.headline(audit(public_data(name) / "ratings.csv", Reading(), Analysis())).startswith(opening)
+    assert prose.headline(audit(public_data(name) / "ratings.csv", ReadOptions(), Analysis())).startswith(opening)

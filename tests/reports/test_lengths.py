@@ -2,7 +2,7 @@
 
 import pytest
 
-from eqbench.reports.audit import Reading
+from eqbench.reports.audit import ReadOptions
 from eqbench.reports.audit.assembly import dataset_from
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.leaderboard.study import leaderboard
@@ -28,7 +28,7 @@ def pair_files(folder, turns):
 
 def audited_words(folder, study, files, keys):
     rows = [{"item": key, "rater": "j", "kind": "judge", "dimension": "warmth", "value": 1} for key in keys]
-    dataset, _ = dataset_from(write_jsonl(folder / "r.jsonl", rows), Reading(rubric=study.rubric, item_files=files))
+    dataset, _ = dataset_from(write_jsonl(folder / "r.jsonl", rows), ReadOptions(rubric=study.rubric, item_files=files))
     return dataset.reply_words.tolist()
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from eqbench.agreement import Scores, matching
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.studies.plan.analysis import Analysis
 from tests.support import expected, public_data
 
@@ -18,7 +18,7 @@ JUDGED = ["lend-an-ear", "lend-an-ear-crowd", "hanna"]
 @cache
 def dimensions(name):
     """Pairs of our figures and the reference's."""
-    report = audit(public_data(name) / "ratings.csv", Reading(), Analysis(epsilon=EPSILONS[name]))
+    report = audit(public_data(name) / "ratings.csv", ReadOptions(), Analysis(epsilon=EPSILONS[name]))
     assert report.to_dict()["dimensions"].keys() >= expected(name).keys()
     return [
         (report.to_dict()["dimensions"][key], reference)

@@ -10,7 +10,7 @@ from eqbench.agreement import Thresholds
 from eqbench.console.queries.planner import available_plan
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import run_job
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.reports.cache import Available
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats import FORMATS
@@ -158,11 +158,11 @@ def test_a_large_report_is_computed_in_the_background(monkeypatch):
     assert Job.objects.count() == 1
     run_job(Job.objects.get().pk)
     first = available_report(study)
-    assert (first.pending, first.report.counts.items, Job.objects.count()) == (False, 30, 0)
+    assert (first.pending, first.result.counts.items, Job.objects.count()) == (False, 30, 0)
     load_records(study, agreeing(31))
-    assert (available_report(study).pending, available_report(study).report) == (True, first.report)
+    assert (available_report(study).pending, available_report(study).result) == (True, first.result)
     run_job(Job.objects.get().pk)
-    assert available_report(study).report.counts.items == 31
+    assert available_report(study).result.counts.items == 31
 
 
 def test_a_large_pilot_is_read_once_in_the_background_for_any_terms(monkeypatch):
@@ -183,7 +183,7 @@ def test_a_study_and_an_audit_of_its_files_give_the_same_report(tmp_path):
     )
     study = create_study("real", read_rubric("empathy"))
     load_files(study, [transcripts, tmp_path / "more.csv"])
-    from_file = audit(tmp_path / "more.csv", Reading(rubric=study.rubric, item_files=[transcripts]), Analysis())
+    from_file = audit(tmp_path / "more.csv", ReadOptions(rubric=study.rubric, item_files=[transcripts]), Analysis())
     for part in ("dimensions", "halo", "items", "verdicts", "data_hash", "rubric_hash"):
         assert study_report(study).to_dict()[part] == from_file.to_dict()[part]
 

@@ -4,7 +4,7 @@ import krippendorff
 import numpy as np
 import pytest
 
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.reports.exports import EXPORTS, Options, export_lines
 from eqbench.reports.formats import FORMATS
 from eqbench.reports.gold.disputes import disputes
@@ -86,7 +86,7 @@ def test_an_export_loads_again_and_audits_to_the_same_figures(tmp_path):
     for path in paths:
         path.write_text("".join(export_lines(study, EXPORTS[path.stem], path.suffix[1:], Options(named=True))))
     load_files(again := turn_study(name="again"), paths)
-    audited = audit(paths[0], Reading(rubric=study.rubric, item_files=(paths[1],)), study.analysis)
+    audited = audit(paths[0], ReadOptions(rubric=study.rubric, item_files=(paths[1],)), study.analysis)
     own = computed_report(study, named=True).to_dict()["dimensions"]["mood"]
     for other in (
         computed_report(again, named=True).to_dict()["dimensions"]["mood"],

@@ -17,12 +17,12 @@ from openpyxl import Workbook
 from eqbench.console.archive.restoring import restore_archive
 from eqbench.errors import Refusal
 from eqbench.paths import FIXTURES
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.studies.designs.answer_key import sample_tests
 from eqbench.studies.loading.load import load_files
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.plan.lifecycle import create_study
-from eqbench.studies.readers.packed import ZipFile
+from eqbench.studies.readers.formats.packed import ZipFile
 from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 from judging.scenarios.files import read_scenarios
 from tests.pairs import pair_study
@@ -181,7 +181,7 @@ def test_an_archive(tmp_path):
 def test_ratings_for_an_audit(tmp_path, name):
     rows = (json.dumps(dict(zip(HEADER.strip().split(","), row, strict=True))) for row in SCORES)
     (tmp_path / name).write_text({"long.csv": LONG, "wide.csv": BY_DIMENSION}.get(name) or "\n".join(rows))
-    survives(tmp_path / name, tmp_path, lambda path: audit(path, Reading(), Analysis()))
+    survives(tmp_path / name, tmp_path, lambda path: audit(path, ReadOptions(), Analysis()))
 
 
 @pytest.mark.parametrize("name", ["empathy", "eqbench4-abilities", "multiple-choice", "attunebench"])

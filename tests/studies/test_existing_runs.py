@@ -12,7 +12,7 @@ from eqbench.studies.loading.load import load_files
 from eqbench.studies.models import Rating
 from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.rubrics.files import read_rubric
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 from tests.support import conversation, public_data
 
 pytestmark = pytest.mark.django_db

@@ -10,7 +10,7 @@ from eqbench.shapes import checked
 from eqbench.studies.items.tuning_split import set_aside
 from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.rubrics.rubric import Rubric
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 from tests.installation import write_jsonl
 from tests.support import item, make_raters, score
 from tests.turns import ON_A_TURN, TURN_RUBRIC, messages, talk, turn_study

@@ -35,7 +35,7 @@ class ChatForm(ModelsForm):
 
     def __init__(self, *args: Any, study: Study, **options: Any) -> None:
         super().__init__(*args, initial=chat_settings(study), **options)
-        # A model that the roster lacks, since the command line described it, stays on offer.
+        # A model that the registry lacks, since the command line described it, stays on offer.
         if stored := setup.chat_setup_of(study):
             self.offer({model.name: model for model in setup.ChatPlan.model_validate(stored.plan).models})
         self.fields["models"].help_text = "Each participant gets one at random, and is not told which."

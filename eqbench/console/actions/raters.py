@@ -35,14 +35,14 @@ def invite_raters(actor: Actor, study: Study, form: InviteForm) -> list[tuple[Ra
 
 class ExclusionForm(forms.Form):
     ground = forms.ChoiceField(
-        choices=[("", ""), *((value, label.capitalize()) for value, label in Rater.Ground.choices)],
+        choices=[("", ""), *((value, label.capitalize()) for value, label in Rater.ExclusionReason.choices)],
         help_text="The report names it. Disagreeing with a judge is never a ground.",
     )
 
 
 @transaction.atomic
 def exclude_rater(actor: Actor, rater: Rater, form: ExclusionForm) -> None:
-    set_exclusion(rater, ground := Rater.Ground(form.cleaned_data["ground"]))
+    set_exclusion(rater, ground := Rater.ExclusionReason(form.cleaned_data["ground"]))
     actor.log(rater.study, f"Excluded {rater.pseudonym} for {ground.label}. Their items are back in the queue.")
 
 

@@ -12,7 +12,7 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.files.uploads import as_paths
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model, check_budget
-from eqbench.llm.roster import Roster
+from eqbench.llm.registry import ModelRegistry
 from eqbench.reports.formats.wording import counted
 from eqbench.shapes import checked
 from eqbench.studies.models import Study
@@ -36,15 +36,17 @@ class PlannedRun:
 
 
 class ModelsForm(forms.Form):
-    """Offers the roster's models, and those that are `described` in full, as the command line can do."""
+    """Offers the registry's models, and those that are `described` in full, as the command line can do."""
 
     models = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
     budget = forms.FloatField(required=False, help_text="The run stops before it could spend more.")
 
-    def __init__(self, *args: Any, roster: Roster | None, described: Mapping[str, Model] = {}, **options: Any) -> None:
+    def __init__(
+        self, *args: Any, registry: ModelRegistry | None, described: Mapping[str, Model] = {}, **options: Any
+    ) -> None:
         super().__init__(*args, **options)
-        self.roster, self.described = roster, dict[str, Model]()
-        self.names = roster.names if roster else []
+        self.registry, self.described = registry, dict[str, Model]()
+        self.names = registry.names if registry else []
         self.offer(described)
         self.fields["budget"] = self.fields.pop("budget")
 
@@ -55,7 +57,7 @@ class ModelsForm(forms.Form):
         cast(forms.ChoiceField, self.fields["models"]).choices = [(name, name) for name in self.names]
 
     def model(self, name: str) -> Model:
-        return self.roster.model(name) if self.roster and name not in self.described else self.described[name]
+        return self.registry.model(name) if self.registry and name not in self.described else self.described[name]
 
     def plan_fields(self, *names: str) -> dict[str, Any]:
         data = self.cleaned_data

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from eqbench.console.actions.actor import Actor
 from eqbench.console.files.output import write_file
 from eqbench.console.files.uploads import as_paths
-from eqbench.llm.roster import Roster, default_path
+from eqbench.llm.registry import ModelRegistry, default_path
 from eqbench.reports.profile import config
 from eqbench.studies.plan.lifecycle import find_study
 
@@ -48,8 +48,8 @@ def save_settings_file(actor: Actor, file: SettingsFile, text: str) -> None:
 
 
 def _models_in(draft: Path) -> str:
-    roster = Roster(draft)
-    return f"the models: {', '.join(roster.model(name).name for name in roster.names) or 'none'}"
+    registry = ModelRegistry(draft)
+    return f"the models: {', '.join(registry.model(name).name for name in registry.names) or 'none'}"
 
 
 def _studies_in(draft: Path) -> str:

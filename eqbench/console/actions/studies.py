@@ -1,5 +1,7 @@
 """Creating a study, and opening, pausing or closing it."""
 
+from functools import cache
+
 from django import forms
 from django.db import transaction
 
@@ -16,6 +18,7 @@ from eqbench.studies.plan import lifecycle, opening
 from eqbench.studies.rubrics.files import built_in_rubrics, read_rubric
 
 
+@cache
 def _rubric_choices() -> list[tuple[str, str]]:
     return [(name, f"{name}: {read_rubric(name).title}") for name in built_in_rubrics()]
 

@@ -89,7 +89,7 @@ def _invitation(request: ApiRequest, rater: Rater, token: str) -> dict[str, Any]
 @Operation("GET raters/", ADMINS, gives=RaterDetails, paged=True)
 def list_raters(request: ApiRequest) -> dict[str, Any]:
     """Lists the people, with the evidence on their care."""
-    monitor = MONITOR.available(request.study).report
+    monitor = MONITOR.available(request.study).result
     people = queries.people_in(request.study).order_by("pk")
     return paginate(request, people, lambda rater: queries.evidence_on(rater, monitor))
 
@@ -108,7 +108,7 @@ def _rater(request: ApiRequest, number: int) -> Rater:
 @Operation("GET raters/<int:number>/", ADMINS, gives=RaterDetails)
 def get_rater(request: ApiRequest, number: int) -> dict[str, Any]:
     """Returns one person, with the evidence on their care."""
-    return queries.evidence_on(_rater(request, number), MONITOR.available(request.study).report)
+    return queries.evidence_on(_rater(request, number), MONITOR.available(request.study).result)
 
 
 @Operation("POST raters/search/", ADMINS, queries.LookUpForm, RaterDetails, only_reads=True)

@@ -98,7 +98,7 @@ def _computed(result_type: Any) -> type[StrictSerializer]:
         def to_representation(self, value: Any) -> Any:
             return value.to_dict()
 
-    return type(f"Computed{name}", (Computed,), {"result": ResultField(source="report", allow_null=True)})
+    return type(f"Computed{name}", (Computed,), {"result": ResultField(allow_null=True)})
 
 
 def _for_tuning(request: ApiRequest) -> bool:

@@ -15,7 +15,7 @@ from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, pagina
 from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.summaries.runs import estimate_lines, trouble_lines
 from eqbench.errors import Refusal
-from eqbench.llm.roster import Roster
+from eqbench.llm.registry import ModelRegistry
 from eqbench.web.api import StrictSerializer
 from judging.models import Run
 from judging.runs.lifecycle import refreshed
@@ -69,7 +69,7 @@ _DRY_RUN = serializers.BooleanField(default=False, help_text="Only say what it w
 
 
 def _start(request: ApiRequest, form_class: type[actions.GenerateForm | actions.JudgeForm]) -> dict[str, Any]:
-    form: Any = validated(form_class, request.params, roster=Roster())
+    form: Any = validated(form_class, request.params, registry=ModelRegistry())
     planned = form.plan_run(request.actor, request.study)
     if request.params["dry_run"]:
         request.actor.notify(
@@ -84,7 +84,7 @@ def _start(request: ApiRequest, form_class: type[actions.GenerateForm | actions.
 @Operation("GET models/", ADMINS, gives=ModelNames)
 def list_models(request: ApiRequest) -> dict[str, Any]:
     """Lists the names that a run can use."""
-    return {"models": Roster().names}
+    return {"models": ModelRegistry().names}
 
 
 @Operation("POST generate/", ADMINS, serializer_for(actions.GenerateForm, dry_run=_DRY_RUN), Started)
@@ -147,5 +147,5 @@ def get_chat(request: ApiRequest) -> dict[str, Any]:
 @transaction.atomic
 def change_chat(request: ApiRequest) -> None:
     """Sets the live chat up, which needs `models`. After that, what is left out stays as it is."""
-    form = validated(chat.ChatForm, request.params, roster=Roster(), study=request.study)
+    form = validated(chat.ChatForm, request.params, registry=ModelRegistry(), study=request.study)
     chat.set_up_chat(request.actor, request.study, form)

@@ -14,7 +14,7 @@ from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, pagina
 from eqbench.console.api.serializers import Done, serializer_for
 from eqbench.console.models import READERS
 from eqbench.console.queries.setup import current_setup, entry_link
-from eqbench.reports.progress import shown_progress
+from eqbench.reports.progress import cached_progress
 from eqbench.studies.models import Study
 from eqbench.web.api import StrictSerializer
 
@@ -69,7 +69,7 @@ def create_study(request: ApiRequest, form: actions.StudyPlanForm) -> dict[str, 
 @Operation("GET", READERS, gives=StudyDetails)
 def get_study(request: ApiRequest) -> dict[str, Any]:
     """Returns a study's plan, rubric and progress."""
-    return _summary(request, request.study) | {"progress": shown_progress(request.study).to_dict()}
+    return _summary(request, request.study) | {"progress": cached_progress(request.study).to_dict()}
 
 
 @Operation("PUT status/", ADMINS, Status)

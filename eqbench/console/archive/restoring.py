@@ -21,14 +21,14 @@ from eqbench.reports.models import Release, ReleasePart
 from eqbench.reports.releases.lifecycle import JOB as RELEASE_JOB
 from eqbench.shapes import checked
 from eqbench.studies.database import sql
-from eqbench.studies.database.transactions import taking_a_turn
+from eqbench.studies.database.transactions import short_transaction
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.models import Study, Text, Transcript
 from eqbench.studies.plan.lifecycle import require_a_name
 from eqbench.studies.ratings.storage import chunks
-from eqbench.studies.readers.json_rows import json_rows
-from eqbench.studies.readers.lines import pieces_of
-from eqbench.studies.readers.packed import ZipFile, open_zip
+from eqbench.studies.readers.formats.json_rows import json_rows
+from eqbench.studies.readers.formats.lines import pieces_of
+from eqbench.studies.readers.formats.packed import ZipFile, open_zip
 from eqbench.studies.readers.records import Row
 from eqbench.studies.rubrics.rubric import Rubric
 from judging.models import Run
@@ -92,7 +92,7 @@ class _Restorer:
         for rows in batches:
             instances = [self._instance(table, row) for row in rows]
             try:
-                with taking_a_turn():
+                with short_transaction():
                     if table.model is Transcript:
                         texts = [transcript.text for transcript in instances if transcript.text_id]
                         Text.objects.bulk_create(texts, ignore_conflicts=True)

@@ -11,7 +11,7 @@ from eqbench.console.actions.analysis import AnalysisForm
 from eqbench.console.files.output import stopping_quietly
 from eqbench.console.management.flags import add_analysis_arguments, form_from
 from eqbench.console.management.report_options import add_output_arguments, write_report
-from eqbench.reports.audit import Reading, audit
+from eqbench.reports.audit import ReadOptions, audit
 from eqbench.reports.audit.options import ROLES
 from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Scale
 from eqbench.studies.rubrics.files import read_rubric
@@ -93,7 +93,7 @@ def main(arguments: list[str]) -> None:
     options = vars(_parser().parse_args(arguments))
     # Only Django's templates and forms are used.
     settings.configure(USE_I18N=False)
-    reading = Reading(
+    reading = ReadOptions(
         columns={role: options[f"{role}_column"] for role in ROLES if options[f"{role}_column"]},
         ignored_columns=options["ignore_column"],
         sheet=options["sheet"],

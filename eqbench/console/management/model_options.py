@@ -10,7 +10,7 @@ from eqbench.console.actions.runs import ModelsForm
 from eqbench.console.management.flags import add_flag, flag_for, form_from
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model
-from eqbench.llm.roster import Roster
+from eqbench.llm.registry import ModelRegistry
 
 
 def _json(text: str) -> object:
@@ -63,7 +63,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
 
 def _model(options: dict[str, Any], name: str, *, called: str | None = None) -> Model:
     overrides = {setting: options[setting] for setting in _SETTINGS if options[setting] is not None}
-    return Roster(options["models"]).model(name, overrides | ({} if called is None else {"name": called}))
+    return ModelRegistry(options["models"]).model(name, overrides | ({} if called is None else {"name": called}))
 
 
 def models_form(form_class: type[AnyForm], options: dict[str, Any], **arguments: Any) -> AnyForm:
@@ -77,4 +77,4 @@ def models_form(form_class: type[AnyForm], options: dict[str, Any], **arguments:
         # Under a key of its own, since the same model may be tested under another name.
         described[key := f"{persona} as the person"] = _model(options, persona)
         chosen["persona_model"] = key
-    return form_from(form_class, options | chosen, roster=None, described=described, **arguments)
+    return form_from(form_class, options | chosen, registry=None, described=described, **arguments)

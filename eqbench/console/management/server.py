@@ -9,7 +9,7 @@ from django.conf import settings
 
 from eqbench.errors import Refusal
 from eqbench.jobs.dispatching import start_dispatching
-from eqbench.jobs.running import shutting_down, stopping_gently
+from eqbench.jobs.running import graceful_shutdown, shutting_down
 from eqbench.web.serving import prepared_server, supervise_worker
 
 DEFAULT_HOST = "127.0.0.1"
@@ -50,7 +50,7 @@ def serve(host: str, port: int, on_listening: Callable[[str], None], workers: in
     run = prepared_server(listener, allowed)
     for _ in range(workers - 1):
         threading.Thread(target=supervise_worker, args=(listener, allowed, shutting_down), daemon=True).start()
-    with stopping_gently():
+    with graceful_shutdown():
         start_dispatching()
         on_listening(address)
         run()

@@ -36,7 +36,7 @@ def gold(request: StudyRequest) -> HttpResponse:
     if submit(request, form := bind(request, ReleasePlanForm, "release"), make_release, study):
         return reload(request)
     available = MONITOR.available(study)
-    disputes = disputed_items(study, available.report)
+    disputes = disputed_items(study, available.result)
     untouched = [dispute for dispute in disputes if not dispute.referred and not dispute.extra_missing]
     if action := DISPUTE_ACTIONS.get(pressed(request)):
         ticked = request.POST.getlist("item")

@@ -40,8 +40,9 @@ from eqbench.console.summaries.loads import describe_changes
 from eqbench.studies import readers
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.readers.records import ItemRecord
-from eqbench.studies.transcripts.blinding import blind, shown_text
+from eqbench.studies.transcripts.blinding import blind
 from eqbench.studies.transcripts.messages import HIDDEN_ROLES
+from eqbench.studies.transcripts.shown import shown_text
 
 ITEMS_SHOWN, RECORDS_SEARCHED = 3, 1000
 

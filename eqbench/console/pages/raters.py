@@ -59,11 +59,11 @@ def raters(request: StudyRequest) -> HttpResponse:
             raise Refusal(queries.NO_SUCH_PARTICIPANT)
         return redirect("rater", study.name, participant.rater_id)
     available = MONITOR.available(study)
-    page = paginate(request, _flagged_first(study, available.report))
+    page = paginate(request, _flagged_first(study, available.result))
     people = queries.people_in(study).in_bulk(list(page))
     context = {
         "page": page,
-        "rows": [_row(people[pk], available.report) for pk in page],
+        "rows": [_row(people[pk], available.result) for pk in page],
         "available": available,
         "links": [(rater, link_to(request, reverse("rate", args=[token]))) for rater, token in invited],
         "cards": [
@@ -94,7 +94,7 @@ def rater(request: StudyRequest, number: int) -> HttpResponse:
     recent = rater.ratings.scored().select_related("item").order_by("-pk")[:RATINGS_SHOWN]
     keys = [dimension.key for dimension in study.rubric.dimensions]
     context = {
-        "row": _row(rater, MONITOR.available(study).report),
+        "row": _row(rater, MONITOR.available(study).result),
         "rater": rater,
         "participant": getattr(rater, "participant", None),
         "has_withdrawn": queries.has_withdrawn(rater),

@@ -14,14 +14,14 @@ from eqbench.console.queries.exports import EXPORT_LABELS
 from eqbench.console.queries.planner import PlanTermsForm, available_plan
 from eqbench.console.queries.results import is_split, profiles_from, profiles_of
 from eqbench.errors import Refusal
-from eqbench.reports.cache import Available, state_of
+from eqbench.reports.cache import Available, cache_key
 from eqbench.reports.formats import FORMATS, html
 from eqbench.reports.gold.aggregation import METHODS
 from eqbench.reports.leaderboard.formats import as_fragment
 from eqbench.reports.leaderboard.study import LEADERBOARD
 from eqbench.reports.planner.sample_size import tables
 from eqbench.reports.profile.formats import document, title_of
-from eqbench.reports.progress import shown_progress
+from eqbench.reports.progress import cached_progress
 from eqbench.reports.study_report import available_report, available_tuning_report
 
 
@@ -30,19 +30,19 @@ def _render_result(
 ) -> HttpResponse:
     """Renders a page that reloads by itself until there is a first result."""
     response = render_page(request, name, {"available": available, **context}, tab=tab)
-    if available.pending and not available.report and not available.failure:
+    if available.pending and not available.result and not available.failure:
         response["Refresh"] = str(downloads.RETRY_SECONDS)
     return response
 
 
 @for_roles(*READERS)
 def report(request: StudyRequest) -> HttpResponse:
-    study, split, state = request.study, is_split(request.study), state_of(request.study)
+    study, split, state = request.study, is_split(request.study), cache_key(request.study)
     for_tuning = split and "tuning" in request.GET
     available = (available_tuning_report if for_tuning else available_report)(study, state)
     context: dict[str, Any] = {
-        "progress": shown_progress(study, state),
-        "report": available.report and html.as_fragment(available.report),
+        "progress": cached_progress(study, state),
+        "report": available.result and html.as_fragment(available.result),
         "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or study.unit.is_comparison],
     }
     return _render_result(
@@ -68,7 +68,7 @@ def leaderboard(request: StudyRequest) -> HttpResponse:
         return downloads.leaderboard(request.study, suffix)
     available = LEADERBOARD.available(request.study)
     return _render_result(
-        request, "leaderboard", available, leaderboard=available.report and as_fragment(available.report)
+        request, "leaderboard", available, leaderboard=available.result and as_fragment(available.result)
     )
 
 
@@ -78,7 +78,7 @@ def plan(request: StudyRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             available = available_plan(request.study, form.cleaned_data)
-    shown = list(tables(available.report)) if available.report else []
+    shown = list(tables(available.result)) if available.result else []
     return _render_result(request, "plan", available, "leaderboard", form=form, tables=shown)
 
 

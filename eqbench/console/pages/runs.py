@@ -15,8 +15,8 @@ from eqbench.console.pages.base import StudyRequest, bind, for_roles, pressed, r
 from eqbench.console.queries.prompts import judges_of, prompt_and_answers
 from eqbench.console.summaries.runs import chat_lines, estimate_lines, outcome, spending, trouble_lines
 from eqbench.errors import Refusal
-from eqbench.llm.exchange import cleaned
-from eqbench.llm.roster import Roster
+from eqbench.llm.messages import cleaned
+from eqbench.llm.registry import ModelRegistry
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.transcripts import markup
 from judging.models import Judge
@@ -37,11 +37,11 @@ def runs(request: StudyRequest) -> HttpResponse:
         return reload(request)
     context: dict[str, Any] = {"split": split, "pairing": pairing}
     try:
-        roster = Roster()
+        registry = ModelRegistry()
     except Refusal as refusal:
         context["roster_problem"] = str(refusal)
     else:
-        if _submit_model_forms(request, roster, context):
+        if _submit_model_forms(request, registry, context):
             return reload(request)
     latest = map(refreshed, study.runs.order_by("-pk")[:RUNS_SHOWN])
     context["runs"] = [(run, outcome(run), spending(run), list(trouble_lines(run))) for run in latest]
@@ -49,18 +49,18 @@ def runs(request: StudyRequest) -> HttpResponse:
     return render_page(request, "runs", context | {"tuning_items": study.items.filter(for_tuning=True).count()})
 
 
-def _submit_model_forms(request: StudyRequest, roster: Roster, context: dict[str, Any]) -> bool:
+def _submit_model_forms(request: StudyRequest, registry: ModelRegistry, context: dict[str, Any]) -> bool:
     """Adds the forms that need models to the context, and returns whether one of them changed anything."""
     study = request.study
-    if study.design.has_participants and (roster.names or chat_setup_of(study)):
-        context["chat"] = bind(request, ChatForm, "chat", roster=roster, study=study)
+    if study.design.has_participants and (registry.names or chat_setup_of(study)):
+        context["chat"] = bind(request, ChatForm, "chat", registry=registry, study=study)
         context["chat_lines"] = list(chat_lines(study))
         if submit(request, context["chat"], set_up_chat, study):
             return True
     classes: list[Any] = [actions.GenerateForm, actions.JudgeForm] if study.design.has_judges else [actions.PredictForm]
-    for form_class in classes if roster.names else ():
+    for form_class in classes if registry.names else ():
         kind = form_class.prefix
-        context[kind] = form = bind(request, form_class, kind, f"estimate {kind}", roster=roster)
+        context[kind] = form = bind(request, form_class, kind, f"estimate {kind}", registry=registry)
         if form.is_valid():
             with refusals_on(form):
                 planned = form.plan_run(request.actor, study)

@@ -34,10 +34,10 @@ from eqbench.console.queries.monitoring import MONITOR, time_left
 from eqbench.console.queries.setup import current_setup, entry_link
 from eqbench.console.summaries.runs import chat_lines, money
 from eqbench.reports.analysis.dimension import MainFigures
-from eqbench.reports.cache import state_of
+from eqbench.reports.cache import cache_key
 from eqbench.reports.formats.table import figure_cell
 from eqbench.reports.formats.wording import strength
-from eqbench.reports.progress import shown_progress
+from eqbench.reports.progress import cached_progress
 from eqbench.studies.models import Study
 
 ITEMS_FOR_A_WARNING = 10
@@ -68,12 +68,12 @@ def overview(request: StudyRequest) -> HttpResponse:
     if status := _STATUSES.get(pressed(request)):
         set_status(request.actor, study, status)
         return reload(request)
-    state = state_of(study)
-    progress, available, setup = shown_progress(study, state), MONITOR.available(study, state), setup_of(study)
+    state = cache_key(study)
+    progress, available, setup = cached_progress(study, state), MONITOR.available(study, state), setup_of(study)
     extra_missing = (
         study.items.filter(extra_missing__gt=0, has_text=True).aggregate(sum=Sum("extra_missing"))["sum"] or 0
     )
-    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in + extra_missing, available.report
+    ratings_left, monitor = progress.ratings_wanted - progress.ratings_in + extra_missing, available.result
     left, model_cost = time_left(study, ratings_left), study.runs.aggregate(sum=Sum("cost"))["sum"]
     excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
     context = {

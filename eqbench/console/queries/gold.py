@@ -14,7 +14,7 @@ from eqbench.reports.models import Release
 from eqbench.reports.releases.lifecycle import JOB
 from eqbench.studies.models import Study
 from eqbench.studies.ratings.storage import chunks
-from eqbench.studies.transcripts.blinding import ShownText, shown_text
+from eqbench.studies.transcripts.shown import ShownText, shown_text
 
 
 class Dispute(NamedTuple):
@@ -42,7 +42,7 @@ def disputed_items(study: Study, monitor: Monitor | None) -> list[Dispute]:
 
 def current_disputes(study: Study) -> list[Dispute]:
     """Waits for a large study's first monitor, so that an empty list never stands for one that is not ready."""
-    return disputed_items(study, MONITOR.available(study).report or MONITOR.current(study))
+    return disputed_items(study, MONITOR.available(study).result or MONITOR.current(study))
 
 
 def choose_disputes(disputes: list[Dispute], ids: Iterable[object]) -> list[Dispute]:

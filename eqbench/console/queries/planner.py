@@ -59,5 +59,5 @@ def available_plan(study: Study, given: Mapping[str, object]) -> Available[Plan]
     checked(PlanSettings, given, "The plan")
     pilot = _PILOT.available(study)
     return Available(
-        _plan(pilot.report, given) if pilot.report else None, pilot.computed_at, pilot.pending, pilot.failure
+        _plan(pilot.result, given) if pilot.result else None, pilot.computed_at, pilot.pending, pilot.failure
     )

@@ -21,7 +21,7 @@ def profiles_from(user: User, studies: QuerySet[Study]) -> Profiles:
         raise Refusal("No study is mapped to a capability yet.")
     readable = [study.pk for study in studies if role_in(study, user) != Role.ADJUDICATOR]
     try:
-        return profiles(read_config(), Study.objects.filter(pk__in=readable), waiting=False)
+        return profiles(read_config(), Study.objects.filter(pk__in=readable), wait=False)
     except Refusal as refusal:
         if user.is_superuser:
             raise

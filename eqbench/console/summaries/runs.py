@@ -9,7 +9,7 @@ from eqbench.reports.formats.wording import counted, listed
 from eqbench.studies.models import Study
 from judging.models import Run
 from judging.pairing import OPPONENTS, Scheduled
-from judging.runs.lifecycle import troubles
+from judging.runs.lifecycle import failure_counts
 from judging.runs.steps import Estimate
 
 
@@ -32,7 +32,7 @@ def summary(run: Run) -> str:
 
 
 def trouble_lines(run: Run) -> Iterator[str]:
-    for model, failure, count, cause in troubles(run):
+    for model, failure, count, cause in failure_counts(run):
         yield f"{model}: {counted(count, 'call')} {failure.replace('_', ' ')}. {cause}"
 
 
@@ -54,8 +54,8 @@ def scheduled_lines(scheduled: Scheduled) -> Iterator[str]:
     yield f"Scheduled {counted(scheduled.pairs, 'new pair')}."
     for model, rounds in scheduled.placing.items():
         yield f"{model} is in round {rounds} of {len(OPPONENTS)}. A judge run goes through the rest."
-    if len(scheduled.islands) > 1:
-        groups = "; ".join(map(listed, scheduled.islands))
+    if len(scheduled.components) > 1:
+        groups = "; ".join(map(listed, scheduled.components))
         yield f"These groups share no scenario, so they cannot be ranked against each other: {groups}."
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from eqbench.agreement import Figure, Resampling, Scores, alt_test, compare_judge, matching
 from eqbench.agreement.arrays import Floats, on_both
 from eqbench.agreement.association import correlation
-from eqbench.agreement.raters import bar_for
+from eqbench.agreement.raters import count_cutoff
 from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.reports.analysis.data import DimensionData, JudgeScores, usual_alpha
 from eqbench.reports.analysis.people import MIN_SHARED_ITEMS, MOST_PAIRS, applicability
@@ -126,7 +126,7 @@ def against_people(data: DimensionData, judge: JudgeScores) -> JudgeResult:
 def _kappa(data: DimensionData, scores: Floats) -> JudgeKappa:
     both = data.people.where(~np.isnan(scores[data.people.item]))
     loads, by_rater = np.bincount(both.rater), {}
-    for rater in np.flatnonzero(loads >= bar_for(loads, MIN_SHARED_ITEMS, MOST_PAIRS)).tolist():
+    for rater in np.flatnonzero(loads >= count_cutoff(loads, MIN_SHARED_ITEMS, MOST_PAIRS)).tolist():
         rated = both.where(both.rater == rater)
         by_rater[data.name_of(rater)] = data.kappa(scores[rated.item], rated.value)
     return JudgeKappa(data.kappa(scores, data.people.consensus), by_rater)

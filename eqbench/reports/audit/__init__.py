@@ -5,11 +5,11 @@ from pathlib import Path
 
 from eqbench.reports.analysis.report import Report, analyse
 from eqbench.reports.audit.assembly import dataset_from
-from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.options import ReadOptions
 from eqbench.reports.results import Result
 from eqbench.studies.plan.analysis import Analysis
 
-__all__ = ["Reading", "audit"]
+__all__ = ["ReadOptions", "audit"]
 
 
 class _StudyKeys(Result):
@@ -25,7 +25,7 @@ class AuditReport(Report, _StudyKeys):
     """An audit's JSON begins with the keys that only a study fills in."""
 
 
-def audit(path: Path, reading: Reading, analysis: Analysis) -> Report:
-    dataset, assumptions = dataset_from(path, reading)
+def audit(path: Path, options: ReadOptions, analysis: Analysis) -> Report:
+    dataset, assumptions = dataset_from(path, options)
     report = AuditReport(**vars(analyse(path.name, dataset, analysis, provisional=False)))
-    return replace(report, assumptions=assumptions, rubric_hash=reading.rubric.digest if reading.rubric else None)
+    return replace(report, assumptions=assumptions, rubric_hash=options.rubric.digest if options.rubric else None)

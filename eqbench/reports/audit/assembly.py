@@ -12,11 +12,11 @@ from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.items import items_of, texts_of
 from eqbench.reports.audit.layouts import read_long
 from eqbench.reports.audit.names import Names, raters_of
-from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.options import ReadOptions
 from eqbench.reports.audit.scales import dimension_for
 from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
 from eqbench.reports.datasets.dataset import Column, Dataset
-from eqbench.studies.readers.ratings import OTHER_PURPOSES, OWN
+from eqbench.studies.readers.layouts.ratings import OTHER_PURPOSES, OWN
 from eqbench.studies.readers.values import ONLY_JUDGES_REPEAT, is_failure, parse_number, parse_repeat, parse_score
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.text import folded, identifier, parse_flag, quoted
@@ -28,12 +28,12 @@ _BLANK_JUDGE_CELLS = (
 )
 
 
-def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
+def dataset_from(path: Path, options: ReadOptions) -> tuple[Dataset, list[str]]:
     """Returns the file's dataset, and sentences on what had to be assumed about it."""
-    cells, layout = read_long(path, reading)
+    cells, layout = read_long(path, options)
     rows_given, cells = len(cells["item"].codes), _for_reliability(cells)
-    items, raters = (Names.read(what, cells[what], ignore_case=reading.ignore_case) for what in ("item", "rater"))
-    rater_infos = raters_of(raters, cells, reading)
+    items, raters = (Names.read(what, cells[what], ignore_case=options.ignore_case) for what in ("item", "rater"))
+    rater_infos = raters_of(raters, cells, options)
     by_judge = np.array([rater.kind == "judge" for rater in rater_infos], dtype=bool)[raters.of_row]
     repeat = _repeats(cells.get("repeat"), by_judge)
     swapped = np.zeros(len(repeat), dtype=bool)
@@ -41,18 +41,18 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         swapped = orders.mapped(orders.parsed(partial(parse_flag, what="sides_swapped")), np.bool_)
     # A person rates a pair once, so their order of the sides does not tell two ratings apart.
     has_swapped_sides, swapped = bool(swapped.any()), swapped & by_judge
-    missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in reading.missing}
+    missing = {parse_number(text) if parse_number(text) is not None else text.casefold() for text in options.missing}
     values = cells["value"]
     if missing:
         texts = ["" if {text.casefold(), parse_number(text)} & missing else text for text in values.texts]
         values = Cells(texts, values.codes, values.lines, values.file)
 
     dimensions, columns, blank, repeated, blanks_of_judges = [], {}, 0, 0, False
-    for key, rows in _rows_by_dimension(cells["dimension"], reading).items():
+    for key, rows in _rows_by_dimension(cells["dimension"], options).items():
         answers = values.where(rows)
-        dimension = reading.rubric.dimension(key) if reading.rubric else dimension_for(key, answers, reading)
-        value = _values(answers, dimension, by_judge[rows], whole=reading.rubric is not None)
-        if reading.blank_is_failure:
+        dimension = options.rubric.dimension(key) if options.rubric else dimension_for(key, answers, options)
+        value = _values(answers, dimension, by_judge[rows], whole=options.rubric is not None)
+        if options.blank_is_failure:
             value[(value == _BLANK) & by_judge[rows]] = _FAILED
         blanks_of_judges |= bool(((value == _BLANK) & by_judge[rows]).any())
         rows, value, blank = rows[value != _BLANK], value[value != _BLANK], blank + int((value == _BLANK).sum())
@@ -67,14 +67,14 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
     if not any(len(column.item) for column in columns.values()):
         raise Refusal(f"{path}: the file holds no scores.")
 
-    item_infos, undescribed = items_of(items, cells, reading)
+    item_infos, undescribed = items_of(items, cells, options)
     left_out = {
         "Cells with no score": blank,
         "Scores that the file gives twice": repeated,
         "Scores given for another purpose than reliability": rows_given - len(by_judge),
     }
-    item_texts = partial(texts_of, items, raters, cells, reading)
-    is_inferred = not (reading.rubric or reading.scale or reading.choices)
+    item_texts = partial(texts_of, items, raters, cells, options)
+    is_inferred = not (options.rubric or options.scale or options.choices)
     dataset = Dataset(
         tuple(dimensions),
         item_infos,
@@ -82,7 +82,7 @@ def dataset_from(path: Path, reading: Reading) -> tuple[Dataset, list[str]]:
         columns,
         left_out,
         item_texts,
-        reading.unit,
+        options.unit,
         is_inferred,
         has_swapped_sides,
     )
@@ -111,8 +111,8 @@ def _repeats(cells: Cells | None, by_judge: Mask) -> Ints:
     return np.where(by_judge, repeat, 0)
 
 
-def _rows_by_dimension(cells: Cells, reading: Reading) -> dict[str, Ints]:
-    rubric, chosen = reading.rubric, set(map(folded, reading.dimensions))
+def _rows_by_dimension(cells: Cells, options: ReadOptions) -> dict[str, Ints]:
+    rubric, chosen = options.rubric, set(map(folded, options.dimensions))
     key_of = {folded(dimension.key): dimension.key for dimension in rubric.dimensions} if rubric else {}
 
     def parse(text: str) -> str:

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.json_rows import json_rows
-from eqbench.studies.readers.lines import open_text
+from eqbench.studies.readers.formats.json_rows import json_rows
+from eqbench.studies.readers.formats.lines import open_text
+from eqbench.studies.readers.formats.table import NoHeader, Table, cell_text, text_table
+from eqbench.studies.readers.formats.xlsx import SeveralSheets, is_workbook, workbook_table
 from eqbench.studies.readers.records import Place, Row
-from eqbench.studies.readers.table import NoHeader, Table, cell_text, text_table
-from eqbench.studies.readers.xlsx import SeveralSheets, is_workbook, workbook_table
 from eqbench.studies.spreadsheet import escape
 from eqbench.studies.text import folded
 

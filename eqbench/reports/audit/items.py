@@ -9,7 +9,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.layouts import ITEM_FACTS
 from eqbench.reports.audit.names import Names
-from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.options import ReadOptions
 from eqbench.reports.datasets.dataset import ItemInfo, ItemText
 from eqbench.studies import readers
 from eqbench.studies.loading.facts import DETAIL, Facts, item_facts, joined
@@ -20,11 +20,11 @@ from eqbench.studies.transcripts.messages import words_by_turn
 from eqbench.studies.units.keys import conversation_and_turn
 
 
-def _records(reading: Reading, *, with_text: bool = False) -> Iterator[ItemRecord | PairRecord]:
-    for path in reading.item_files:
+def _records(options: ReadOptions, *, with_text: bool = False) -> Iterator[ItemRecord | PairRecord]:
+    for path in options.item_files:
         if with_text and path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             continue
-        for record in readers.read(path, item_column=reading.columns.get("item", "item")):
+        for record in readers.read(path, item_column=options.columns.get("item", "item")):
             if isinstance(record, ScoreRecord):
                 raise record.place.refusal("--items takes item details or transcripts, and this is a rating.")
             if not isinstance(record, LeftOut):
@@ -41,20 +41,20 @@ def _index_of(items: Names) -> dict[str, int]:
     return {name.casefold(): index for index, name in enumerate(items.names)}
 
 
-def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[list[ItemInfo], int]:
+def items_of(items: Names, cells: dict[str, Cells], options: ReadOptions) -> tuple[list[ItemInfo], int]:
     """Returns what is known of each item, and how many of them no file of details mentions."""
     known: dict[int, Facts] = {}
     index_of, described = _index_of(items), set()
     # A conversation's details hold for each of its turns.
     indices: dict[str, list[int]] = {}
     for name, index in index_of.items():
-        for key in {name, reading.unit.conversation_of(name)}:
+        for key in {name, options.unit.conversation_of(name)}:
             indices.setdefault(key, []).append(index)
     words: dict[str, list[int]] = {}
     # The transcripts and the turn of each item that is not one whole transcript.
     shown: dict[int, tuple[list[str], int | None]] = {}
-    for record in _records(reading):
-        if reading.rubric and isinstance(record, ItemRecord) and record.messages:
+    for record in _records(options):
+        if options.rubric and isinstance(record, ItemRecord) and record.messages:
             words[record.key] = words_by_turn(record.messages)
         for item in indices.get(record.key.casefold(), ()):
             facts = {name.removeprefix(DETAIL): value for name, value in _facts(record).items() if value}
@@ -66,8 +66,8 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
             wanted = {name: facts.get(name) for name in (*ITEM_FACTS, "simulated", "model_b")}
             known.setdefault(item, Facts(f"item {record.key}", record.place)).add_given(wanted, record.place)
             described.add(item)
-    if reading.item_files and not described:
-        raise Refusal(f"--items: {reading.item_files[0]} has none of the rated items, such as {items.names[0]}.")
+    if options.item_files and not described:
+        raise Refusal(f"--items: {options.item_files[0]} has none of the rated items, such as {items.names[0]}.")
     for role in set(ITEM_FACTS) & cells.keys():
         parse = partial(parse_flag if role == "item_simulated" else identifier, what=f"the {role}")
         for item, fact, place in items.facts(cells[role], parse):
@@ -87,21 +87,21 @@ def items_of(items: Names, cells: dict[str, Cells], reading: Reading) -> tuple[l
         simulated = "simulated" in facts or "item_simulated" in facts
         length = parse_number(facts.get("reply_words", ""))
         if length is None and item in shown and all(sides := [words.get(side, []) for side in shown[item][0]]):
-            length = reading.unit.length(sides, shown[item][1])
+            length = options.unit.length(sides, shown[item][1])
         return ItemInfo(key, model, scenario, language, category, length, simulated, str(facts.get("model_b", "")))
 
-    undescribed = len(items.names) - len(described) if reading.item_files else 0
+    undescribed = len(items.names) - len(described) if options.item_files else 0
     return [info(item, key) for item, key in enumerate(items.names)], undescribed
 
 
 def texts_of(
-    items: Names, raters: Names, cells: dict[str, Cells], reading: Reading, keys: Collection[str]
+    items: Names, raters: Names, cells: dict[str, Cells], options: ReadOptions, keys: Collection[str]
 ) -> dict[str, ItemText]:
     key_of = {key.casefold(): key for key in keys}
     # Read again, because a large study's texts would not fit in memory.
     texts = {
         key_of[record.key.casefold()]: record.messages
-        for record in _records(reading, with_text=True)
+        for record in _records(options, with_text=True)
         if isinstance(record, ItemRecord) and record.messages and record.key.casefold() in key_of
     }
     comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}

@@ -7,8 +7,8 @@ import numpy as np
 
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells, open_table, read_columns
-from eqbench.reports.audit.options import ROLES, Reading
-from eqbench.studies.readers.table import Table
+from eqbench.reports.audit.options import ROLES, ReadOptions
+from eqbench.studies.readers.formats.table import Table
 from eqbench.studies.text import folded, quoted
 
 ITEM_FACTS = ("model", "scenario", "language", "category", "reply_words", "item_simulated")
@@ -32,32 +32,32 @@ _SUMMARIES = {
 }
 
 
-def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
+def read_long(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], str]:
     """Returns the cells by role (at least item, rater, dimension and value), and a sentence on how they were read."""
     names = {
-        role: reading.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose", "sides_swapped")
+        role: options.columns.get(role, role) for role in (*ROLES, *ITEM_FACTS, "simulated", "purpose", "sides_swapped")
     }
-    table = open_table(path, names["item"], reading.sheet)
+    table = open_table(path, names["item"], options.sheet)
     header = table.header
-    for name in (*reading.columns.values(), *reading.ignored_columns):
+    for name in (*options.columns.values(), *options.ignored_columns):
         if folded(name) not in header:
             raise table.place.refusal(f"there is no column {quoted(name)}, only {', '.join(table.titles)}.")
-    ignored = set(map(folded, reading.ignored_columns))
+    ignored = set(map(folded, options.ignored_columns))
     # A column that an option or the rubric names has that role alone, even if its name is another role's.
-    taken = set(map(folded, reading.columns.values())) | ignored
-    if reading.rubric:
-        taken |= {folded(dimension.key) for dimension in reading.rubric.dimensions} & set(ITEM_FACTS)
+    taken = set(map(folded, options.columns.values())) | ignored
+    if options.rubric:
+        taken |= {folded(dimension.key) for dimension in options.rubric.dimensions} & set(ITEM_FACTS)
     column_of = {
         role: header.index(folded(name))
         for role, name in names.items()
-        if folded(name) in header and (role in reading.columns or folded(name) not in taken)
+        if folded(name) in header and (role in options.columns or folded(name) not in taken)
     }
     others = [
         index
         for index, name in enumerate(header)
         if name and name not in ignored and not _ASIDE.fullmatch(name) and index not in column_of.values()
     ]
-    spread_role = _role_of_other_columns(table, column_of, others, reading)
+    spread_role = _role_of_other_columns(table, column_of, others, options)
     named = ", ".join(table.titles[index] for index in others[:12]) + (" and more" if len(others) > 12 else "")
     others = others if spread_role else []
     if spread_role == "rater":
@@ -73,21 +73,23 @@ def read_long(path: Path, reading: Reading) -> tuple[dict[str, Cells], str]:
         cells = _melted(cells, {table.titles[index]: columns[index] for index in others}, spread_role)
     if "dimension" not in cells:
         item = cells["item"]
-        only_key = reading.rubric.dimensions[0].key if reading.rubric else SOLE_DIMENSION
+        only_key = options.rubric.dimensions[0].key if options.rubric else SOLE_DIMENSION
         cells["dimension"] = Cells([only_key], np.zeros_like(item.codes), item.lines, item.file)
     how = f"Each of these columns was read as a {spread_role}" if spread_role else "These columns were not read"
     return cells, f"{how}: {named}." if named else ""
 
 
-def _role_of_other_columns(table: Table, column_of: dict[str, int], others: list[int], reading: Reading) -> str | None:
+def _role_of_other_columns(
+    table: Table, column_of: dict[str, int], others: list[int], options: ReadOptions
+) -> str | None:
     listed = ", ".join(table.titles)
     is_wide_by_dimension = "rater" in column_of and "value" not in column_of
-    if reading.rubric and len(reading.rubric.dimensions) > 1 and not ("dimension" in column_of or is_wide_by_dimension):
+    if options.rubric and len(options.rubric.dimensions) > 1 and not ("dimension" in column_of or is_wide_by_dimension):
         raise table.place.refusal(f"no column says which dimension a score is for ({listed}). Give --dimension-column.")
     if "value" in column_of:
         if "rater" not in column_of:
             raise table.place.refusal(f"no column says who gave each score ({listed}). Give --rater-column.")
-        if others and "dimension" not in column_of and "value" not in reading.columns:
+        if others and "dimension" not in column_of and "value" not in options.columns:
             raise table.place.refusal(
                 f"it is not clear what {quoted(table.titles[others[0]])} holds. If it names each row's dimension, give "
                 "--dimension-column; if value alone holds scores, --value-column value; if value is one of several "

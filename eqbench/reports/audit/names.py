@@ -9,7 +9,7 @@ import numpy as np
 from eqbench.agreement.arrays import Ints
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
-from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.options import ReadOptions
 from eqbench.reports.datasets.dataset import RaterInfo
 from eqbench.studies.readers.records import Place
 from eqbench.studies.readers.values import parse_kind
@@ -56,12 +56,12 @@ class Names:
                 yield int(self.of_row[row]), fact, cells.place(row)
 
 
-def raters_of(raters: Names, cells: dict[str, Cells], reading: Reading) -> list[RaterInfo]:
+def raters_of(raters: Names, cells: dict[str, Cells], options: ReadOptions) -> list[RaterInfo]:
     parsers: dict[str, Callable[[str], object]] = {
         "group": lambda text: identifier(text, "the group").casefold(),
         "simulated": lambda text: parse_flag(text, "simulated"),
     }
-    if reading.judges is None:
+    if options.judges is None:
         if "kind" not in cells:
             raise Refusal(
                 f"{cells['item'].file}: nothing says which of the raters ({', '.join(raters.names[:12])}) are judges. "
@@ -76,7 +76,7 @@ def raters_of(raters: Names, cells: dict[str, Cells], reading: Reading) -> list[
                 raise place.refusal(
                     f"rater {raters.names[rater]} has the {role} {quoted(fact)} here, and {quoted(other)} above."
                 )
-    judges = {name.casefold() for name in reading.judges or ()}
+    judges = {name.casefold() for name in options.judges or ()}
     if unknown := judges - {name.casefold() for name in raters.names}:
         raise Refusal(f"--judge {min(unknown)}: the file has no such rater, only {', '.join(raters.names[:30])}.")
     return [

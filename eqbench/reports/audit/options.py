@@ -13,7 +13,7 @@ ROLES = ("item", "rater", "kind", "dimension", "value", "group", "repeat", "comm
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """`columns` gives the file's name for any of ROLES. `judges` is None where the file's kind column says."""
 
     columns: Mapping[str, str] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from eqbench.reports.audit.cells import Cells
-from eqbench.reports.audit.options import Reading
+from eqbench.reports.audit.options import ReadOptions
 from eqbench.studies.readers.values import is_blank, is_failure, parse_number
 from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, Dimension, Scale
 from eqbench.studies.text import identifier, quoted
@@ -18,10 +18,10 @@ _IF_NO_SCORE = (
 )
 
 
-def dimension_for(key: str, values: Cells, reading: Reading) -> Dimension:
+def dimension_for(key: str, values: Cells, options: ReadOptions) -> Dimension:
     """`values` are the dimension's cells, less those that the user says are missing."""
-    if reading.scale or reading.choices:
-        return _dimension(key, reading.scale, list(reading.choices))
+    if options.scale or options.choices:
+        return _dimension(key, options.scale, list(options.choices))
     given = [code for code in values.used() if not is_blank(values.texts[code]) and not is_failure(values.texts[code])]
     numbers = {code: number for code in given if (number := parse_number(values.texts[code])) is not None}
     words = [code for code in given if code not in numbers]

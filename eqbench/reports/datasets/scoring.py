@@ -8,7 +8,7 @@ from eqbench.agreement import Comparison, Difference, Resampling, Scores
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.bradley_terry import Matchups
 from eqbench.agreement.pairs import compare_on_pairs, difference_on_pairs
-from eqbench.agreement.standings import Evidence, Resamples, Standings, elo_standings, mean_standings
+from eqbench.agreement.ranking import Evidence, ModelEstimates, Resamples, rank_by_elo, rank_by_mean
 from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
 from eqbench.studies.rubrics.dimension import Dimension
 
@@ -50,8 +50,10 @@ class Scoring:
     def can_rank(self, model: Ints, model_b: Ints) -> Mask:
         return model >= 0
 
-    def rank(self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples) -> Standings:
-        return mean_standings(evidence, model, n_models, resamples)
+    def rank(
+        self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples
+    ) -> ModelEstimates:
+        return rank_by_mean(evidence, model, n_models, resamples)
 
 
 class PairScoring(Scoring):
@@ -93,7 +95,9 @@ class PairScoring(Scoring):
         usable: Mask = (model >= 0) & (model_b >= 0) & (model != model_b)
         return usable
 
-    def rank(self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples) -> Standings:
+    def rank(
+        self, evidence: Evidence, model: Ints, model_b: Ints, n_models: int, resamples: Resamples
+    ) -> ModelEstimates:
         usable = self.can_rank(model, model_b)
         matchups = Matchups(model[usable], model_b[usable], n_models)
-        return elo_standings(evidence.where(usable), matchups, resamples.where(usable))
+        return rank_by_elo(evidence.where(usable), matchups, resamples.where(usable))

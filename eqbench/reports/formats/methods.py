@@ -18,7 +18,7 @@ _RULE = (
     "Pearson's r in place of its agreement, and not valid where the upper bound of its agreement or its gap is "
     "under the same threshold. A verdict needs {min_items} items, people's alpha at {floor:g} or more, and at most "
     "{max_failure_rate:.0%} failed calls. A judge's repeats, and the judges as a panel, enter with their mean, or "
-    "on choices their majority, with ties settled by lot. Alpha, these figures and differences between judges have "
+    "on choices their majority, with ties settled at random. Alpha, these figures and differences between judges have "
     "{confidence:.0%} BCa intervals from {resamples:,} resamples (seed {seed})."
 )
 

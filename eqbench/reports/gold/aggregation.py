@@ -96,7 +96,7 @@ def _on_a_scale(scores: Scores, dimension: Dimension, method: Method, ruled: dic
 
 
 def _on_tags(scores: Scores, dimension: Dimension, ruled: dict[int, float]) -> Labels:
-    """Take the tags that over half chose. With no such tag it is a tie, unless over half chose none at all."""
+    """Takes the tags that over half chose. With no such tag it is a tie, unless over half chose none at all."""
     labels, sets = _blank(scores, "majority"), scores.value.astype(np.int64)
     majority = np.zeros(scores.n_items)
     for bit in range(len(dimension.tags)):
@@ -110,7 +110,7 @@ def _on_tags(scores: Scores, dimension: Dimension, ruled: dict[int, float]) -> L
 
 
 def near(dimension: Dimension) -> float:
-    """Return how close to the truth a right label is: within a tenth of the scale, and at least half a point."""
+    """Returns how close to the truth a right label is: within a tenth of the scale, and at least half a point."""
     assert dimension.scale
     return max(0.5, (dimension.scale.max - dimension.scale.min) / 10)
 

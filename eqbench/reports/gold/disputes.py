@@ -8,7 +8,7 @@ from eqbench.studies.rubrics.dimension import Dimension
 
 
 def disputes(dataset: Dataset) -> dict[str, list[str]]:
-    """Return the disputed dimensions of each item that has any."""
+    """Returns the disputed dimensions of each item that has any."""
     found: dict[str, list[str]] = {}
     for dimension in dataset.dimensions:
         for index in np.flatnonzero(_is_disputed(dataset, dataset.columns[dimension.key], dimension)):
@@ -17,7 +17,7 @@ def disputes(dataset: Dataset) -> dict[str, list[str]]:
 
 
 def _is_disputed(dataset: Dataset, column: Column, dimension: Dimension) -> Mask:
-    """Find the items where no answer has a majority. Scores within a quarter of a scale of the median count as one."""
+    """Finds the items where no answer has a majority. Scores within a quarter of a scale of the median count as one."""
     scores = dataset.scores(column, nominal=not dimension.scale)
     if dimension.tags:
         # No tag has a majority, and nor has giving none.

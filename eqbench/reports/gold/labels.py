@@ -40,7 +40,7 @@ class GoldLabel(NamedTuple):
 
 
 def gold_ratings(study: Study, as_of: datetime | None = None) -> QuerySet[Rating]:
-    """Return all the ratings that gold labels rest on, adjudications included."""
+    """Returns all the ratings that gold labels rest on, adjudications included."""
     ratings = Rating.objects.current_at(as_of) if as_of else Rating.objects.current()
     return ratings.counted().filter(rater__study=study, rater__kind=Rater.Kind.HUMAN, state=Rating.State.SCORED)
 
@@ -50,7 +50,7 @@ def peoples_dataset(study: Study, as_of: datetime | None = None) -> Dataset:
 
 
 def gold_labels(study: Study, method: Method, as_of: datetime | None = None) -> Iterator[GoldLabel]:
-    """Yield the study's gold labels. A participant's own answer is the label, whatever others say."""
+    """Yields the study's gold labels. A participant's own answer is the label, whatever others say."""
     dataset, rulings, own = peoples_dataset(study, as_of), {}, set[tuple[str, str]]()
     decisive = gold_ratings(study, as_of).filter(purpose__in=Rating.RULINGS).order_by("purpose", "pk")
     for item, purpose, scores in decisive.values_list("item__key", "purpose", "scores"):
@@ -109,7 +109,7 @@ def labels_of(dataset: Dataset, method: Method, rulings: dict[tuple[str, str], S
 
 
 def _with_intensities(dataset: Dataset, dimension: Dimension, item: int, chosen: Score) -> Score:
-    """Give each tag the lower median of its intensities, so that it is a point of the scale."""
+    """Gives each tag the lower median of its intensities, so that it is a point of the scale."""
     if chosen == NOT_APPLICABLE or not dimension.intensity:
         return chosen
     columns = {tag: dataset.columns[intensity_keys(dimension)[tag]] for tag in tags.read(chosen)}

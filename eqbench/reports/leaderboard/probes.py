@@ -9,7 +9,7 @@ import numpy as np
 
 from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Mask
-from eqbench.agreement.standings import Resamples
+from eqbench.agreement.ranking import Resamples
 from eqbench.reports.datasets.dataset import Column
 from eqbench.reports.leaderboard.scores import RankingData
 from eqbench.reports.results import JsonFigure, Omitted, Result

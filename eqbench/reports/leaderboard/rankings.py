@@ -7,7 +7,7 @@ import numpy as np
 
 from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats
-from eqbench.agreement.standings import Evidence, Resamples, Standings, compare_rankings
+from eqbench.agreement.ranking import Evidence, ModelEstimates, Resamples, compare_rankings
 from eqbench.reports.leaderboard.scores import RankingData
 from eqbench.reports.results import AsFigure, JsonFigure, Omitted, Result
 
@@ -100,32 +100,32 @@ class Ranker:
             panel=None if data.panel is None else self._with_judge(evidence, humans, data.panel),
         )
 
-    def _standings(self, evidence: Evidence) -> Standings:
+    def _standings(self, evidence: Evidence) -> ModelEstimates:
         dataset = self.data.dataset
         (first, models), second = dataset.labels["model"], dataset.labels["model_b"][0]
         return dataset.scoring.rank(evidence, first, second, len(models), self.resamples)
 
-    def _with_judge(self, evidence: Evidence, humans: Standings, scores: Floats) -> JudgeRanking:
+    def _with_judge(self, evidence: Evidence, humans: ModelEstimates, scores: Floats) -> JudgeRanking:
         alone, corrected = self._standings(Evidence.single(scores)), self._standings(replace(evidence, judge=scores))
         kendall, pairs = compare_rankings(alone, humans, self.resamples, evidence.votes > 0)
         models, reversals = self.data.dataset.labels["model"][1], []
-        for pair in sorted(pairs, key=lambda pair: pair.by_other.high or 0):
-            is_clear = pair.by_one.surely_over(0) and pair.by_other.surely_under(0)
-            reversals.append(Reversal(models[pair.ahead], models[pair.behind], pair.by_one, pair.by_other, is_clear))
+        for pair in sorted(pairs, key=lambda pair: pair.by_second.high or 0):
+            is_clear = pair.by_first.surely_over(0) and pair.by_second.surely_under(0)
+            reversals.append(Reversal(models[pair.ahead], models[pair.behind], pair.by_first, pair.by_second, is_clear))
         comparison = RankingComparison(kendall, _ratings_saved(humans, corrected, evidence.votes.sum()), reversals)
         return JudgeRanking(self._scores(alone), self._scores(corrected, is_corrected=True), comparison)
 
-    def _scores(self, standings: Standings, *, is_corrected: bool = False) -> ModelScores:
-        ranks, scores = standings.ranks(self.resamples.confidence, lowest_first=self.direction == "higher_is_worse"), {}
+    def _scores(self, estimates: ModelEstimates, *, is_corrected: bool = False) -> ModelScores:
+        ranks, scores = estimates.ranks(self.resamples.confidence, lowest_first=self.direction == "higher_is_worse"), {}
         for index, model in enumerate(self.data.dataset.labels["model"][1]):
             rank, best, worst = ranks[index] or (None, None, None)
-            weight = float(standings.tuning[index]) if rank and is_corrected else None
-            score = ModelScore(**vars(standings.figures[index]), items=int(standings.items[index]), judge_weight=weight)
+            weight = float(estimates.tuning[index]) if rank and is_corrected else None
+            score = ModelScore(**vars(estimates.figures[index]), items=int(estimates.items[index]), judge_weight=weight)
             scores[model] = replace(score, rank=rank, best_rank=best, worst_rank=worst)
         return scores
 
 
-def _ratings_saved(humans: Standings, corrected: Standings, ratings: float) -> Figure:
+def _ratings_saved(humans: ModelEstimates, corrected: ModelEstimates, ratings: float) -> Figure:
     both = ~np.isnan(humans.variances + corrected.variances)
     if not corrected.variances[both].sum():
         return Figure.undefined("there is no interval to narrow")

@@ -8,8 +8,8 @@ import numpy as np
 
 from eqbench.agreement import Resampling
 from eqbench.agreement.arrays import compact
+from eqbench.agreement.ranking import FEW_RATED_ITEMS, Resamples
 from eqbench.agreement.resampling import MIN_SCENARIOS
-from eqbench.agreement.standings import FEW_RATED_ITEMS, Resamples
 from eqbench.errors import Refusal
 from eqbench.reports.cache import CachedResult
 from eqbench.reports.datasets.dataset import Dataset

@@ -10,7 +10,7 @@ from scipy import special
 from eqbench.agreement import Comparison, Figure, Thresholds
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT
 from eqbench.agreement.power import assumed_comparison, items_for_a_verdict, units_for_a_difference
-from eqbench.agreement.standings import FEW_RATED_ITEMS
+from eqbench.agreement.ranking import FEW_RATED_ITEMS
 from eqbench.reports.formats.table import Row, Table, table
 from eqbench.reports.planner.pilot import LEAST_PILOT_ITEMS, USUAL_ELO_DIFFERENCE, Pilot, PilotDimension, ScoreVariance
 from eqbench.reports.results import Omitted, Result

@@ -40,14 +40,14 @@ class Profiles(Result):
     notes: list[str]
 
 
-def profiles(config: Config, studies: QuerySet[Study], *, waiting: bool = True) -> Profiles:
-    """Reads only `studies`. Without `waiting`, a large study's last figures stand in while new ones are computed."""
+def profiles(config: Config, studies: QuerySet[Study], *, wait: bool = True) -> Profiles:
+    """Reads only `studies`. Without `wait`, a large study's last figures stand in while new ones are computed."""
     by_model, notes = defaultdict[str, dict[Source, StudyScore]](dict), []
     for source in config.evidence:
         if not (study := studies.filter(name=source.study).first()):
             notes.append(f"Left out: {source.study}, which does not exist or is not yours to read.")
             continue
-        scores, is_pending = _study_scores(source, study, waiting)
+        scores, is_pending = _study_scores(source, study, wait)
         notes += [f"The figures of {source.study} are being brought up to date."] * is_pending
         for name, score in scores.items():
             if source in by_model[model := config.name_of(name)]:
@@ -64,14 +64,14 @@ def profiles(config: Config, studies: QuerySet[Study], *, waiting: bool = True) 
     return Profiles(dict(ordered), config.families, list(dict.fromkeys(notes)))
 
 
-def _study_scores(source: Source, study: Study, waiting: bool) -> tuple[dict[str, StudyScore], bool]:
+def _study_scores(source: Source, study: Study, wait: bool) -> tuple[dict[str, StudyScore], bool]:
     """Returns each model's score in a study, and whether those are out of date."""
-    main = Available(PSEUDONYMOUS.current(study)) if waiting else PSEUDONYMOUS.available(study)
+    main = Available(PSEUDONYMOUS.current(study)) if wait else PSEUDONYMOUS.available(study)
     if not study.design.has_judges:
-        accuracy = main.report and main.report.accuracy
+        accuracy = main.result and main.result.accuracy
         return against_right_answers(source, accuracy) if accuracy else {}, main.pending
-    ranked = Available(LEADERBOARD.current(study)) if waiting else LEADERBOARD.available(study)
-    scores = as_rated(source, main.report, ranked.report) if main.report and ranked.report else {}
+    ranked = Available(LEADERBOARD.current(study)) if wait else LEADERBOARD.available(study)
+    scores = as_rated(source, main.result, ranked.result) if main.result and ranked.result else {}
     return scores, main.pending or ranked.pending
 
 

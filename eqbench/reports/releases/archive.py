@@ -11,13 +11,13 @@ from eqbench.reports.gold.labels import gold_labels, gold_ratings
 from eqbench.reports.models import Release
 from eqbench.reports.releases.card import data_card
 from eqbench.studies.rubrics.dimension import Score
-from eqbench.studies.transcripts.blinding import shown_text
+from eqbench.studies.transcripts.shown import shown_text
 
 Record = dict[str, Any]
 
 
 def write_archive(release: Release, file: IO[bytes]) -> int:
-    """Write the release's ZIP file, and return how many labels it holds."""
+    """Writes the release's ZIP file, and returns how many labels it holds."""
     study, methods = release.study, Counter[str]()
 
     def labels() -> Iterator[Record]:
@@ -51,7 +51,7 @@ def _typed(score: Score | None) -> Record:
 
 
 def _ratings(release: Release) -> Iterator[Record]:
-    """Yield each score without comments or times, which could tell who a rater is."""
+    """Yields each score without comments or times, which could tell who a rater is."""
     fields = {
         "item": "item__key",
         "rater": "rater__pseudonym",
@@ -68,7 +68,7 @@ def _ratings(release: Release) -> Iterator[Record]:
 
 
 def _transcripts(release: Release) -> Iterator[Record]:
-    """Yield the rated conversations as raters read them."""
+    """Yields the rated conversations as raters read them."""
     study = release.study
     items = study.items.filter(has_text=True, pk__in=gold_ratings(study, release.as_of).values("item")).order_by("key")
     fields = study.unit.export_fields

@@ -36,13 +36,13 @@ def data_card(release: Release, methods: Counter[str]) -> str:
     figures = main_figures(dataset_from(study, planned, study.items.regular()), study.analysis, provisional=False)
     dimensions = [
         (
-            one.key,
-            escaped(one.question),
-            escaped(one.allowed),
+            dimension.key,
+            escaped(dimension.question),
+            escaped(dimension.allowed),
             in_full(alpha) if alpha.value is not None else alpha.reason,
         )
-        for one in study.rubric.dimensions
-        for alpha in [figures[one.key].alpha]
+        for dimension in study.rubric.dimensions
+        for alpha in [figures[dimension.key].alpha]
     ]
     item_columns = dict.fromkeys(study.unit.export_fields, "string")
     context = {

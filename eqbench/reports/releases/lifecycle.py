@@ -24,7 +24,7 @@ PART_BYTES = 2**20
 
 @transaction.atomic
 def start_release(study: Study, method: Method, notes: str = "") -> Release:
-    """Start a release of the ratings as they are now. A background job writes the file."""
+    """Starts a release of the ratings as they are now. A background job writes the file."""
     if not gold_ratings(study).exists():
         raise Refusal("No person has rated yet, so there are no labels to release.")
     lock_study(study)
@@ -39,7 +39,7 @@ def _add(study: Study, method: str, as_of: datetime, notes: str, replaces: Relea
 
 
 def write_release(release_id: int) -> None:
-    """Write the file, and start again if a rater is excluded or erased meanwhile, so that it holds nothing erased."""
+    """Writes the file, and starts again if a rater is excluded or erased meanwhile, so that it holds nothing erased."""
     while release := Release.objects.select_related("study").filter(pk=release_id, sha256="").first():
         study = release.study
         with tempfile.TemporaryFile() as file:
@@ -63,7 +63,7 @@ def release_bytes(release: Release) -> Iterator[bytes]:
 
 
 def revoke_those_with(rater: Rater, own_items: list[int]) -> None:
-    """Delete each release that has this person's ratings, and start a successor of the same moment without them."""
+    """Deletes each release that has this person's ratings, and starts a successor of the same moment without them."""
     # A release has a conversation's text if anyone's rating of it counted.
     readers = Rating.objects.filter(item__in=own_items, created_at__lte=OuterRef("as_of"))
     affected = rater.study.releases.filter(Q(raters=rater) | Exists(readers), revoked_at=None)

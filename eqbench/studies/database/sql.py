@@ -22,7 +22,7 @@ def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
 
 
 def instances(models: tuple[type[Model], ...], source: str, **parameters: int | str) -> list[list[Any]]:
-    """Run "SELECT ... FROM `source`". Each row has an instance of each model, or None for an empty left join."""
+    """Runs "SELECT ... FROM `source`". Each row has an instance of each model, or None for an empty left join."""
     found = []
     for row in rows(f"SELECT {_select_list(models)} FROM {source}", **parameters):
         values = iter(row)
@@ -55,7 +55,7 @@ def _instance(model: type[Model], row: Iterator[Any]) -> Model | None:
 
 
 def save(row: Model, names: Sequence[str] = ()) -> None:
-    """Insert a new row, or update the named fields of a stored one. With no names, all are updated."""
+    """Inserts a new row, or updates the named fields of a stored one. With no names, all are updated."""
     database, meta, is_new = connections[DEFAULT_DB_ALIAS], row._meta, row._state.adding
     writable = (field for field in meta.concrete_fields if not field.primary_key or (is_new and row.pk is not None))
     fields = [field for field in writable if is_new or not names or field.name in names]
@@ -82,7 +82,7 @@ def execute_many(sql: str, values: Iterable[tuple[object, ...]]) -> None:
 
 
 def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[object, ...]]) -> None:
-    """Insert plain values into the named columns, and defaults into the rest. It is far quicker than bulk_create."""
+    """Inserts plain values into the named columns, and defaults into the rest. It is far quicker than bulk_create."""
     others = [field for field in model._meta.concrete_fields if field.column not in names and not field.primary_key]
     defaults = tuple(field.get_db_prep_save(field.get_default(), connection) for field in others)
     columns = [f'"{name}"' for name in (*names, *(field.column for field in others))]
@@ -94,24 +94,24 @@ def id_list(ids: list[int]) -> str:
 
 
 def lock(table: str, ids: list[int]) -> None:
-    """Lock the rows until the transaction ends. On SQLite, a transaction already holds the one write lock."""
+    """Locks the rows until the transaction ends. On SQLite, a transaction already holds the one write lock."""
     if connection.features.has_select_for_update and ids:
         rows(f"SELECT id FROM {table} WHERE id IN ({id_list(ids)}) ORDER BY id FOR NO KEY UPDATE")
 
 
 def prefer_an_index_to_sorting() -> None:
-    """Stop PostgreSQL, for this transaction, from compiling a query and sorting the whole queue for a few items."""
+    """Stops PostgreSQL, for this transaction, from compiling a query and sorting the whole queue for a few items."""
     if connection.vendor == "postgresql":
         rows("SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)")
 
 
 def refresh_statistics() -> None:
-    """Refresh PostgreSQL's statistics. After a large load, stale ones make the next item take a second."""
+    """Refreshes PostgreSQL's statistics. After a large load, stale ones make the next item take a second."""
     if connection.vendor == "postgresql":
         rows("ANALYZE studies_item, studies_rating, studies_rater, studies_transcript, studies_draw")
 
 
 def empty_the_write_ahead_log() -> None:
-    """Empty SQLite's log, which would otherwise hold deleted rows until it is reused."""
+    """Empties SQLite's log, which would otherwise hold deleted rows until it is reused."""
     if connection.vendor == "sqlite":
         rows("PRAGMA wal_checkpoint(TRUNCATE)")

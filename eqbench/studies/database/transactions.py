@@ -14,8 +14,8 @@ _other_writers = threading.local()
 
 
 @contextmanager
-def taking_a_turn() -> Iterator[None]:
-    """Run one of many transactions in a row, then pause for others, since SQLite's write lock has no queue."""
+def short_transaction() -> Iterator[None]:
+    """Runs one of many transactions in a row, then pauses for others, since SQLite's write lock has no queue."""
     is_shared, started = connection.vendor == "sqlite" and not connection.in_atomic_block, time.monotonic()
     with transaction.atomic():
         yield
@@ -24,7 +24,7 @@ def taking_a_turn() -> Iterator[None]:
 
 
 def _others_write() -> bool:
-    """Tell whether another connection has committed lately, as a rater's soon does between two batches."""
+    """Tells whether another connection has committed lately, as a rater's soon does between two batches."""
     version = rows("PRAGMA data_version")
     if getattr(_other_writers, "version", version) != version:
         _other_writers.until = time.monotonic() + _OTHER_WRITER_SECONDS
@@ -34,7 +34,7 @@ def _others_write() -> bool:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Let every query inside see the same moment, without making a writer wait."""
+    """Lets every query inside see the same moment, without making a writer wait."""
     if connection.in_atomic_block:
         yield
         return

@@ -48,7 +48,7 @@ class AnswerKeyDesign(Design):
 
 
 def key_in(details: Mapping[str, str]) -> dict[str, Score]:
-    """Return a question's right answers, which are empty until its key is loaded."""
+    """Returns a question's right answers, which are empty until its key is loaded."""
     return dict(json.loads(details.get(ANSWERS, "{}")))
 
 

@@ -26,21 +26,21 @@ class Design:
     exported_details: tuple[str, ...] = ()
 
     def check_dimension(self, rubric: "Rubric", dimension: Dimension) -> None:
-        """Raise ValueError if the dimension does not suit this design."""
+        """Raises ValueError if the dimension does not suit this design."""
         if dimension.picks_option or dimension.about_option:
             raise ValueError(f"{dimension.key} asks about options, which only tests and first-person studies have")
 
     def check_transcript(self, rubric: "Rubric", messages: list[Message], details: Mapping[str, str]) -> None:
-        """Raise Refusal if the transcript does not suit this design."""
+        """Raises Refusal if the transcript does not suit this design."""
         if any(message["role"] == "option" for message in messages):
             raise wrong_test(details)
 
     def options(self, shown: list[Message], turn: int | None) -> list[str]:
-        """Return the texts that a rater chooses between."""
+        """Returns the texts that a rater chooses between."""
         return [message["content"] for message in shown if message["role"] == "option"]
 
     def background(self, rubric: "Rubric", language: str, own_scores: Mapping[str, Score]) -> list[Message]:
-        """Return what others are told of a participant's answers, ahead of the conversation."""
+        """Returns what others are told of a participant's answers, ahead of the conversation."""
         return []
 
 

@@ -43,12 +43,12 @@ class FirstPersonDesign(Design):
             raise ValueError('a first-person rubric needs a dimension with unit = "turn"')
 
     def options(self, shown: list[Message], turn: int | None) -> list[str]:
-        """Return the last reply and the alternative to it, if it has one."""
+        """Returns the last reply and the alternative to it, if it has one."""
         has_alternative = turn and shown and shown[-1]["role"] == "alternative"
         return [message["content"] for message in shown[-2:]] if has_alternative else []
 
     def background(self, rubric: "Rubric", language: str, own_scores: Mapping[str, Score]) -> list[Message]:
-        """Return only the mood before the conversation, since others predict the change from it."""
+        """Returns only the mood before the conversation, since others predict the change from it."""
         answered = (dimension for dimension in rubric.form(language).dimensions if dimension.key in own_scores)
         moods = [dimension for dimension in answered if dimension.part == "mood_before"]
         if not moods or not (scale := moods[0].scale):

@@ -26,7 +26,7 @@ def queue_position(study: Study, item_key: str) -> int:
 def choose(
     scenario_of: Mapping[str, str], size: int, seed: int, *, spread: bool = False
 ) -> tuple[list[str], Draw.Method]:
-    """Choose `size` of the items at random, or all of them where there are no more."""
+    """Chooses `size` of the items at random, or all of them where there are no more."""
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key in sorted(scenario_of, key=lambda key: random_number(seed, "item", key)):
         groups[("scenario", scenario_of[key]) if scenario_of[key] else ("alone", key)].append(key)
@@ -42,12 +42,12 @@ def choose(
 
 
 def drawn_by(study: Study) -> str:
-    """Return the field of an item that a draw goes by. A conversation's turns are drawn together."""
+    """Returns the field of an item that a draw goes by. A conversation's turns are drawn together."""
     return "transcript__key" if study.unit.is_part_of_conversation else "key"
 
 
 def draw_sample(study: Study) -> None:
-    """Draw from the present batch: the items with text that are in no sealed draw.
+    """Draws from the present batch: the items with text that are in no sealed draw.
 
     Until it is sealed, the draw is made again after each load, so files may come in any order.
     """
@@ -74,7 +74,7 @@ def draw_sample(study: Study) -> None:
 
 
 def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw | None, set[str]]:
-    """Draw from a batch that will arrive item by item. Return the sealed draw, and the keys that people rate."""
+    """Draws from a batch that will arrive item by item. Returns the sealed draw, and the keys that people rate."""
     if study.human_sample is None or not scenario_of:
         return None, set(scenario_of)
     chosen, method = choose(scenario_of, study.human_sample, study.seed)
@@ -84,6 +84,6 @@ def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw 
 
 
 def seal_draw(study: Study) -> None:
-    """Fix the draw for good. Items loaded after this form the next batch."""
+    """Fixes the draw for good. Items loaded after this form the next batch."""
     if study.human_sample is not None:
         study.draws.filter(sealed_at=None).update(sealed_at=timezone.now())

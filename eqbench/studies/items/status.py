@@ -17,7 +17,7 @@ from eqbench.studies.readers.records import ItemRecord
 
 @transaction.atomic
 def set_item_status(study: Study, item_ids: list[int], status: Item.Status) -> None:
-    """Set the items' status. Their ratings stay in the database, and count whenever the item is regular."""
+    """Sets the items' status. Their ratings stay in the database, and count whenever the item is regular."""
     note_ruling(study)
     lock_items(item_ids)
     for ids in chunks(item_ids):
@@ -36,7 +36,7 @@ def _replace_in_sample(old: Item, new: Item) -> None:
 
 @transaction.atomic
 def replace_at_random(item: Item) -> Item:
-    """Replace an item by an undrawn one of the same batch, and if possible of the same model or models."""
+    """Replaces an item by an undrawn one of the same batch, and if possible of the same model or models."""
     study = item.study
     if study.unit.is_part_of_conversation:
         raise Refusal("Turns are drawn with their whole conversation, so no other can take this one's place.")
@@ -55,7 +55,7 @@ def replace_at_random(item: Item) -> Item:
 
 @transaction.atomic
 def replace_by_text(item: Item, corrected: ItemRecord) -> Item:
-    """Replace an item by a new one with the corrected text, because the ratings so far are of the old text."""
+    """Replaces an item by a new one with the corrected text, because the ratings so far are of the old text."""
     if not item.study.unit.is_whole_transcript or item.study.design.has_key:
         raise Refusal(
             "A pair, a turn or a test's question cannot be corrected. Withdraw it, and "
@@ -78,7 +78,7 @@ def replace_by_text(item: Item, corrected: ItemRecord) -> Item:
 
 @transaction.atomic
 def ask_for_extra_ratings(study: Study, item_ids: list[int], number: int) -> None:
-    """Ask for `number` more ratings of each. They count toward gold labels only, as disagreement chose the items."""
+    """Asks for `number` more ratings of each. They count toward gold labels only, as disagreement chose the items."""
     lock_items(item_ids)
     for ids in chunks(item_ids):
         study.items.filter(pk__in=ids).update(extra_wanted=F("extra_wanted") - F("extra_missing") + number)

@@ -11,7 +11,7 @@ from eqbench.studies.ratings.storage import chunks
 
 @transaction.atomic
 def set_aside(study: Study, size: int) -> int:
-    """Set aside items at random from the human sample, since tuning needs people's scores. Return how many."""
+    """Sets aside items at random from the human sample, since tuning needs people's scores. Returns how many."""
     lock_study(study)
     if study.items.filter(for_tuning=True).exists():
         raise Refusal("Items are set aside already. A second split would validate on items that tuning has seen.")
@@ -39,6 +39,6 @@ def set_aside(study: Study, size: int) -> int:
 
 
 def extend_split(study: Study) -> None:
-    """Set aside new items whose scenario is set aside already."""
+    """Sets aside new items whose scenario is set aside already."""
     if scenarios := Study.objects.values_list("tuning_scenarios", flat=True).get(pk=study.pk):
         study.items.filter(for_tuning=False, transcript__scenario__in=scenarios).update(for_tuning=True)

@@ -23,7 +23,7 @@ class RecordChecker:
         self._model_and_scenario: dict[str, tuple[str, str]] = {}
 
     def check(self, records: Iterable[Record], stored_transcripts: Iterable[tuple[str, str, str]]) -> None:
-        """Check all the records. Pairs may name stored transcripts, each given as its key, model and scenario."""
+        """Checks all the records. Pairs may name stored transcripts, each given as its key, model and scenario."""
         for record in records:
             self._spool.count_record()
             if isinstance(record, LeftOut):
@@ -90,7 +90,7 @@ class RecordChecker:
             raise record.place.refusal('this is a pair, and the study\'s rubric does not have unit = "pair".')
 
     def _find_sides(self, stored: Iterable[tuple[str, str, str]]) -> None:
-        """Find the transcript on each side of each pair: by its id, or else by its model and scenario."""
+        """Finds the transcript on each side of each pair: by its id, or else by its model and scenario."""
         keys_of: dict[tuple[str, str], set[str]] = defaultdict(set)
         for key, model, scenario in (*stored, *((key, *facts) for key, facts in self._model_and_scenario.items())):
             keys_of[model, scenario].add(key)

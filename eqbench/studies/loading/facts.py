@@ -37,7 +37,7 @@ class Facts:
             raise self._conflict(name, value, place, earlier, f"in {earlier_place}")
 
     def add_given(self, values: dict[str, object], place: Place) -> None:
-        """Add the values that are not empty."""
+        """Adds the values that are not empty."""
         for name, value in values.items():
             if value:
                 self.add(name, value, place)
@@ -50,7 +50,7 @@ class Facts:
             self.add(name, value, place)
 
     def additions_to(self, stored: dict[str, object]) -> dict[str, object]:
-        """Return the values that the study lacks, and refuse any that contradict it."""
+        """Returns the values that the study lacks, and refuses any that contradict it."""
         for name, (value, place) in self.values.items():
             if stored.get(name, value) != value and not self.keep_first:
                 raise self._conflict(name, value, place, stored[name], "in the study already")
@@ -98,14 +98,14 @@ class Batch:
 
 
 def facts_in(by_key: dict[str, Facts], key: str, place: Place, noun: str = "item") -> Facts:
-    """Return the facts under this key, which start at `place` if there are none yet."""
+    """Returns the facts under this key, which start at `place` if there are none yet."""
     if key not in by_key:
         by_key[key] = Facts(f"{noun} {key}", place)
     return by_key[key]
 
 
 def refuse_case_variants(by_name: Mapping[str, Facts], spellings: dict[str, str]) -> None:
-    """Refuse R1 beside r1, since a guess either way would corrupt the figures. `spellings` is by folded name."""
+    """Refuses R1 beside r1, since a guess either way would corrupt the figures. `spellings` is by folded name."""
     for name, facts in by_name.items():
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             raise facts.place.refusal(
@@ -125,7 +125,7 @@ def item_facts(record: ItemRecord) -> dict[str, object]:
 
 
 def joined(dimension_of_comment: Mapping[str, str]) -> str:
-    """Join the comments on a rating's rows into one."""
+    """Joins the comments on a rating's rows into one."""
     if len(dimension_of_comment) == 1:
         return next(iter(dimension_of_comment))
     return "\n".join(f"{dimension}: {comment}" for comment, dimension in dimension_of_comment.items())

@@ -14,7 +14,7 @@ from eqbench.studies.units.base import Conversation
 def add_item(
     transcript: Transcript, messages: list[Message], *, dimension_keys: list[str], draw_id: int | None, for_people: bool
 ) -> None:
-    """Store it so that raters can get it at once. The caller holds the study's lock, and has drawn in advance."""
+    """Stores it so that raters can get it at once. The caller holds the study's lock, and has drawn in advance."""
     study = transcript.study
     if study.transcripts.filter(key=transcript.key).exists():
         raise Refusal(f"A file has brought an item {transcript.key} meanwhile. Give the model another name.")

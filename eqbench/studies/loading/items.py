@@ -37,7 +37,7 @@ def store_items(
     rated: Collection[str],
     wanted: int,
 ) -> tuple[list[str], list[str]]:
-    """Make the items of `changed` transcripts, and `rated` ones that are missing. Return the new and updated keys."""
+    """Makes the items of `changed` transcripts, and `rated` ones that are missing. Returns the new and updated keys."""
     unit, known = study.unit, defaultdict[str, set[str]](set)
     for key in set(rated) - ids_by_key(study.items.all(), rated).keys():
         known[unit.conversation_of(key)].add(key)

@@ -15,7 +15,7 @@ from django.db import transaction
 from eqbench.errors import Refusal
 from eqbench.studies import readers
 from eqbench.studies.database.sql import refresh_statistics
-from eqbench.studies.database.transactions import taking_a_turn
+from eqbench.studies.database.transactions import short_transaction
 from eqbench.studies.items.sampling import draw_sample
 from eqbench.studies.items.tuning_split import extend_split
 from eqbench.studies.loading.checks import RecordChecker
@@ -50,7 +50,7 @@ class Loaded:
 
 
 def load_files(study: Study, paths: Iterable[Path], *, group: str = "", dry_run: bool = False) -> Loaded:
-    """Load the files, with `group` for the people whom they put in none. A dry run only checks and counts."""
+    """Loads the files, with `group` for the people whom they put in none. A dry run only checks and counts."""
 
     def grouped(record: Record) -> Record:
         if group and isinstance(record, ScoreRecord) and record.kind == "human" and not record.group:
@@ -75,14 +75,14 @@ def load_records(study: Study, records: Iterable[Record], *, dry_run: bool = Fal
 
 @contextmanager
 def _locked(study: Study, *, roll_back: bool = False) -> Iterator[None]:
-    with taking_a_turn():
+    with short_transaction():
         lock_study(study)
         yield
         transaction.set_rollback(roll_back)
 
 
 def _batches(study: Study, spool: Spool) -> Iterator[tuple[Batch, bool]]:
-    """Yield each batch, and whether the study already has any of its conversations or pairs."""
+    """Yields each batch, and whether the study already has any of its conversations or pairs."""
     transcripts, pairs = (
         {key.casefold(): key for key in rows.values_list("key", flat=True).iterator()}
         for rows in (study.transcripts, study.items if study.unit.is_comparison else study.items.none())
@@ -96,7 +96,7 @@ def _batches(study: Study, spool: Spool) -> Iterator[tuple[Batch, bool]]:
 
 
 def _try_batches(study: Study, spool: Spool, *, every_batch: bool) -> Counter[str]:
-    """Store each batch that could be refused, and roll it back."""
+    """Stores each batch that could be refused, and rolls it back."""
     with _locked(study, roll_back=True):
         changed_raters = store_raters(study, spool.raters)[1]
     counts = Counter[str]()

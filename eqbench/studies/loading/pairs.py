@@ -14,7 +14,7 @@ UNKNOWN_SIDE = ""
 def store_pairs(
     study: Study, pairs: Mapping[str, Facts], transcripts: Mapping[str, Transcript], wanted: int
 ) -> tuple[list[str], list[str]]:
-    """Return the keys of the new pairs, and of those whose sides have become known."""
+    """Returns the keys of the new pairs, and of those whose sides have become known."""
     stored = {
         item.key: item
         for keys in chunks(list(pairs))

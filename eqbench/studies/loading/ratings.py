@@ -12,7 +12,7 @@ _RATER_FIELDS = ("kind", "group", "simulated")
 
 
 def store_raters(study: Study, by_name: Mapping[str, Facts]) -> tuple[dict[str, Rater], int]:
-    """Return the study's raters by name, and how many of them are new or changed."""
+    """Returns the study's raters by name, and how many of them are new or changed."""
     if not by_name:
         return {}, 0
     changed, raters = 0, {rater.name: rater for rater in study.raters.all()}
@@ -36,7 +36,7 @@ def store_raters(study: Study, by_name: Mapping[str, Facts]) -> tuple[dict[str, 
 def store_scores(
     ratings: Mapping[RatingKey, RatingFacts], item_ids: Mapping[str, int], raters: Mapping[str, Rater]
 ) -> tuple[int, int]:
-    """Return how many scores and how many failed calls are new."""
+    """Returns how many scores and how many failed calls are new."""
     people = {rater.pk for rater in raters.values() if rater.kind == Rater.Kind.HUMAN}
     scores = failures = 0
     for keys in chunks(sorted(ratings)):
@@ -68,7 +68,7 @@ def store_scores(
 
 
 def ask_what_was_answered(study: Study, item_ids: list[int]) -> None:
-    """Give others the questions that the participant answered, but for the mood before, which they are told."""
+    """Gives others the questions that the participant answered, but for the mood before, which they are told."""
     predicted = [dimension.key for dimension in study.rubric.dimensions if dimension.part != "mood_before"]
     for ids in chunks(item_ids):
         own, seen = Rating.objects.scored().filter(item__in=ids, purpose=Rating.Purpose.OWN), set()

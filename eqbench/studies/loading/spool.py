@@ -39,7 +39,7 @@ class Spool:
             self._flush()
 
     def about(self, key: str, *, is_pair: bool = False) -> Batch:
-        """Return the facts about one conversation or pair, to be added to. They all go into the same batch."""
+        """Returns the facts about one conversation or pair, to be added to. They all go into the same batch."""
         return self._in_memory[is_pair, key]
 
     def add_text(self, digest: str, messages: str) -> None:
@@ -59,7 +59,7 @@ class Spool:
         return not self._has_flushed and len(self._in_memory) <= CONVERSATIONS_PER_BATCH
 
     def batches(self) -> Iterator[Batch]:
-        """Yield conversations before their pairs. Facts that contradict each other are refused here."""
+        """Yields conversations before their pairs. Facts that contradict each other are refused here."""
         batch = Batch()
         if self.is_one_batch:
             for part in self._in_memory.values():

@@ -23,7 +23,7 @@ _ADD_TEXT = "INSERT INTO studies_text (digest, messages) VALUES (%s, %s) ON CONF
 
 
 def store_batch(study: Study, spool: Spool, batch: Batch) -> Counter[str]:
-    """Return counts that are named as in `Loaded`. The caller holds the study's lock."""
+    """Returns counts that are named as in `Loaded`. The caller holds the study's lock."""
     digests = {str(digest) for facts in batch.transcripts.values() if (digest := facts.get("text_id"))}
     sql.execute_many(_ADD_TEXT, spool.texts(sorted(digests)))
     transcripts, added, edited = _store_transcripts(study, batch.transcripts)
@@ -59,7 +59,7 @@ def store_batch(study: Study, spool: Spool, batch: Batch) -> Counter[str]:
 def _store_transcripts(
     study: Study, by_key: Mapping[str, Facts]
 ) -> tuple[dict[str, Transcript], list[Transcript], list[Transcript]]:
-    """Return all of them by key, then the new ones, and then the edited ones."""
+    """Returns all of them by key, then the new ones, and then the edited ones."""
     stored = {row.key: row for keys in chunks(list(by_key)) for row in study.transcripts.filter(key__in=keys)}
     new, edited = [], []
     for key, facts in by_key.items():
@@ -90,7 +90,7 @@ def _items_with(study: Study, transcripts: list[Transcript]) -> list[str]:
 
 
 def _store_subsets(by_key: Mapping[str, Facts], item_ids: Mapping[str, int]) -> set[str]:
-    """Return the keys of the items that are asked about fewer dimensions from now on."""
+    """Returns the keys of the items that are asked about fewer dimensions from now on."""
     stored: dict[str, list[str]] = {}
     for ids in chunks([item_ids[key] for key in by_key]):
         stored.update(Item.objects.filter(pk__in=ids).exclude(dimension_keys=[]).values_list("key", "dimension_keys"))

@@ -63,17 +63,17 @@ def create_study(
 
 
 def lock_study(study: Study) -> None:
-    """Take the lock that is needed to add items or judges. It comes before any other lock."""
+    """Takes the lock that is needed to add items or judges. It comes before any other lock."""
     sql.lock(Study._meta.db_table, [study.pk])
 
 
 def note_change(study: Study) -> None:
-    """Mark the cached results as out of date. A new rating does that by itself."""
+    """Marks the cached results as out of date. A new rating does that by itself."""
     Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
 
 
 def note_ruling(study: Study) -> None:
-    """Record that some ratings count from now on, or no longer do. This locks the study."""
+    """Records that some ratings count from now on, or no longer do. This locks the study."""
     Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1, rulings=F("rulings") + 1)
 
 

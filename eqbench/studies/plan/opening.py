@@ -33,7 +33,7 @@ def set_status(study: Study, status: Study.Status) -> None:
 
 
 def plan_changes(study: Study) -> list[str]:
-    """List how the study differs from its stamped plan. Thresholds and the rubric cannot change."""
+    """Lists how the study differs from its stamped plan. Thresholds and the rubric cannot change."""
     if study.opened_at is None:
         return []
     sample, judges = _plan_now(study)

@@ -20,7 +20,7 @@ erased = Signal()
 
 
 def shown_name(path: str = "", *, named: bool) -> Expression | F:
-    """Return an expression for a rater's name or a person's pseudonym. `path` is a prefix such as "rater__"."""
+    """Returns an expression for a rater's name or a person's pseudonym. `path` is a prefix such as "rater__"."""
     name, is_person = F(f"{path}name"), {f"{path}kind": Rater.Kind.HUMAN.value}
     return name if named else Case(When(then=F(f"{path}pseudonym"), **is_person), default=name)
 
@@ -39,12 +39,12 @@ def who_withdrew(study: Study, identities: Iterable[str]) -> list[str]:
 
 
 def lock_rater(rater: Rater) -> None:
-    """Make one person's requests take turns, so that two tabs get the same item."""
+    """Makes one person's requests take turns, so that two tabs get the same item."""
     sql.lock(Rater._meta.db_table, [rater.pk])
 
 
 def _lock_all_of(rater: Rater) -> list[int]:
-    """Lock the study, the rater and the items that they have rated, and return those items' ids."""
+    """Locks the study, the rater and the items that they have rated, and returns those items' ids."""
     note_ruling(rater.study)
     lock_rater(rater)
     item_ids = list(rater.ratings.values_list("item", flat=True).distinct())
@@ -53,8 +53,8 @@ def _lock_all_of(rater: Rater) -> list[int]:
 
 
 @transaction.atomic
-def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
-    """Stop counting a rater's ratings and queue those items again, or undo that with None. Pay is not touched."""
+def set_exclusion(rater: Rater, ground: Rater.ExclusionReason | None) -> None:
+    """Stops counting a rater's ratings and queues those items again, or undoes that with None. Pay is not touched."""
     item_ids = _lock_all_of(rater)
     rater.excluded_for = ground or ""
     rater.save(update_fields=["excluded_for"])
@@ -63,7 +63,7 @@ def set_exclusion(rater: Rater, ground: Rater.Ground | None) -> None:
 
 @transaction.atomic
 def erase(rater: Rater, *, with_ratings: bool, other_ids: Iterable[str] = ()) -> None:
-    """Erase a person's name and comments, and perhaps their ratings. Nothing else changes or deletes a rating."""
+    """Erases a person's name and comments, and perhaps their ratings. Nothing else changes or deletes a rating."""
     item_ids = _lock_all_of(rater)
     study = Study.objects.get(pk=rater.study_id)
     marks = {_identity_hash(study, name) for name in (rater.name, *other_ids) if name not in ("", rater.pseudonym)}
@@ -82,7 +82,7 @@ def erase(rater: Rater, *, with_ratings: bool, other_ids: Iterable[str] = ()) ->
 
 
 def _erase_own_conversations(rater: Rater) -> list[int]:
-    """Erase the text. Others' ratings stay, since they were paid for, but lose comments that may quote it."""
+    """Erases the text. Others' ratings stay, since they were paid for, but lose comments that may quote it."""
     own = rater.ratings.filter(purpose=Rating.Purpose.OWN).values("item__transcript")
     transcripts = dict(Transcript.objects.filter(pk__in=own).values_list("pk", "text"))
     item_ids = list(Item.objects.filter(transcript__in=transcripts).values_list("pk", flat=True))

@@ -44,12 +44,12 @@ def ids_by_key(rows: QuerySet[Any], keys: Iterable[str]) -> dict[str, int]:
 
 
 def lock_items(ids: list[int]) -> None:
-    """Take the lock that is needed to add a rating or a lease, so that counts of them stay true."""
+    """Takes the lock that is needed to add a rating or a lease, so that counts of them stay true."""
     sql.lock(Item._meta.db_table, ids)
 
 
 def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) -> None:
-    """Store the ratings and recount their items, which the caller has locked."""
+    """Stores the ratings and recounts their items, which the caller has locked."""
     for ids in chunks([rating.pk for rating in superseding]):
         Rating.objects.filter(pk__in=ids).update(superseded_at=timezone.now())
     if len(new) == 1:
@@ -60,6 +60,6 @@ def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) 
 
 
 def recount(item_ids: list[int]) -> None:
-    """Work out what these items lack. Judges and excluded people do not count toward the wanted number."""
+    """Works out what these items lack. Judges and excluded people do not count toward the wanted number."""
     if item_ids:
         sql.rows(_RECOUNT.format(sql.id_list(item_ids)))

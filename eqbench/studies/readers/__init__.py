@@ -5,27 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers import (
-    attunebench,
-    chat,
-    eqbench2,
-    eqbench3,
-    eqbench4,
-    inspect_log,
-    items,
-    label_studio,
-    multiple_choice,
-    pairs,
-    ratings,
-    sharegpt,
-    sheets,
-)
-from eqbench.studies.readers.json_rows import json_rows, with_folded_names
-from eqbench.studies.readers.lines import open_text
-from eqbench.studies.readers.nested import Node
+from eqbench.studies.readers.formats.json_rows import json_rows, with_folded_names
+from eqbench.studies.readers.formats.lines import open_text
+from eqbench.studies.readers.formats.table import NoHeader, text_table
+from eqbench.studies.readers.formats.xlsx import is_workbook, workbook_table
+from eqbench.studies.readers.layouts import chat, items, multiple_choice, pairs, ratings, sharegpt, sheets
 from eqbench.studies.readers.records import Record, Row
-from eqbench.studies.readers.table import NoHeader, text_table
-from eqbench.studies.readers.xlsx import is_workbook, workbook_table
+from eqbench.studies.readers.tools import attunebench, eqbench2, eqbench3, eqbench4, inspect_log, label_studio
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.text import folded
 
 _OTHER_TOOLS = (attunebench, eqbench2, eqbench3, eqbench4, inspect_log, label_studio)
@@ -69,7 +56,7 @@ def _records(path: Path, item_column: str) -> Iterator[Record]:
 
 
 def _rows(path: Path, key: str) -> tuple[Iterator[Row], bool]:
-    """Return the file's rows, and whether they are JSON."""
+    """Returns the file's rows, and whether they are JSON."""
     try:
         return _rows_known_by(path, key)
     except NoHeader:

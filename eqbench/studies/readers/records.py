@@ -35,7 +35,7 @@ class Row:
     fields: dict[str, Any]
 
     def name(self, *fields: str) -> str:
-        """Return the first of these fields that is filled in."""
+        """Returns the first of these fields that is filled in."""
         return next(filter(None, (identifier(self.fields.get(column), f"the {column}") for column in fields)), "")
 
     def required_name(self, column: str) -> str:
@@ -44,14 +44,14 @@ class Row:
         raise Refusal(f"the {column} is empty.")
 
     def listed(self, column: str) -> Any:
-        """Return the field, as a list if it is a table's cell that holds one in JSON."""
+        """Returns the field, as a list if it is a table's cell that holds one in JSON."""
         if isinstance(value := self.fields.get(column), str) and value.startswith("["):
             with suppress(ValueError, RecursionError):
                 return json.loads(value)
         return value
 
     def names(self, column: str) -> tuple[str, ...]:
-        """Return the names in a JSON list, or in a cell with commas, semicolons or bars between them."""
+        """Returns the names in a JSON list, or in a cell with commas, semicolons or bars between them."""
         given = self.listed(column)
         parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
         return tuple(filter(None, (identifier(part, f"one of the {column}") for part in parts)))

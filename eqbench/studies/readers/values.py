@@ -29,7 +29,7 @@ def is_blank(value: object) -> bool:
 
 
 def is_failure(value: object, dimension: Dimension | None = None) -> bool:
-    """Tell whether a judge's cell records a failed call."""
+    """Tells whether a judge's cell records a failed call."""
     return _word(value) in _FAILED - {choice.casefold() for choice in (dimension.choices if dimension else ())}
 
 
@@ -41,7 +41,7 @@ def parse_number(value: object) -> int | float | None:
 
 
 def parse_score(value: object, dimension: Dimension, *, fractional: bool) -> Score | None:
-    """Return the checked score, or None where the cell gives none."""
+    """Returns the checked score, or None where the cell gives none."""
     if value is None:
         return None
     word, number = _word(value), parse_number(value)

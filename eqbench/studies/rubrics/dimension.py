@@ -137,21 +137,21 @@ class Dimension(DimensionWording):
         return {"a", "b"} <= {choice.casefold() for choice in self.choices} <= _SHARES.keys()
 
     def mirrored(self, score: Score) -> Score:
-        """Return the same answer on a pair with the sides swapped."""
+        """Returns the same answer on a pair with the sides swapped."""
         if not isinstance(score, str):
             return -score or 0
         other = {"a": "b", "b": "a"}.get(score.casefold())
         return next((choice for choice in self.choices if choice.casefold() == other), score)
 
     def share_for_a(self, score: Score) -> float | None:
-        """Return side A's share of the win on a pair: from 0 to 1, with a half for a tie."""
+        """Returns side A's share of the win on a pair: from 0 to 1, with a half for a tie."""
         if isinstance(score, str):
             return _SHARES.get(score.casefold())
         assert self.scale
         return 0.5 + score / (2 * self.scale.max)
 
     def check(self, value: object, *, fractional: bool = False) -> Score:
-        """Return the score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
+        """Returns the score as it is stored. Only a judge's may be `fractional`, being a mean of several tries."""
         if value == NOT_APPLICABLE:
             if not self.not_applicable:
                 raise Refusal(f"{self.key} does not allow “not applicable”.")

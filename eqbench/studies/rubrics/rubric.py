@@ -91,7 +91,7 @@ class Rubric(RubricWording):
         return UNITS[dimension.unit or self.unit]
 
     def keys_on(self, turn: int | None, subset: Sequence[str] = ()) -> list[str]:
-        """Return the keys of the dimensions about a turn, or for None about the whole conversation."""
+        """Returns the keys of the dimensions about a turn, or for None about the whole conversation."""
         return [
             dimension.key
             for dimension in self.dimensions
@@ -103,7 +103,7 @@ class Rubric(RubricWording):
         return (*self.dimensions, *self.unit_type.extra_dimensions)
 
     def share_for_a(self, scores: Mapping[str, Score]) -> float | None:
-        """Return side A's mean share of the wins on a pair, leaving out the descriptive dimensions."""
+        """Returns side A's mean share of the wins on a pair, leaving out the descriptive dimensions."""
         shares = [
             1 - share if dimension.direction == "higher_is_worse" else share
             for dimension in self.stored_dimensions
@@ -119,7 +119,7 @@ class Rubric(RubricWording):
         return self._by_key[key]
 
     def keys_for(self, names: Iterable[str]) -> list[str]:
-        """Return the keys that these names of dimensions and subsets stand for, in the rubric's order."""
+        """Returns the keys that these names of dimensions and subsets stand for, in the rubric's order."""
         known = {folded(name): keys for name, keys in (self.subsets | {key: (key,) for key in self._by_key}).items()}
         chosen = {key for name in names for key in known.get(folded(name)) or [self.dimension(name).key]}
         return [key for key in self._by_key if key in chosen]
@@ -127,14 +127,14 @@ class Rubric(RubricWording):
     def check(
         self, scores: Mapping[str, object], keys: Sequence[str] = (), *, partial: bool = False
     ) -> dict[str, Score]:
-        """Return a person's answers on `keys` (default: all) as they are stored. Only a draft may be `partial`."""
+        """Returns a person's answers on `keys` (default: all) as they are stored. Only a draft may be `partial`."""
         checked = {key: self.dimension(key).check(value) for key, value in scores.items()}
         if not partial and (missing := [key for key in keys or self._by_key if key not in checked]):
             raise Refusal(f"there is no score for {', '.join(missing)}.")
         return {key: score for key, score in checked.items() if key in (keys or checked)}
 
     def form(self, language: str = "", keys: Sequence[str] = ()) -> "Form":
-        """Return what people and judges alike are asked about an item, in its language if possible."""
+        """Returns what people and judges alike are asked about an item, in its language if possible."""
         code = language_code(language)
         code = code if code in self.translations else ""
         asked = tuple(dimension.in_language(code) for dimension in self.dimensions if not keys or dimension.key in keys)
@@ -160,7 +160,7 @@ class Form:
         )
 
     def with_options(self, options: Sequence[str], shuffle_seed: str = "") -> Self:
-        """Put the item's options into the questions. They are shuffled if there is a seed."""
+        """Puts the item's options into the questions. They are shuffled if there is a seed."""
 
         def filled(dimension: Dimension) -> Dimension:
             if 0 < dimension.about_option <= len(options):

@@ -16,12 +16,12 @@ def written(tags: Mapping[str, int | None]) -> str:
 
 
 def read(score: object) -> Tags:
-    """Return the tags of a stored score, each with its intensity if it has one."""
+    """Returns the tags of a stored score, each with its intensity if it has one."""
     return {str(tag): None if intensity is None else int(str(intensity)) for tag, intensity in entries(score)}
 
 
 def entries(value: object) -> list[tuple[object, object]]:
-    """Return the unchecked tags and intensities in a text, a list or a table of intensities."""
+    """Returns the unchecked tags and intensities in a text, a list or a table of intensities."""
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, str):

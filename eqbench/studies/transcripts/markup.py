@@ -28,7 +28,7 @@ _REWRITES = (
 
 
 def _stars_as_text(state: StateInline, silent: bool) -> bool:
-    """Leave stars inside a word as they are, as in f***ing."""
+    """Leaves stars inside a word as they are, as in f***ing."""
     if found := _STARS_INSIDE_A_WORD.match(state.src, state.pos, state.posMax):
         state.pending += "" if silent else found[0]
         state.pos = found.end()
@@ -36,7 +36,7 @@ def _stars_as_text(state: StateInline, silent: bool) -> bool:
 
 
 def _quote_unless_a_face(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Parse a block quote, unless it is a face such as >:( or >.<"""
+    """Parses a block quote, unless it is a face such as >:( or >.<"""
     after_mark = state.bMarks[start] + state.tShift[start] + 1
     return state.src[after_mark : after_mark + 1] in " >\n" and blockquote(state, start, end, silent)
 
@@ -61,12 +61,12 @@ _LOSSLESS = _parser("fence", "table")
 
 
 def render(markdown: str) -> SafeString:
-    """Render Markdown as HTML. An item's raters get it at about the same time, so recent messages are cached."""
+    """Renders Markdown as HTML. An item's raters get it at about the same time, so recent messages are cached."""
     return (_cached if len(markdown) <= _LONGEST_CACHED else _rendered)(markdown)
 
 
 def _rendered(markdown: str) -> SafeString:
-    """Render plain paragraphs by a shortcut, since parsing them in full would be a third of the rater's wait."""
+    """Renders plain paragraphs by a shortcut, since parsing them in full would be a third of the rater's wait."""
     block = _MAYBE_BLOCK.search(markdown)
     end = max(0, markdown.rfind("\n\n", 0, block.start())) if block else len(markdown)
     paragraphs = filter(None, (paragraph.strip(" \t\n") for paragraph in markdown[:end].split("\n\n")))

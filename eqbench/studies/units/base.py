@@ -46,37 +46,37 @@ class Unit(ABC):
     prompt_note = ""
 
     def check_rubric(self, rubric: "Rubric") -> None:
-        """Raise ValueError if the rubric cannot be asked about this unit."""
+        """Raises ValueError if the rubric cannot be asked about this unit."""
         return
 
     def check_transcript_key(self, key: str) -> None:
-        """Raise Refusal if a transcript cannot have this key."""
+        """Raises Refusal if a transcript cannot have this key."""
         return
 
     @abstractmethod
     def make_items(self, rubric: "Rubric", conversation: Conversation) -> list[NewItem]: ...
 
     def conversation_of(self, item_key: str) -> str:
-        """Return the key that an item shares with the other items of its conversation."""
+        """Returns the key that an item shares with the other items of its conversation."""
         return item_key
 
     def rated_item(self, rubric: "Rubric", key: str, turn: int | None, dimension: Dimension) -> str:
-        """Return the key of the item that a file's row rates."""
+        """Returns the key of the item that a file's row rates."""
         return key
 
     def queue_position(self, conversation_position: int, turn: int | None) -> int:
         return conversation_position
 
     def shown(self, messages: list[Message], turn: int | None) -> list[Message]:
-        """Return the part of one side's transcript that raters read."""
+        """Returns the part of one side's transcript that raters read."""
         return up_to(messages, turn)
 
     def length(self, sides: Sequence[Sequence[int]], turn: int | None) -> int:
-        """Return the length of what is rated, from the `words_by_turn` of each side. Unseen words never count."""
+        """Returns the length of what is rated, from the `words_by_turn` of each side. Unseen words never count."""
         return sum(sides[0][:turn])
 
     def reorder(self, rubric: "Rubric", scores: Mapping[str, Score], *, swapped: bool) -> dict[str, Score]:
-        """Turn scores from the order in which the sides were shown into the stored order, or back."""
+        """Turns scores from the order in which the sides were shown into the stored order, or back."""
         return dict(scores)
 
     @property

@@ -29,11 +29,11 @@ class PairUnit(Unit):
             raise ValueError("a rubric on pairs takes no design, and its dimensions no unit of their own")
 
     def make_items(self, rubric: "Rubric", conversation: Conversation) -> list[NewItem]:
-        """Make none, because pairs come from a file or from the scheduler."""
+        """Makes none, because pairs come from a file or from the scheduler."""
         return []
 
     def length(self, sides: Sequence[Sequence[int]], turn: int | None) -> int:
-        """Return how many more words side A has than side B."""
+        """Returns how many more words side A has than side B."""
         return sum(sides[0][:turn]) - sum(sides[1][:turn])
 
     def reorder(self, rubric: "Rubric", scores: Mapping[str, Score], *, swapped: bool) -> dict[str, Score]:

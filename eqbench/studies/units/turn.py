@@ -60,7 +60,7 @@ class TurnUnit(Unit):
         return conversation_and_turn(item_key)[0]
 
     def rated_item(self, rubric: "Rubric", key: str, turn: int | None, dimension: Dimension) -> str:
-        """Take the turn from the item's id or from its own column."""
+        """Takes the turn from the item's id or from its own column."""
         conversation, turn_in_key = conversation_and_turn(key)
         if turn and turn_in_key and turn != turn_in_key:
             raise Refusal(f"the item is {key}, and the turn is {turn}.")
@@ -74,7 +74,7 @@ class TurnUnit(Unit):
         return key
 
     def queue_position(self, conversation_position: int, turn: int | None) -> int:
-        """Keep a conversation's items together and in order, with the whole conversation last."""
+        """Keeps a conversation's items together and in order, with the whole conversation last."""
         start = conversation_position - conversation_position % _POSITIONS_PER_CONVERSATION
         return start + (turn or _POSITIONS_PER_CONVERSATION - 1)
 

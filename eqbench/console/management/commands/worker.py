@@ -5,7 +5,7 @@ from django.conf import settings
 
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.jobs.dispatching import dispatch_forever, start_dispatching
-from eqbench.jobs.running import stopping_gently
+from eqbench.jobs.running import graceful_shutdown
 from eqbench.studies.plan.analysis import require_within
 
 
@@ -29,7 +29,7 @@ class Command(EqbenchCommand):
         require_within("--concurrency", options["concurrency"], 1, 1000)
         self.stderr.write("Waiting for jobs. Press Ctrl+C to stop.")
         if not settings.REDIS_URL:
-            with stopping_gently():
+            with graceful_shutdown():
                 dispatch_forever()
             return
         from eqbench.jobs.celery import app

@@ -41,7 +41,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 
 
 def json_rows(file: str, pieces: Iterator[str]) -> Iterator[Row]:
-    """Yield each object with its field names as written. Only one is in memory at a time, even in an array."""
+    """Yields each object with its field names as written. Only one is in memory at a time, even in an array."""
     stream = _Stream(file, pieces)
     while character := stream.peek():
         if character != "[":
@@ -68,7 +68,7 @@ class _Stream:
         return Place(self._file, self._line)
 
     def peek(self, after: int = 0) -> str:
-        """Return the next character that is not white space, or nothing at the end."""
+        """Returns the next character that is not white space, or nothing at the end."""
         self._position += after
         while True:
             found = _NOT_SPACE.search(self._text, self._position)
@@ -118,7 +118,7 @@ class _Stream:
         self._position = position
 
     def _read_more(self) -> bool:
-        """Double the text that is held, so that a large object is decoded only a few times."""
+        """Doubles the text that is held, so that a large object is decoded only a few times."""
         left, more, size = len(self._text) - self._position, [], 0
         for piece in self._pieces:
             more.append(piece)

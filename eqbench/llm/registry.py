@@ -15,7 +15,7 @@ def default_path() -> Path:
     return Path(settings.HOME) / "models.toml"
 
 
-class Roster:
+class ModelRegistry:
     def __init__(self, path: Path | None = None) -> None:
         """Only the default file may be absent."""
         self.path = path or default_path()

@@ -1,7 +1,7 @@
 """Pairs, as in items.csv with both sides' transcripts or models."""
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.items import details_in
+from eqbench.studies.readers.layouts.items import details_in
 from eqbench.studies.readers.records import PairRecord, Row, Side
 from eqbench.studies.readers.values import parse_turn
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.json_rows import json_rows
-from eqbench.studies.readers.lines import pieces_of
-from eqbench.studies.readers.nested import Node
-from eqbench.studies.readers.packed import ZipFile, open_zip
+from eqbench.studies.readers.formats.json_rows import json_rows
+from eqbench.studies.readers.formats.lines import pieces_of
+from eqbench.studies.readers.formats.packed import ZipFile, open_zip
 from eqbench.studies.readers.records import ItemRecord, LeftOut, Record, ScoreRecord
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.text import identifier, language_tag
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.keys import conversation_key
@@ -104,7 +104,7 @@ def _messages(dialogue: Node, attachments: Node) -> list[Message]:
 
 
 def _scores(key: str, scorer: str, score: Node) -> Iterator[ScoreRecord]:
-    """Yield a scorer's scores. A single value is on the dimension with the scorer's name, and NaN was not asked."""
+    """Yields a scorer's scores. A single value is on the dimension with the scorer's name, and NaN was not asked."""
     value, reason = score["value"], score["explanation"].text
     for dimension, node in value.items() if isinstance(value.value, dict) else [(scorer, value)]:
         if node.value is not None and not (isinstance(node.value, float) and math.isnan(node.value)):
@@ -113,6 +113,6 @@ def _scores(key: str, scorer: str, score: Node) -> Iterator[ScoreRecord]:
 
 
 def _stands_for_a_failure(scorer: str, score: Node, dimension: str, value: object) -> bool:
-    """Tell whether this is the 1 that EMPATH writes where its judge gave no score."""
+    """Tells whether this is the 1 that EMPATH writes where its judge gave no score."""
     is_suspect = scorer == "empath_judge" and value == 1
     return is_suspect and not re.search(rf"\b{re.escape(dimension)}: 1/10", score["metadata"]["response"].text)

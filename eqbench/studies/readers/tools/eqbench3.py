@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, Record, ScoreRecord, Side
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.text import quoted
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.keys import conversation_key, pair_key

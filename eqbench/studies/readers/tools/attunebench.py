@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import PARTICIPANTS, ItemRecord, Record, ScoreRecord
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.text import folded, identifier, quoted
 from eqbench.studies.transcripts.messages import Message
 

@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from eqbench.errors import Refusal
 from eqbench.studies.designs.answer_key import ANSWERS, CHOICE
 from eqbench.studies.hashing import content_hash
-from eqbench.studies.readers.lines import open_text
+from eqbench.studies.readers.formats.lines import open_text
 from eqbench.studies.readers.records import ItemRecord, Place, Row
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import identifier, language_tag, quoted, storable
@@ -30,7 +30,7 @@ def recognises(row: Row) -> bool:
 
 
 def read(row: Row, number: int) -> ItemRecord:
-    """Read a question. A file of labels finds a question without a key by its `number` in the file."""
+    """Reads a question. A file of labels finds a question without a key by its `number` in the file."""
     story, question = next(filter(None, (_text(row, name) for name in _STORIES)), ""), _text(row, "question")
     options, are_lettered = _options(row)
     if not question:
@@ -56,7 +56,7 @@ def read(row: Row, number: int) -> ItemRecord:
 
 
 def read_labels(path: Path) -> Iterator[ItemRecord]:
-    """Read Social IQa's labels: a line for each question of the file with the same name before "-labels.lst"."""
+    """Reads Social IQa's labels: a line for each question of the file with the same name before "-labels.lst"."""
     lines = ((position, line.strip()) for position, line in enumerate(open_text(path)[0], start=1) if line.strip())
     for number, (position, label) in enumerate(lines, start=1):
         place = Place(str(path), position)
@@ -88,7 +88,7 @@ def _as_text(value: object, what: str) -> str:
 
 
 def _options(row: Row) -> tuple[list[str], bool]:
-    """Return the options, and whether each had a field of its own."""
+    """Returns the options, and whether each had a field of its own."""
     if lettered := {found[1]: _text(row, name) for name in row.fields if (found := _LETTERED.fullmatch(name))}:
         options = [lettered.get(letter, "") for letter in ascii_uppercase.lower()]
         while options and not options[-1]:
@@ -106,7 +106,7 @@ def _options(row: Row) -> tuple[list[str], bool]:
 
 
 def _right(row: Row, options: list[str], are_lettered: bool) -> str:
-    """Return the right option's letter, or nothing where the row has no key."""
+    """Returns the right option's letter, or nothing where the row has no key."""
     letters, index = list(LETTERS[: len(options)]), _text(row, "answer_index")
     if not (given := index or next(filter(None, (_text(row, name) for name in _KEYS)), "")):
         return ""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from eqbench import limits
 from eqbench.errors import Refusal
-from eqbench.studies.readers import chat, items
+from eqbench.studies.readers.layouts import chat, items
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import quoted
@@ -31,7 +31,7 @@ def recognises(row: Row) -> bool:
 
 
 def exchange_in(row: Row) -> list[dict[str, object]]:
-    """Return the row's prompt and reply as messages, or none unless it has both columns."""
+    """Returns the row's prompt and reply as messages, or none unless it has both columns."""
     prompt, reply = _column(row, PROMPTS), _column(row, _REPLIES)
     texts = [("user", row.fields[prompt]), ("assistant", row.fields[reply])] if prompt and reply else []
     return [{"role": role, "content": text} for role, text in texts]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers import chat
+from eqbench.studies.readers.layouts import chat
 from eqbench.studies.readers.records import Place, Row
 from eqbench.studies.text import identifier, quoted, storable
 from eqbench.studies.transcripts.messages import Message

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from eqbench.errors import Refusal
 from eqbench.studies.designs.answer_key import ANSWERS, EMOTIONS, FIRST_PASS, PROMPT, REVISED
-from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, Record, ScoreRecord
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.readers.values import parse_number
 from eqbench.studies.text import identifier, parse_flag, quoted
 from eqbench.studies.transcripts.messages import Message
@@ -33,7 +33,7 @@ def read(file: Node) -> Iterator[Record]:
 
 
 def _about(emotions: Iterable[str]) -> dict[str, str]:
-    """Return a detail that both files give, so that results cannot be loaded against other questions."""
+    """Returns a detail that both files give, so that results cannot be loaded against other questions."""
     return {EMOTIONS: ", ".join(sorted(map(str.casefold, emotions)))}
 
 
@@ -64,7 +64,7 @@ def _question(key: str, question: Node) -> ItemRecord:
 
 
 def _answers(key: str, model: str, repeat: int, answers: Node, run: Node) -> Iterator[Record]:
-    """Yield a model's scores on a question. A pass that the run itself could not score is a failure here too."""
+    """Yields a model's scores on a question. A pass that the run itself could not score is a failure here too."""
     marks = (run["individual_scores_fullscale"] or run["individual_scores"])[key]
     yield ScoreRecord(answers.place, key, model, "judge", FIRST_PASS[0], "failed", repeat)
     for name, dimensions in (("first_pass", FIRST_PASS), ("revised", REVISED)):

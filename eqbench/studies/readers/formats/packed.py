@@ -34,7 +34,7 @@ def too_large(path: Path) -> Refusal:
 
 @contextmanager
 def open_zip(path: Path) -> Iterator[ZipFile]:
-    """Open a ZIP file. Damage that shows only while it is read is refused too."""
+    """Opens a ZIP file. Damage that shows only while it is read is refused too."""
     try:
         with ZipFile(path) as archive:
             entries = archive.infolist()

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers import chat, items, sheets
-from eqbench.studies.readers.json_rows import with_folded_names
-from eqbench.studies.readers.nested import Node
+from eqbench.studies.readers.formats.json_rows import with_folded_names
+from eqbench.studies.readers.layouts import chat, items, sheets
 from eqbench.studies.readers.records import LeftOut, Place, Record, Row, ScoreRecord
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.transcripts.messages import Message
 
 _SPEAKERS, _TEXTS = ("role", "author", "speaker", "from"), ("content", "text", "value")
@@ -84,7 +84,7 @@ def _as_message(entry: object) -> dict[str, object] | None:
 
 
 def _scores(place: Place, key: str, rater: str, kind: str, annotation: Node) -> Iterator[Record]:
-    """Yield an annotation's scores. Each control's name is a dimension's key, and text areas make the comment."""
+    """Yields an annotation's scores. Each control's name is a dimension's key, and text areas make the comment."""
     results = [result for result in annotation["result"] if not result["value"]["chatmessage"]]
     comment = "\n".join(
         line.text for result in results if result["type"].value == "textarea" for line in result["value"]["text"]

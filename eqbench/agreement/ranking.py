@@ -64,7 +64,7 @@ class Resamples:
 
 
 @dataclass(frozen=True)
-class Standings:
+class ModelEstimates:
     """Holds an entry or column for each model. `variances` and `resampled` are NaN for one without an interval."""
 
     figures: list[Figure]
@@ -109,7 +109,7 @@ class Evidence:
         return Evidence(self.people[chosen], self.votes[chosen], self.judge[chosen], self.batch[chosen])
 
 
-def mean_standings(evidence: Evidence, model: Ints, n_models: int, resamples: Resamples) -> Standings:
+def rank_by_mean(evidence: Evidence, model: Ints, n_models: int, resamples: Resamples) -> ModelEstimates:
     """Ranks by means, with PPI++'s intervals and errors summed by cluster, as resampling would tend to."""
     figures, resampled = [], np.full((len(resamples.weights), n_models), np.nan)
     (variances, tunings), items = np.full((2, n_models), np.nan), np.zeros(n_models, dtype=np.int64)
@@ -134,10 +134,10 @@ def mean_standings(evidence: Evidence, model: Ints, n_models: int, resamples: Re
         variances[at] = (np.bincount(resamples.clusters.of_item[own], influence) ** 2).sum()
         resampled[:, at] = sum(factor * within.mean(values, weights) for factor, values, weights in means)
         figures.append(Figure.with_error(value, np.sqrt(variances[at]), resamples.confidence))
-    return Standings(figures, resampled, variances, items, tunings)
+    return ModelEstimates(figures, resampled, variances, items, tunings)
 
 
-def elo_standings(evidence: Evidence, matchups: Matchups, resamples: Resamples) -> Standings:
+def rank_by_elo(evidence: Evidence, matchups: Matchups, resamples: Resamples) -> ModelEstimates:
     """Ranks by Elo. Values are the first model's share of the win, each vote counts, and a tie is half a win."""
     size, rated = matchups.n_models, evidence.votes > 0
     main, reasons = rateable(matchups, np.where(rated, evidence.people, np.nan))
@@ -157,7 +157,7 @@ def elo_standings(evidence: Evidence, matchups: Matchups, resamples: Resamples) 
                 figures[model] = Figure.undefined("the fit has no bound, as the results are too few and too one-sided")
             elif figures[model].low is not None:
                 resampled[:, model], variances[model] = elos, elos.var()
-    return Standings(figures, resampled, variances, items, np.full(size, tuning))
+    return ModelEstimates(figures, resampled, variances, items, np.full(size, tuning))
 
 
 def _fit_and_resample(
@@ -199,12 +199,12 @@ class Reversal:
 
     ahead: int
     behind: int
-    by_one: Figure
-    by_other: Figure
+    by_first: Figure
+    by_second: Figure
 
 
 def compare_rankings(
-    ranking_a: Standings, ranking_b: Standings, resamples: Resamples, used: Mask
+    ranking_a: ModelEstimates, ranking_b: ModelEstimates, resamples: Resamples, used: Mask
 ) -> tuple[Figure, list[Reversal]]:
     """Computes Kendall's tau-b over the models that both rate, from the same resamples."""
     common = np.flatnonzero(~np.isnan(ranking_a.values + ranking_b.values))
@@ -217,8 +217,8 @@ def compare_rankings(
     for at in np.flatnonzero(signs[0][0] * signs[1][0] < 0):
         sign = signs[0][0, at]
         ahead, behind = (first[at], second[at])[:: int(sign)]
-        by_one, by_other = (resamples.figure(float(sign * gap[0, at]), sign * gap[1:, at], used) for gap in gaps)
-        reversals.append(Reversal(int(ahead), int(behind), by_one, by_other))
+        by_first, by_second = (resamples.figure(float(sign * gap[0, at]), sign * gap[1:, at], used) for gap in gaps)
+        reversals.append(Reversal(int(ahead), int(behind), by_first, by_second))
     if np.isnan(taus[0]):
         return Figure.undefined("it needs two models that both rankings tell apart"), reversals
     return resamples.figure(float(taus[0]), taus[1:], used), reversals

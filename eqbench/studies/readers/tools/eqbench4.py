@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.nested import Node
 from eqbench.studies.readers.records import ItemRecord, PairRecord, Record, ScoreRecord, Side
+from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.rubrics.dimension import OVERALL
 from eqbench.studies.text import quoted
 from eqbench.studies.transcripts.messages import Message

@@ -10,14 +10,14 @@ from typing import IO, cast
 
 from eqbench.errors import Refusal
 from eqbench.limits import ROW_CHARACTERS
-from eqbench.studies.readers.packed import most_unpacked, too_large
+from eqbench.studies.readers.formats.packed import most_unpacked, too_large
 from eqbench.studies.readers.records import Place
 
 _PIECE = 2**20
 
 
 def open_text(path: Path) -> tuple[Iterator[str], bool]:
-    """Return the file's lines, and whether it holds JSON. A long line of JSON comes in pieces."""
+    """Returns the file's lines, and whether it holds JSON. A long line of JSON comes in pieces."""
     pieces, blank_lines, first = _pieces_of_file(path), 0, ""
     for first in pieces:
         if first.strip():
@@ -56,7 +56,7 @@ def _pieces_of_file(path: Path) -> Iterator[str]:
 
 
 def _require_within_the_limit(path: Path) -> None:
-    """Check the unpacked size first, since unpacking alone is far quicker than reading the records."""
+    """Checks the unpacked size first, since unpacking alone is far quicker than reading the records."""
     with gzip.open(path) as file:
         file.seek(most_unpacked(path))
         if file.read(1):

@@ -1,6 +1,6 @@
 """Transcripts in the ShareGPT layout."""
 
-from eqbench.studies.readers import chat, items
+from eqbench.studies.readers.layouts import chat, items
 from eqbench.studies.readers.records import ItemRecord, Row
 
 

@@ -6,8 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from eqbench.errors import Refusal
-from eqbench.studies.readers.packed import open_zip
-from eqbench.studies.readers.table import HEADER_WITHIN_LINES, NoHeader, NumberedRows, Table, is_header, table_of
+from eqbench.studies.readers.formats.packed import open_zip
+from eqbench.studies.readers.formats.table import (
+    HEADER_WITHIN_LINES,
+    NoHeader,
+    NumberedRows,
+    Table,
+    is_header,
+    table_of,
+)
 from eqbench.studies.text import quoted
 
 
@@ -20,7 +27,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def workbook_table(path: Path, key: str, sheet: str | None = None) -> Table:
-    """Read the table on `sheet`, or else on the only sheet that has a header with the `key` column."""
+    """Reads the table on `sheet`, or else on the only sheet that has a header with the `key` column."""
     sheets = _sheets(path)
     if sheet is not None:
         names = ", ".join(sheets)

@@ -6,8 +6,8 @@ from typing import Any
 
 from eqbench import limits
 from eqbench.errors import Refusal
-from eqbench.studies.readers import items
-from eqbench.studies.readers.json_rows import with_folded_names
+from eqbench.studies.readers.formats.json_rows import with_folded_names
+from eqbench.studies.readers.layouts import items
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.text import quoted, storable
 from eqbench.studies.transcripts.messages import HIDDEN_ROLES, OPTION_ROLES, Message
@@ -75,7 +75,7 @@ def _content(entry: dict[str, Any]) -> object:
 
 
 def _is_reasoning(part: object) -> bool:
-    """Tell whether this is the model's reasoning, which the person never saw."""
+    """Tells whether this is the model's reasoning, which the person never saw."""
     return isinstance(part, dict) and part.get("type") in ("reasoning", "thinking")
 
 

@@ -51,7 +51,7 @@ def is_header(cells: list[str], key: str) -> bool:
 
 
 def text_table(file: str, lines: Iterator[str], key: str) -> Table:
-    """Read the table whose header has a column named `key`."""
+    """Reads the table whose header has a column named `key`."""
     opening = list(islice(lines, HEADER_WITHIN_LINES))
     for above, line in enumerate(opening):
         for separator in SEPARATORS:
@@ -63,7 +63,7 @@ def text_table(file: str, lines: Iterator[str], key: str) -> Table:
 
 
 def table_of(file: str, rows: NumberedRows, key: str) -> Table:
-    """Make a table from rows that start with the header."""
+    """Makes a table from rows that start with the header."""
     line, cells = next(rows)
     place, titles = Place(file, line), [cell_text(cell) for cell in cells]
     header = [folded(title) for title in titles]

@@ -1,0 +1,1 @@
+"""Turns a file's bytes into rows: text, JSON, tables, workbooks and packed files."""

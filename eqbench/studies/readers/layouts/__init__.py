@@ -1,0 +1,1 @@
+"""Turns a row into a record, with a module for each layout of its fields."""
