@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from annotation.crowd.links import invite_rater
+from annotation.crowd.links import invite_raters
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
@@ -64,4 +64,4 @@ def make_study(items=0, *, name="pilot", rubric=RUBRIC, **plan):
 
 
 def make_raters(study, count):
-    return [invite_rater(study)[0] for _ in range(count)]
+    return [rater for rater, _ in invite_raters(study, count)]

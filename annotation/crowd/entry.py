@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 
 from annotation.chat.setup import chat_setup_of
-from annotation.crowd.links import add_link, invite_rater
+from annotation.crowd.links import add_links, invite_raters
 from annotation.models import CrowdSetup, Participant
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import lock_study
@@ -51,7 +51,7 @@ def enter(setup: CrowdSetup, query: Mapping[str, str], entry_url: str) -> str:
             # A second submission would get the completion code for no work.
             if known.session_id != session_id or not known.rater.links.filter(revoked_at=None).exists():
                 raise NoEntry("took_part")
-            return add_link(known.rater)
+            return add_links([known.rater])[0]
         if who_withdrew(study, [platform_id]):
             raise NoEntry("withdrew")
         if study.status != Study.Status.OPEN or not setup.consent_id:
@@ -60,7 +60,7 @@ def enter(setup: CrowdSetup, query: Mapping[str, str], entry_url: str) -> str:
         is_to_chat = chat and chat.plan["recruiting"]
         if chat and is_to_chat and chat.is_spent:
             raise NoEntry("not_open")
-        rater, token = invite_rater(study, group=PARTICIPANTS if is_to_chat else "crowd")
+        [(rater, token)] = invite_raters(study, 1, group=PARTICIPANTS if is_to_chat else "crowd")
         study.participants.create(rater=rater, platform_id=platform_id, session_id=session_id, quota=setup.quota)
         return token
 

@@ -20,19 +20,21 @@ _BY_TOKEN = """
 
 
 @transaction.atomic
-def invite_rater(study: Study, *, group: str = "") -> tuple[Rater, str]:
-    """Returns a new rater and their token, which cannot be recovered later."""
+def invite_raters(study: Study, count: int, *, group: str = "") -> list[tuple[Rater, str]]:
+    """Returns new raters with their tokens, which cannot be recovered later."""
     # A random name cannot be mistaken for one in an imported file.
-    name = new_pseudonym()
-    rater = Rater.objects.create(study=study, name=name, pseudonym=name, kind=Rater.Kind.HUMAN, group=group)
-    return rater, add_link(rater)
+    names = (new_pseudonym() for _ in range(count))
+    new = [Rater(study=study, name=name, pseudonym=name, kind=Rater.Kind.HUMAN, group=group) for name in names]
+    raters = Rater.objects.bulk_create(new, batch_size=1000)
+    return list(zip(raters, add_links(raters), strict=True))
 
 
-def add_link(rater: Rater) -> str:
+def add_links(raters: list[Rater]) -> list[str]:
     # Letters and digits only, so that no chat program cuts the link short.
-    token = secrets.token_hex(20)
-    Link.objects.create(rater=rater, token_hash=hash_of(token))
-    return token
+    tokens = [secrets.token_hex(20) for _ in raters]
+    links = (Link(rater=rater, token_hash=hash_of(token)) for rater, token in zip(raters, tokens, strict=True))
+    Link.objects.bulk_create(links, batch_size=1000)
+    return tokens
 
 
 @transaction.atomic

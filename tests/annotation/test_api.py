@@ -6,7 +6,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from annotation.crowd.links import invite_rater
+from annotation.crowd.links import invite_raters
 from annotation.models import Link
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Rating
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.django_db
 
 class RaterClient(Client):
     def __init__(self, study):
-        self.study, (self.rater, self.token) = study, invite_rater(study)
+        self.study, (self.rater, self.token) = study, invite_raters(study, 1)[0]
         super().__init__(headers={"Authorization": f"Bearer {self.token}"})
 
     def next(self):

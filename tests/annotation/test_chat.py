@@ -12,7 +12,7 @@ from annotation.chat.models import Chat, ChatSetup, Turn
 from annotation.chat.questions import form_for
 from annotation.chat.setup import ChatPlan, set_up_chat
 from annotation.crowd.consent import publish_consent
-from annotation.crowd.links import invite_rater
+from annotation.crowd.links import invite_raters
 from annotation.models import CrowdSetup
 from eqbench.errors import Refusal
 from eqbench.jobs.models import Job
@@ -277,7 +277,7 @@ def test_nobody_chats_without_consent(server, client):
     before_consent = Person(study)
     assert before_consent.call("put", "chat/1/").status_code == 204
     CrowdSetup.objects.update(consent=None)
-    link = f"/rate/{invite_rater(study, group='participant')[1]}/"
+    link = f"/rate/{invite_raters(study, 1, group='participant')[0][1]}/"
     assert (
         "not taking new conversations" in client.post(link, {"step": "languages", "language": "en"}, follow=True).text
     )

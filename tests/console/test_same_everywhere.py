@@ -8,6 +8,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotation.chat.setup import chat_setup_of
+from annotation.crowd.links import invite_raters, rater_for
 from eqbench.agreement import Thresholds
 from eqbench.console.management import running
 from eqbench.console.models import LogEntry
@@ -48,6 +49,13 @@ def test_up_to_ten_thousand_raters_can_be_invited(admin, api):
     assert too_many in api("post", "raters/", 400, count=10_001)["causes"]["count"]
     with pytest.raises(CommandError, match=f"--count: .*{too_many}"):
         run("invite", "pilot", "--count=10001")
+
+
+def test_many_invitations_take_few_queries_and_each_link_is_its_raters(django_assert_max_num_queries):
+    study = make_study()
+    with django_assert_max_num_queries(20):
+        invited = invite_raters(study, 300)
+    assert [rater_for(token) for _, token in invited] == list(study.raters.order_by("pk"))
 
 
 def test_a_studys_whole_plan_can_be_set(admin, api):

@@ -26,7 +26,7 @@ class InviteForm(forms.Form):
 def invite_raters(actor: Actor, study: Study, form: InviteForm) -> list[tuple[Rater, str]]:
     """Returns each new rater with the token for their link."""
     group = identifier(form.cleaned_data["group"], "The group")
-    invited = [links.invite_rater(study, group=group) for _ in range(form.cleaned_data["count"])]
+    invited = links.invite_raters(study, form.cleaned_data["count"], group=group)
     actor.log(study, f"Invited {counted(len(invited), 'rater')}.")
     if study.design.has_participants and not invited[0][0].has_own_conversation:
         actor.warn("These people rate others' conversations. For people who chat, give the group participant.")
@@ -71,7 +71,7 @@ def replace_link(actor: Actor, rater: Rater) -> str:
     """Revokes the rater's links, and returns the token for a new one."""
     _revoke(rater)
     actor.log(rater.study, f"Revoked the links of {rater.pseudonym} and made a new one.")
-    return links.add_link(rater)
+    return links.add_links([rater])[0]
 
 
 def _revoke(rater: Rater) -> None:
