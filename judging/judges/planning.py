@@ -73,7 +73,8 @@ def _share_in_rotation(study: Study, plan: JudgePlan, model: Model, items: list[
     # By name, so that the order of the flags does not change who gets what.
     panel = sorted(plan.models, key=lambda member: member.name)
     judges = [find_judge(study, member, plan.method) for member in panel]
-    rated = [set(judge.rater.ratings.values_list("item", flat=True) if judge else ()) for judge in judges]
+    rotated = Rating.objects.filter(call__run__plan__rotate=True).values_list("item", flat=True)
+    rated = [set(rotated.filter(rater=judge.rater) if judge else ()) for judge in judges]
 
     def owner(pk: int, key: str, position: int) -> int:
         # Release 0.1.0 went by position, which for a turn is not random. What it began stays with its judge.

@@ -39,6 +39,14 @@ def test_each_judge_gets_about_its_share_of_every_kind_of_item(server, make, siz
         assert stats.chisquare(counts).pvalue > 0.001, (turn, counts)
 
 
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_judges_earlier_run_without_rotation_takes_no_turns_from_the_other(server, earlier):
+    study, panel = turn_study(20, 1), [model(server, name) for name in "xy"]
+    others_share = shares(study, panel)[1 - earlier]
+    judge(study, panel[earlier])
+    assert shares(study, panel)[1 - earlier] == others_share != set()
+
+
 def test_two_judges_of_one_name_share_the_items(server):
     study = make_study(20)
     first, second = shares(study, [model(server, temperature=0), model(server, temperature=1)])
@@ -53,7 +61,8 @@ def test_a_rotation_that_release_0_1_0_began_pays_for_no_item_twice(server, make
     for number, member in enumerate(panel):
         study.items.update(wanted=0)
         study.items.filter(pk__in=[item.pk for item in items[:12] if item.position % 2 == number]).update(wanted=1)
-        judge(study, member, only="sample")
+        run = judge(study, member, only="sample")
+        study.runs.filter(pk=run.pk).update(plan=run.plan | {"rotate": True})
     assert judge(study, *panel, rotate=True).done == 12
     assert len(server.requests) == Rating.objects.values("item").distinct().count() == 24
     judge(study, *panel, rotate=True, repeats=2)

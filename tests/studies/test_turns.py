@@ -117,6 +117,8 @@ def test_bad_tags_are_refused(given, message):
         ({}, {"choices": ["a", "b"], "intensity": {"min": 1, "max": 3}}, "an intensity needs tags"),
         ({}, {"choices": ["a", "b"], "labels": {"c": "C"}}, "none of the choices"),
         ({"unit": "pair"}, {"choices": ["A", "B"], "unit": "turn"}, "no unit of their own"),
+        ({"unit": "reply"}, {"choices": ["A", "B"]}, "unit must be 'transcript', 'turn' or 'pair'"),
+        ({}, {"choices": ["A", "B"], "unit": "pair"}, "dimension 1 .*: unit must be 'transcript' or 'turn'"),
         ({"design": "first_person"}, {"tags": ["a"]}, "needs a part"),
         ({"design": "first_person"}, {"tags": ["a"], "part": "shift"}, 'needs unit = "turn" and tags'),
     ],

@@ -58,9 +58,10 @@ class Rubric(RubricWording):
     def _suits_its_unit_and_design(self) -> Self:
         UNITS[self.unit].check_rubric(self)
         allowed = [name for name, unit in UNITS.items() if not unit.is_comparison]
-        for dimension in self.dimensions:
+        for number, dimension in enumerate(self.dimensions, start=1):
             if dimension.unit not in (None, *allowed):
-                raise ValueError(f"the unit of {dimension.key} must be {' or '.join(map(repr, allowed))}")
+                names = " or ".join(map(repr, allowed))
+                raise ValueError(f"dimension {number} ({dimension.key}): unit must be {names}")
         for dimension in self.dimensions:
             if self.unit_of(dimension) not in (self.unit_type, UNITS["transcript"]):
                 raise ValueError(f"{dimension.key} needs the unit of the other dimensions, or transcript")
