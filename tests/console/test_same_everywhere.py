@@ -129,11 +129,13 @@ def test_inviting_raters_to_a_first_person_study_says_how_to_invite_participants
 def test_a_run_warns_of_foreign_scenarios_an_unusable_budget_and_a_renamed_judge(admin, api, registry):
     make_study(2)
     fields = {"models": ["m"], "persona_model": "m", "scenarios": "empath", "count": 1, "budget": 1}
-    flags = ["--scenarios=empath", "--count=1", "--budget=1", "--dry-run"]
+    command = ["generate", "pilot", "--model=m", "--persona-model=m", "--scenarios=empath", "--count=1", "--dry-run"]
+    assert "The rubric lacks the dimensions of 1 scenario" in warnings_of(*command)
+    with pytest.raises(CommandError, match="A budget needs prices"):
+        run(*command, "--budget=1")
     for said in (
         admin.press("runs/", "estimate generate", **{f"generate-{name}": value for name, value in fields.items()}),
         " ".join(api("post", "generate/", dry_run=True, **fields)["remarks"]),
-        warnings_of("generate", "pilot", "--model=m", "--persona-model=m", *flags),
     ):
         assert "The rubric lacks the dimensions of 1 scenario" in said
         assert "A budget needs prices" in said
@@ -143,12 +145,12 @@ def test_a_run_warns_of_foreign_scenarios_an_unusable_budget_and_a_renamed_judge
     ]
 
 
-def test_a_test_takes_a_prompt_and_a_choice_of_items_and_can_be_run_by_judge(admin, api, registry):
+def test_a_test_takes_a_prompt_and_a_choice_of_items(admin, api, registry):
     run("create", "pilot", "--rubric=multiple-choice", "--human-sample=2")
     run("load", "pilot", "sample:social")
     assert all(f'name="judge-{name}"' in admin.read("runs/") for name in ("guidance", "only"))
-    for route in ("predict/", "judge/"):
-        assert api("post", route, models=["m"], only="sample", dry_run=True)["estimates"][0]["calls"] == 2
+    assert api("post", "predict/", models=["m"], only="sample", dry_run=True)["estimates"][0]["calls"] == 2
+    assert "takes predict" in api("post", "judge/", 400, models=["m"])["detail"]
     assert "2 calls" in run("judge", "pilot", "--model=m", "--only=sample", "--dry-run")
     api("post", "predict/", models=["m"], guidance="Think first.")
     assert api("get", "judges/")["results"][0]["guidance"] == "Think first."

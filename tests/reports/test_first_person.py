@@ -16,6 +16,8 @@ from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
 from eqbench.studies.ratings.raters import set_exclusion
 from eqbench.studies.rubrics import tags
+from eqbench.studies.rubrics.files import read_rubric
+from eqbench.studies.rubrics.rubric import Rubric
 from tests.judging.support import judge, model
 from tests.stand_in import completion
 from tests.support import make_raters, score
@@ -26,6 +28,15 @@ pytestmark = pytest.mark.django_db
 
 def files(count=6, **options):
     return [attunebench_file(f"c{number}", **options) for number in range(count)]
+
+
+def test_branches_of_one_name_each_keep_their_figure(tmp_path, monkeypatch):
+    data = read_rubric("attunebench").model_dump(mode="json")
+    for dimension in data["dimensions"]:
+        dimension["name"] = "Alike" if dimension["part"] == "branch" else dimension["name"]
+    monkeypatch.setattr("tests.turns.read_rubric", lambda name: Rubric.model_validate(data))
+    [scores] = accuracy_of(first_person_study(tmp_path, files())[0]).chat_models.values()
+    assert set(scores.branches) == set(BRANCHES)
 
 
 def own_answers(study):

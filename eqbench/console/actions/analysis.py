@@ -10,10 +10,16 @@ from eqbench.studies.plan.analysis import Analysis
 
 class AnalysisForm(forms.Form):
     margin = forms.FloatField(
-        required=False, initial=Thresholds.margin, label="How far a judge may fall short of a person"
+        required=False,
+        initial=Thresholds.margin,
+        label="How far a judge may fall short of a person",
+        help_text="The margin.",
     )
     floor = forms.FloatField(
-        required=False, initial=Thresholds.floor, label="The least agreement that counts, for people and for judges"
+        required=False,
+        initial=Thresholds.floor,
+        label="The least agreement that counts, for people and for judges",
+        help_text="The floor.",
     )
     min_items = forms.IntegerField(
         required=False, initial=Thresholds.min_items, label="The fewest items that a verdict needs"
@@ -31,7 +37,7 @@ class AnalysisForm(forms.Form):
         help_text="For a crowd, intervals allow for the raters being a sample.",
     )
     epsilon = forms.FloatField(
-        required=False, label="The alt-test's allowance", help_text="Empty for 0.2, or 0.1 for a crowd."
+        required=False, label="The alt-test's allowance", help_text="Epsilon. Empty for 0.2, or 0.1 for a crowd."
     )
 
     def analysis(self) -> Analysis:

@@ -53,6 +53,8 @@ def load_files(actor: Actor, study: Study, form: FilesForm, *, dry_run: bool = F
         raise Refusal(f"{refusal} Nothing was loaded.") from refusal
     if dry_run:
         actor.notify(f"It would add {describe_changes(loaded) or 'nothing'}.")
+    elif not (use or describe_changes(loaded)):
+        actor.notify("Nothing new: the study is unchanged.")
     else:
         # The files' names stay out of the log, since they may be raters' names.
         files = counted(len(paths), "file") + (use and f" as {use} items")

@@ -6,6 +6,7 @@ from django.db import transaction
 from annotation.crowd import links
 from annotation.crowd.consent import withdraw
 from annotation.crowd.workflow import workflow_of
+from annotation.models import Participant
 from eqbench.console.actions.actor import Actor
 from eqbench.console.queries.raters import has_withdrawn
 from eqbench.errors import Refusal
@@ -56,6 +57,8 @@ def reinstate_rater(actor: Actor, rater: Rater) -> None:
 def let_continue(actor: Actor, rater: Rater) -> None:
     if not (workflow := workflow_of(rater)):
         raise Refusal("The study has no setup, so nobody has been stopped.")
+    if workflow.participant.outcome in (Participant.Outcome.WITHDRAWN, Participant.Outcome.NO_CONSENT):
+        raise Refusal(f"{rater.pseudonym} has withdrawn or has not consented, so only they can decide to go on.")
     workflow.let_continue()
     actor.log(rater.study, f"Let {rater.pseudonym} continue.")
 

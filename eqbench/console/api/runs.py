@@ -96,6 +96,8 @@ def generate(request: ApiRequest) -> dict[str, Any]:
 @Operation("POST judge/", ADMINS, serializer_for(actions.JudgeForm, dry_run=_DRY_RUN), Started)
 def judge(request: ApiRequest) -> dict[str, Any]:
     """Has models score whatever they have not yet."""
+    if not request.study.design.has_judges:
+        raise Refusal("A test or a first-person study takes predict, and has no judges.")
     return _start(request, actions.JudgeForm)
 
 

@@ -14,6 +14,7 @@ from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.summaries.runs import estimate_lines, outcome, spending, summary, trouble_lines
 from eqbench.errors import Refusal
 from eqbench.jobs.running import claim, execute_in_background
+from eqbench.llm.model import check_budget
 from judging.models import Run
 from judging.runs.lifecycle import JOB, refreshed
 
@@ -23,6 +24,8 @@ LINE_SECONDS = 10
 
 def estimate_or_run(command: EqbenchCommand, options: dict[str, Any], planned: PlannedRun) -> Run | None:
     """Returns the run, if one was waited for to its end."""
+    # Even a dry run refuses it, so that a script can rely on one before it pays.
+    check_budget(planned.budget, planned.models)
     if options["dry_run"]:
         command.stdout.write("\n".join(estimate_lines(estimate_run(command.actor, planned), planned.budget)))
         return None

@@ -68,8 +68,7 @@ def raters(request: StudyRequest) -> HttpResponse:
         "links": [(rater, link_to(request, reverse("rate", args=[token]))) for rater, token in invited],
         "cards": [
             Card("Invite raters yourself", invite, "invite", "Make links"),
-            # A blank form, since a platform's id is never shown.
-            Card("Find a participant", queries.LookUpForm(), "find", "Find"),
+            Card("Find a participant", look_up, "find", "Find"),
         ],
     }
     return render_page(request, "raters", context)
@@ -81,6 +80,8 @@ def rater(request: StudyRequest, number: int) -> HttpResponse:
     rater = get_object_or_404(queries.people_in(study), pk=number)
     exclusion, erasure = bind(request, actions.ExclusionForm, "exclude"), bind(request, actions.ErasureForm, "erase")
     payment = (payee := queries.payee(rater)) and bind(request, PaymentForm, "pay", instance=payee)
+    if pressed(request) == "pay" and not payee:
+        raise Refusal("The pay was not changed: this rater is no longer on any list for payment.")
     if action := _BUTTONS.get(pressed(request)):
         action(request.actor, rater)
         return reload(request)

@@ -39,7 +39,7 @@ def runs(request: StudyRequest) -> HttpResponse:
     try:
         registry = ModelRegistry()
     except Refusal as refusal:
-        context["roster_problem"] = str(refusal)
+        context["models_problem"] = str(refusal)
     else:
         if _submit_model_forms(request, registry, context):
             return reload(request)

@@ -77,12 +77,13 @@ def _summary(dimension: Dimension, by_dimension: dict[str, list[Score]]) -> Answ
 def _chat_models(answers: Answers) -> dict[str, ChatModelScores]:
     """Averages the scores that participants gave to the model that they talked with."""
     branches = [dimension for dimension in answers.study.rubric.dimensions if dimension.part == "branch"]
-    rows, models = defaultdict(list), {}
+    labels, rows, models = [branch.label for branch in branches], defaultdict(list), {}
+    names = labels if len(set(labels)) == len(labels) else [branch.key for branch in branches]
     for item in answers.items.values():
         scores = [score if isinstance(score := item.right.get(branch.key), int) else np.nan for branch in branches]
         if item.model and not np.isnan(scores).all():
             rows[item.model].append(scores)
     for model, table in sorted(rows.items()):
-        columns = {branch.label: np.array(table, dtype=np.float64)[:, index] for index, branch in enumerate(branches)}
+        columns = dict(zip(names, np.array(table, dtype=np.float64).T, strict=True))
         models[model] = ChatModelScores(len(table), mean_figures(columns, np.arange(len(table)), noun="conversations"))
     return models
