@@ -159,7 +159,7 @@ def test_enter_submits_after_a_dialog_has_closed(new_page, link):
     expect(page.locator("#progress-text")).to_contain_text("1 rated")
 
 
-def test_a_mistap_can_be_mended_before_the_questions_move(new_page, link):
+def test_a_mistap_can_be_corrected_before_the_questions_move(new_page, link):
     page = new_page(PHONE)
     page.clock.install(time=0)
     start(page, link).locator("#toggle").tap()

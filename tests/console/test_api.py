@@ -27,6 +27,7 @@ from tests.support import conversation, make_study, score
 pytestmark = pytest.mark.django_db
 
 
+@pytest.mark.slow
 def test_the_schema_is_valid_and_describes_every_operation(client, tmp_path):
     call_command(SchemaCommand(), validate=True, fail_on_warn=True, file=tmp_path / "s.yaml")
     paths, page = client.get("/api/schema.json").json()["paths"], client.get("/api/docs/").text

@@ -46,6 +46,7 @@ def test_every_table_is_archived_or_left_out_on_purpose():
     assert {one.__name__ for one in own} - {table.model.__name__ for table in TABLES} == NOT_IN_AN_ARCHIVE
 
 
+@pytest.mark.slow
 def test_a_copy_has_every_row_and_every_export_of_its_original(server, tmp_path, settings):
     fill(server)
     paths = {name: archived(find_study(name), tmp_path / f"{name}.zip") for name in NAMES}

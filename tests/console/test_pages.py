@@ -72,6 +72,7 @@ def test_the_page_exports_what_the_command_does(client, file_format):
     assert response["Content-Disposition"] == f'attachment; filename="pilot-gold.{file_format}"'
 
 
+@pytest.mark.slow
 def test_the_demo_shows_several_verdicts_and_says_that_it_is_simulated(client):
     study = demo_study()
     report = study_report(demo_study())

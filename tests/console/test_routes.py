@@ -193,6 +193,7 @@ def test_another_studys_rows_cannot_be_reached_through_ones_own():
         assert not any(gets_through(client, method, address, body) for method in METHODS), route
 
 
+@pytest.mark.slow
 def test_a_token_that_only_reads_changes_nothing_and_one_for_a_study_reaches_no_other():
     world = World()
     reader, narrow = world.client("owner", may_write=False), world.client("owner", study=world.study)

@@ -82,6 +82,7 @@ def test_with_rotation_one_judge_reads_each_pair_in_both_orders(server):
     assert [row["rank"] for row in leaderboard(study).to_dict()["overall"]["panel"]["judge"].values()] == [3, 2, 1]
 
 
+@pytest.mark.slow
 def test_a_newcomer_is_placed_in_rounds_that_close_in_on_its_neighbours(server):
     study = pair_study([f"m{at}" for at in range(0, 20, 2)], 8)
     server.respond = by_strength

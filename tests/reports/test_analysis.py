@@ -147,6 +147,7 @@ def figures_in(data):
             yield from figures_in(part)
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(
     st.sampled_from([[1, 1, 2], [1, 5, None], [3], [0, 0.5, 1], [-1, 1, 1], ["x", "y", "y", None], ["x"]]),

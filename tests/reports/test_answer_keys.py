@@ -110,6 +110,7 @@ def test_v2_counts_a_better_revision_that_is_as_readable_and_fails_a_run_under_f
         assert found["score"] == {"value": None, "reason": "25% of its replies were of no use, and the limit is 17%"}
 
 
+@pytest.mark.slow
 def test_options_are_shuffled_so_that_knowing_scores_and_a_favourite_place_does_not(server, tmp_path):
     rows = [
         {"context": f"Story {at}.", "question": "Why?", "answerA": "so", "answerB": "no", "answerC": "oh", "label": 1}

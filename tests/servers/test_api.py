@@ -56,7 +56,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(eqb
             command = [sys.executable, "-m", "schemathesis.cli", "run", f"{address}/api/schema.json"]
             command += ["--header", f"Authorization: Bearer {secret}", tags, "rating|chat", "--seed", "1"]
             command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]
-            command += ["--max-examples", os.environ.get("EQBENCH_TEST_EXAMPLES", "10")]
+            command += ["--max-examples", os.environ.get("EQBENCH_TEST_EXAMPLES", "10"), "--request-timeout", "60"]
             result = subprocess.run(command, cwd=eqbench.folder, capture_output=True, text=True)
             assert (result.returncode, "passed" in result.stdout) == (0, True), result.stdout + result.stderr
     assert "Too Many Requests" not in eqbench.log.read_text()
