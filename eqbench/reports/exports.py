@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.gold.labels import GoldLabel, gold_labels
 from eqbench.studies import spreadsheet
-from eqbench.studies.models import Rater, Rating, Study
+from eqbench.studies.models import Rater, Rating, Study, subset_in
 from eqbench.studies.ratings.explanations import as_text
 from eqbench.studies.ratings.raters import shown_name
 from eqbench.studies.rubrics.dimension import OVERALL
@@ -68,7 +68,7 @@ def _transcript_rows(study: Study, options: Options) -> Iterator[Row]:
         asked = dict(study.items.exclude(dimension_keys=[]).values_list("key", "dimension_keys"))
     rows = transcripts.values_list("key", "model", "scenario", "language", "simulated", "details", "text__messages")
     for key, *facts, details, messages in rows.iterator(chunk_size=200):
-        subset = asked.get(key) or [name for name in details.get("dimensions", "").split(";") if name]
+        subset = asked.get(key) or subset_in(details)
         yield (
             key,
             *facts,

@@ -1,7 +1,7 @@
 """What a study stores. The rules that change it are functions in the modules beside this one."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -25,6 +25,11 @@ _RUBRICS: dict[tuple[int, datetime], Rubric] = {}
 
 def new_pseudonym() -> str:
     return f"rater-{secrets.token_hex(5)}"
+
+
+def subset_in(details: Mapping[str, str]) -> list[str]:
+    """Returns the dimensions that a transcript's turns or pairs are asked about, or none for all."""
+    return [key for key in details.get("dimensions", "").split(";") if key]
 
 
 class StudyQuerySet(models.QuerySet["Study"]):
@@ -125,8 +130,7 @@ class Transcript(models.Model):
 
     @property
     def subset(self) -> list[str]:
-        """The dimensions that its turns or pairs are asked about, or none for all."""
-        return [key for key in self.details.get("dimensions", "").split(";") if key]
+        return subset_in(self.details)
 
 
 class Draw(models.Model):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from eqbench.studies.models import Item, Rating, Study
-from eqbench.studies.transcripts.messages import Message, up_to
+from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.transcripts.search import Mentions
 
 FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
@@ -43,4 +43,5 @@ def search_items(study: Study, words: str, show: str) -> QuerySet[Item]:
 
 def sides_of(item: Item) -> list[list[Message]]:
     """Returns the item's stored messages, as one list or a pair's two."""
-    return [up_to(side.text.messages, item.turn) for side in (item.transcript, item.transcript_b) if side and side.text]
+    texts = (side.text for side in (item.transcript, item.transcript_b) if side and side.text)
+    return [item.study.unit.shown(text.messages, item.turn) for text in texts]
