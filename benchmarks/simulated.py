@@ -31,17 +31,17 @@ REPLY_ENDINGS = ["\n\nIt makes **complete sense**.", "\n\nTwo **small** ideas:\n
 TURNS, CHARACTERS_PER_TURN = 16, 500
 
 
-def conversations(count: int) -> Iterator[dict[str, object]]:
+def conversations(count: int, *, turns: int = TURNS, models: int = 10) -> Iterator[dict[str, object]]:
     rng = random.Random(0)
     for number in range(count):
         messages = []
-        for turn in range(TURNS):
+        for turn in range(turns):
             text = f"Talk {number}."
             while len(text) < CHARACTERS_PER_TURN - 50:
                 text += " " + rng.choice(SENTENCES)
             text += REPLY_ENDINGS[turn // 2 % 2] if turn % 2 else ""
             messages.append({"role": ("user", "assistant")[turn % 2], "content": text})
-        yield {"id": f"c{number}", "model": f"model-{number % 10}", "simulated": True, "messages": messages}
+        yield {"id": f"c{number}", "model": f"model-{number % models}", "simulated": True, "messages": messages}
 
 
 def write_transcripts(path: Path, count: int) -> Path:

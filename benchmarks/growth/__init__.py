@@ -1,0 +1,1 @@
+"""How the time of each job grows with a study, beside the first release's."""
