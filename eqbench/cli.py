@@ -1,8 +1,9 @@
 """The `eqbench` command."""
 
+import atexit
+import gc
 import os
 import sys
-from importlib.metadata import version
 from io import TextIOWrapper
 from typing import cast
 
@@ -54,16 +55,29 @@ def main() -> None:
         print(OVERVIEW)
         return
     if arguments == ["--version"]:
+        from importlib.metadata import version
+
         print(f"eqbench {version('eqbench')}")
         return
 
-    open_files.raised_limit()
+    _prepare_process()
     try:
         _run(arguments)
     except Refusal as refusal:
         sys.exit(_message(refusal))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _prepare_process() -> None:
+    """Sets what only the owner of a process may, so never in a program that imports eqbench."""
+    open_files.raised_limit()
+    # Idle BLAS threads spin, and our matrices are too small to gain from them. A library's own variable outranks this.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Imports and large results make many objects and little garbage, so Python's usual 700 mostly finds nothing.
+    gc.set_threshold(50_000)
+    # Spares the last collections, which would walk every object just before the system frees them all.
+    atexit.register(gc.freeze)
 
 
 def _message(error: Exception) -> str:

@@ -5,7 +5,7 @@ class ChatConfig(AppConfig):
     name = "annotation.chat"
 
     def ready(self) -> None:
-        from annotation.chat.sharing import forget_chat
+        from annotation.chat.erasure import forget_chat
         from eqbench.studies.ratings.raters import erased
 
         erased.connect(forget_chat)

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.utils import timezone
 
 from annotation.chat.models import Chat
 from annotation.chat.questions import mask_model_name
 from annotation.chat.removal import OWN_ROLES, Passage, Review, review
 from annotation.crowd.workflow import workflow_of
-from annotation.models import Assignment, Participant
+from annotation.models import Participant
 from eqbench.phrases import PhrasedRefusal
 from eqbench.studies.database import sql
 from eqbench.studies.loading.load import load_records
-from eqbench.studies.models import Rater, Rating
+from eqbench.studies.models import Rating
 from eqbench.studies.readers.records import ItemRecord, Place, ScoreRecord
 from eqbench.studies.rubrics.dimension import Score
 from eqbench.studies.transcripts.messages import Message
@@ -93,10 +92,3 @@ def close(chat: Chat, stage: Chat.Stage) -> None:
     if workflow := workflow_of(chat.rater):
         left_early = "" if stage == Chat.Stage.SHARED else Participant.LeftEarly.UNSHARED
         workflow.end(Participant.Outcome.FINISHED, left_early)
-
-
-def forget_chat(*, rater: Rater, conversation_items: list[int], **_: object) -> None:
-    """Erases the chat of someone who has withdrawn from the study."""
-    Chat.objects.filter(rater=rater).delete()
-    held = Assignment.objects.open().filter(item__in=conversation_items)
-    held.update(expires_at=timezone.now(), draft_scores={}, draft_comment="")

@@ -12,9 +12,9 @@ from django.dispatch import Signal
 from annotation.chat.models import Chat, ChatSetup
 from eqbench.llm.budget import Budget, BudgetReached, billing_key
 from eqbench.llm.costs import Cost, total_cost
-from eqbench.llm.limiter import SHARE_SECONDS
 from eqbench.llm.messages import Answer, Prompt
 from eqbench.llm.model import Model
+from eqbench.llm.models import SHARE_SECONDS
 
 # This has a `study_id`. Each receiver returns the Cost of other calls that its chats' budget covers, such as trials.
 costs_asked_for = Signal()

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse, special
-from scipy.sparse.csgraph import connected_components
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, tally
 
@@ -84,7 +83,7 @@ def rateable(matchups: Matchups, share: Floats) -> tuple[Mask, dict[int, str]]:
     size, first, second = matchups.n_models, matchups.first, matchups.second
     winner, loser = (np.r_[side[share > 0], other[share < 1]] for side, other in ((first, second), (second, first)))
     beat = tally(winner, loser, (size, size))
-    group, component = (connected_components(beat, connection=kind)[1] for kind in ("strong", "weak"))
+    group, component = (sparse.csgraph.connected_components(beat, connection=kind)[1] for kind in ("strong", "weak"))
     # The lowest number breaks a tie, so that the choice does not depend on which side is called A.
     main = group == group[np.argmax(np.bincount(group)[group])]
     main &= main.sum() > 1

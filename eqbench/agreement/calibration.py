@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, Mask, compact, divide
 
@@ -147,7 +148,7 @@ def _knots(scores: Floats, target: Floats) -> list[tuple[float, float]]:
     """Fits an isotonic regression to bins of about equal size, and returns the centre of each of its steps."""
     edges = np.unique(np.quantile(scores, np.linspace(0, 1, _MOST_KNOTS + 1)))
     counts = np.bincount(bins := compact(np.searchsorted(edges, scores))[0])
-    steps = optimize.isotonic_regression(np.bincount(bins, target) / counts, weights=counts)
+    steps = scipy.optimize.isotonic_regression(np.bincount(bins, target) / counts, weights=counts)
     centres = np.add.reduceat(np.bincount(bins, scores), steps.blocks[:-1]) / steps.weights
     return list(zip(centres.tolist(), steps.x[steps.blocks[:-1]].tolist(), strict=True))
 

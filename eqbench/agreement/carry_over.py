@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT
@@ -59,7 +60,7 @@ def elo_against(shares: Floats, opponents: Floats) -> float:
     def surplus(elo: float) -> float:
         return float((shares - special.expit((elo - opponents) / ELO_A_LOGIT)).mean())
 
-    return float(optimize.brentq(surplus, opponents.min() + lead - 1, opponents.max() + lead + 1))
+    return float(scipy.optimize.brentq(surplus, opponents.min() + lead - 1, opponents.max() + lead + 1))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
 
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact, tally
 from eqbench.agreement.figure import critical_value
@@ -62,7 +60,7 @@ def correct_for_leniency(scores: Scores, n_models: int, *, crowd: bool) -> Corre
     discounted = common.T @ sparse.diags_array(between_items / (rest + scores.counts * between_items))
     prior = np.r_[np.full(n_raters, rest / between_raters), np.zeros(n_present)]
     equations = sparse.csc_array(design.T @ design - discounted @ common + sparse.diags_array(prior))
-    solve = splu(equations).solve
+    solve = sparse.linalg.splu(equations).solve
     leniency = solve(design.T @ scores.value - discounted @ (by_item @ scores.value))[:n_raters]
 
     weights, items = weights_in_means(scores), np.bincount(scores.model[scores.counts > 0], minlength=n_models)
@@ -129,4 +127,4 @@ def share_raters(scores: Scores) -> bool:
     """Says whether a chain of raters in common links all of the models. If not, leniency looks just like quality."""
     (model, n_models), (rater, n_raters) = compact(scores.model[scores.item]), compact(scores.rater)
     rated = tally(model, rater, (n_models, n_raters))
-    return bool(connected_components(rated @ rated.T, directed=False)[0] <= 1)
+    return bool(sparse.csgraph.connected_components(rated @ rated.T, directed=False)[0] <= 1)

@@ -12,11 +12,10 @@ from eqbench.agreement.crowd import allow_for_raters
 from eqbench.agreement.estimator import Estimator
 from eqbench.agreement.figure import Figure, critical_value
 from eqbench.agreement.scores import NO_VARIATION, UNKNOWN
+from eqbench.thresholds import MIN_SCENARIOS as MIN_SCENARIOS
 
 Unit = Literal["scenarios", "items"]
 
-# From this many on, a sample takes whole scenarios, and they no longer stand in for categories.
-MIN_SCENARIOS = 20
 # Fewer are more likely categories than a sample, and their resamples would spread too little.
 MIN_RESAMPLED_SCENARIOS = 10
 MIN_UNITS = 5

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
 
 from eqbench.agreement.arrays import Floats, Ints, compact, tally
 from eqbench.agreement.scores import Scores
@@ -60,12 +58,12 @@ def fit_raters(group: Ints, rater: Ints, values: Floats) -> RaterFit | None:
     (group, n_groups), (number, n_raters) = compact(group), compact(rater)
     meetings = tally(number, group, (n_raters, n_groups))
     shared = sparse.csr_array(meetings.multiply(1 / np.bincount(group)) @ meetings.T)
-    contrasts = n_raters - connected_components(shared, directed=False)[0]
+    contrasts = n_raters - sparse.csgraph.connected_components(shared, directed=False)[0]
     if (freedom := len(rater) - n_groups - contrasts) < MIN_FREEDOM:
         return None
     within, loads = values - group_means(group, values), np.bincount(number)
     totals = tally(number, np.arange(len(number)), (n_raters, len(number))) @ within
-    effects = splu(sparse.csc_array(sparse.diags_array(loads + _RIDGE) - shared)).solve(totals)
+    effects = sparse.linalg.splu(sparse.csc_array(sparse.diags_array(loads + _RIDGE) - shared)).solve(totals)
     explained = float((effects * totals).sum())
     rest = max(0.0, float((within**2).sum()) - explained) / freedom
     leniency = (explained - contrasts * rest) / (loads.sum() - shared.trace()) if contrasts else 0.0

@@ -7,6 +7,7 @@ from typing import Any
 
 from eqbench.agreement.figure import Figure, critical_value
 from eqbench.agreement.judge import FIGURES, Comparison
+from eqbench.thresholds import Thresholds as Thresholds
 
 # Past this multiple of the present sample, an extrapolated count would mislead.
 MAX_GROWTH = 50
@@ -21,17 +22,6 @@ class Verdict(StrEnum):
     RANKS_ONLY = "ranks_only"
     NOT_VALID = "not_valid"
     INCONCLUSIVE = "inconclusive"
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """`max_bias` is in standard deviations of the people's scores."""
-
-    margin: float = 0.10
-    floor: float = 0.20
-    min_items: int = 30
-    max_failure_rate: float = 0.10
-    max_bias: float = 0.5
 
 
 @dataclass(frozen=True)

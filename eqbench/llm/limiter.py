@@ -14,10 +14,8 @@ from eqbench import open_files
 from eqbench.llm.client import Client
 from eqbench.llm.messages import Answer, Failure, Prompt
 from eqbench.llm.model import Model
-from eqbench.llm.models import Endpoint
+from eqbench.llm.models import SHARE_SECONDS, Endpoint
 
-# The share of a process that died comes free after this.
-SHARE_SECONDS = 15
 ASK_AGAIN_SECONDS, RENEW_SECONDS = 0.5, 3
 # After a single call that the server turned away.
 USUAL_PAUSE_SECONDS = 1

@@ -1,5 +1,8 @@
 from django.db import models
 
+# The share of a process that died comes free after this.
+SHARE_SECONDS = 15
+
 
 class Endpoint(models.Model):
     """Records how every process shares one server's limit. Times are in seconds since 1970."""

@@ -2,6 +2,8 @@ from django.db import models
 
 from eqbench.studies.models import HASH_LENGTH, Rater, Study
 
+RELEASE_JOB = "release"
+
 
 class CacheEntry(models.Model):
     """A row holds a slow result from a study's ratings. It can be deleted at any time, and is then computed again."""

@@ -6,9 +6,9 @@ from typing import Any
 
 from django import forms
 
-from eqbench.agreement import Thresholds
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.text import identifier
+from eqbench.thresholds import Thresholds
 
 AUTOMATIC = "automatic"
 

@@ -23,8 +23,7 @@ from eqbench.console.archive.tables import FORMAT, MANIFEST, TABLES, VERSION, Ta
 from eqbench.console.archive.writing import folder_of
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
-from eqbench.reports.models import Release, ReleasePart
-from eqbench.reports.releases.lifecycle import JOB as RELEASE_JOB
+from eqbench.reports.models import RELEASE_JOB, Release, ReleasePart
 from eqbench.shapes import Shape, checked
 from eqbench.studies.database import sql
 from eqbench.studies.database.transactions import short_transaction

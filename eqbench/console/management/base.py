@@ -2,18 +2,16 @@
 
 from argparse import RawDescriptionHelpFormatter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.management.base import DjangoHelpFormatter
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.db import OperationalError
 
 from eqbench.console.actions.actor import Actor
 from eqbench.console.files.output import stopping_quietly
+from eqbench.console.management.migrating import migrate_if_needed
 from eqbench.errors import Refusal
 
 
@@ -59,11 +57,3 @@ class EqbenchCommand(BaseCommand):
             raise CommandError(refusal) from refusal
         except OperationalError as error:
             raise CommandError(f"The database cannot be used: {str(error).splitlines()[0]}") from error
-
-
-def migrate_if_needed(folder: Path) -> None:
-    # Locked, because two commands started together would both find the database new.
-    with FileLock(folder / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", interactive=False, verbosity=0)

@@ -12,7 +12,7 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.card_runs import plan_for, warnings_on_model
 from eqbench.console.actions.running import ASK_AGAIN, recorded_failures
 from eqbench.console.files.output import write_file
-from eqbench.console.management.base import migrate_if_needed
+from eqbench.console.management.migrating import migrate_if_needed
 from eqbench.console.management.model_settings import given_settings
 from eqbench.console.management.running import require_finished, show_trial, wait_for
 from eqbench.console.queries.card_prompts import examples_for, setup_of

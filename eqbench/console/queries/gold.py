@@ -13,8 +13,7 @@ from annotation.quality.adjudication import referrals_of, rulings_in
 from eqbench.errors import Refusal
 from eqbench.jobs.running import last_failure
 from eqbench.reports.gold.table import GOLD_TABLES, ByItem, disputes_among
-from eqbench.reports.models import Release
-from eqbench.reports.releases.lifecycle import JOB
+from eqbench.reports.models import RELEASE_JOB, Release
 from eqbench.studies.models import Item, Study
 from eqbench.studies.ordering import natural_key
 from eqbench.studies.ratings.storage import CHUNK, ids_by_key
@@ -114,4 +113,4 @@ def case_text(study: Study, case: Dispute) -> ShownText:
 
 
 def failure_of(release: Release) -> str | None:
-    return None if release.sha256 else last_failure(JOB, release.pk)
+    return None if release.sha256 else last_failure(RELEASE_JOB, release.pk)

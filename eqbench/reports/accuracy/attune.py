@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from statistics import fmean
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from eqbench.agreement.arrays import Floats
 from eqbench.agreement.estimator import Values
@@ -80,7 +80,8 @@ def _nearness(true: Collection[str], predicted: Collection[str]) -> float:
     if not (true and predicted):
         return float(not true and not predicted)
     closeness = np.array([[_closeness(first, second) for second in predicted] for first in true])
-    return float(closeness[linear_sum_assignment(closeness, maximize=True)].sum() / max(closeness.shape))
+    matched = scipy.optimize.linear_sum_assignment(closeness, maximize=True)
+    return float(closeness[matched].sum() / max(closeness.shape))
 
 
 def _closeness(first: str, second: str) -> float:

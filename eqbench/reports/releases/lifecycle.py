@@ -14,13 +14,12 @@ from eqbench.jobs.running import enqueue
 from eqbench.reports.cache import CachedResult
 from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.gold.labels import gold_ratings
-from eqbench.reports.models import Release, ReleasePart
+from eqbench.reports.models import RELEASE_JOB, Release, ReleasePart
 from eqbench.reports.releases.archive import write_archive
 from eqbench.reports.results import Result
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study
 
-JOB = "release"
 PART_BYTES = 2**20
 
 
@@ -36,7 +35,7 @@ def start_release(study: Study, method: Method, notes: str = "") -> Release:
 def _add(study: Study, method: str, as_of: datetime, notes: str, replaces: Release | None = None) -> Release:
     number = study.releases.count() + 1
     release = study.releases.create(number=number, method=method, as_of=as_of, notes=notes, replaces=replaces)
-    enqueue(JOB, release.pk)
+    enqueue(RELEASE_JOB, release.pk)
     return release
 
 

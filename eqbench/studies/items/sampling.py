@@ -10,9 +10,9 @@ from collections.abc import Container, Mapping
 from django.db.models import Q
 from django.utils import timezone
 
-from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.studies.models import Draw, Item, Study
 from eqbench.studies.ratings.storage import chunks, recount
+from eqbench.thresholds import MIN_SCENARIOS
 
 
 def random_number(seed: int, purpose: str, name: str) -> int:

@@ -7,13 +7,13 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
-from eqbench.agreement.verdict import Thresholds
 from eqbench.studies.designs.base import Design
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.rubrics.translations import RaterTranslations
 from eqbench.studies.text import MAX_NAME_LENGTH
 from eqbench.studies.units.base import Unit
+from eqbench.thresholds import Thresholds
 
 HASH_LENGTH = 64
 _RUBRICS: dict[int, tuple[object, Rubric]] = {}

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from eqbench.agreement import Thresholds
 from eqbench.errors import Refusal
+from eqbench.thresholds import Thresholds
 
 
 def require_within(what: str, value: float | None, lowest: float, highest: float) -> None:

@@ -4,8 +4,6 @@ import math
 import re
 from functools import lru_cache
 
-import numpy as np
-
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.readers.columns import refuse_summary_row
@@ -138,6 +136,8 @@ def _refuse_counts(peeked: PeekedTable, answers: dict[int, str], cause: str, *, 
 
 def _have_steady_sums(rows: list[tuple[int, ...]], *, has_gaps: bool) -> bool:
     """Raters' scores rise and fall together, or at worst by chance. One answer's count falls as another's rises."""
+    import numpy as np  # Here, since nothing else in a load waits for it.
+
     table = np.array([row for row in rows if any(row)], dtype=float)
     if len(set(rows)) < _ENOUGH_TO_TELL or table.max() < 2 or (table == 0).mean() < 0.15:
         return False
