@@ -6,8 +6,9 @@ from typing import ClassVar, NamedTuple
 
 from rich.console import Console
 
-from eqbench.reports.formats.html import parts_of, render_template
+from eqbench.reports.formats.html import parts_of
 from eqbench.reports.formats.table import Block, Heading
+from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.terminal import print_blocks
 
 _TEXT_WIDTH = 110

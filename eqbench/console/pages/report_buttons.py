@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from eqbench.console.pages.base import StudyRequest
 from eqbench.reports.analysis.steps import NextStep
-from eqbench.reports.formats.html import Controls
+from eqbench.reports.formats.first_screen import Controls
 
 # The page that does what a step's command does, and the words of the link to it.
 _PAGES = {

@@ -6,8 +6,9 @@ from django.utils.safestring import SafeString
 
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.calibration.card_sections import Finding, Part, Verbatim, notices, sections
-from eqbench.reports.formats.html import render_template, standalone
+from eqbench.reports.formats.html import standalone
 from eqbench.reports.formats.table import Block, Heading, Table
+from eqbench.reports.formats.templates import render_template
 
 
 def as_html(card: Card) -> str:

@@ -1,47 +1,100 @@
 """The items that the report's page opens to read, each with its conversation, its scores and why it is there."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
+
+from django.utils.safestring import SafeString
 
 from eqbench.reports.analysis.dimension import DimensionResult
 from eqbench.reports.analysis.disagreements import Disagreement
 from eqbench.reports.analysis.report import PAIRS_WITH_TRANSCRIPTS, Report
-from eqbench.reports.formats.charts import Context
 from eqbench.reports.formats.judge_tables import score_text
 from eqbench.reports.formats.table import Row, table
+from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import judge_label, marked
 from eqbench.reports.leaderboard.order import Order
 from eqbench.studies.transcripts import markup
 
+_MESSAGE = '<li class="message {}"><span class="speaker">{}</span><div class="prose" dir="auto">{}</div>'
+# At most what the markup around each takes.
+_BYTES_A_MENTION, _BYTES_A_LIST = 120, 400
+# However many figures there are, a few conversations come with them.
+_LEAST_ROOM = 100_000
 
-def disagreements(report: Report, dimension: DimensionResult) -> list[Context]:
+
+class Mention(NamedTuple):
+    key: str
+    why: str
+
+
+class ReadingList(NamedTuple):
+    title: str
+    mentions: list[Mention]
+
+
+def disagreements(report: Report, dimension: DimensionResult) -> list[Mention]:
     rows_by_item, cases = defaultdict[str, list[Disagreement]](list), []
     for row in dimension.disagreements:
         rows_by_item[row.item].append(row)
     for key, rows in rows_by_item.items():
         judged = ", ".join(f"{judge_label(report, row.judge)} {score_text(row.judge_score)}" for row in rows)
-        cases.append(_case(report, key, f"people {score_text(rows[0].people)}; {judged}"))
+        cases.append(Mention(key, f"people {score_text(rows[0].people)}; {judged}"))
     return cases
 
 
-def behind_orders(report: Report, judges: Iterable[tuple[str, Order]]) -> list[Context]:
+def behind_orders(report: Report, judges: Iterable[tuple[str, Order]]) -> list[Mention]:
     reasons = defaultdict[str, list[str]](list)
     for name, order in judges:
         for (above, below), keys in zip(order.misordered, order.to_read[:PAIRS_WITH_TRANSCRIPTS], strict=False):
             for key in keys:
                 reasons[key].append(f"{name} ranks {below} above {above}")
-    return [_case(report, key, "; ".join(why)) for key, why in reasons.items()]
+    return [Mention(key, "; ".join(why)) for key, why in reasons.items()]
 
 
-def splitting(report: Report, dimension: DimensionResult) -> list[Context]:
-    key, cases = next(key for key, result in report.dimensions.items() if result is dimension), []
+def splitting(report: Report, key: str) -> list[Mention]:
+    dimension, cases = report.dimensions[key], []
     for item in dimension.diagnosis.splitting_items if dimension.shows_splitting_items else ():
         ratings = (rating for rating in report.items[item].ratings if rating.kind == "human" and key in rating.scores)
-        cases.append(_case(report, item, f"people {', '.join(score_text(rating.scores[key]) for rating in ratings)}"))
+        cases.append(Mention(item, f"people {', '.join(score_text(rating.scores[key]) for rating in ratings)}"))
     return cases
 
 
-def _case(report: Report, key: str, summary: str) -> Context:
+def drawn(report: Report, lists: Sequence[ReadingList], room: int) -> list[SafeString]:
+    """Draws each list. An item that fits into `room` bytes is shown where it first comes, and linked to later."""
+    mentions = [mention for each in lists for mention in each.mentions]
+    room -= sum(len(f"{key}{why}".encode()) + _BYTES_A_MENTION for key, why in mentions) + _BYTES_A_LIST * len(lists)
+    bodies, numbers, parts = _fitting(report, lists, max(room, _LEAST_ROOM)), dict[str, int](), []
+    for title, mentions in lists:
+        entries = []
+        for key, why in mentions:
+            body = None if key in numbers else bodies.get(key)
+            if body:
+                numbers[key] = len(numbers) + 1
+            entries.append((marked(key, report.items[key].simulated), why, str(numbers.get(key, "")), body))
+        context = {"title": title, "entries": entries, "is_cut": any(key not in bodies for key, _ in mentions)}
+        parts.append(render_template("reports/cases.html", context) if mentions else SafeString())
+    return parts
+
+
+def _fitting(report: Report, lists: Sequence[ReadingList], room: int) -> dict[str, SafeString]:
+    """Draws the first item of every list, then the second, and so on while there is room. None is cut short."""
+    by_rank = filter(None, chain.from_iterable(zip_longest(*(each.mentions for each in lists))))
+    bodies = {}
+    for key in dict.fromkeys(mention.key for mention in by_rank):
+        case = report.items[key]
+        if sum(len(message["content"]) for message in (*case.messages, *case.messages_b)) > room:
+            continue
+        body = _body(report, key)
+        if (room := room - len(body.encode())) < 0:
+            break
+        bodies[key] = body
+    return bodies
+
+
+def _body(report: Report, key: str) -> SafeString:
     case, scores = report.items[key], list[Row]()
     keys = [name for name in report.dimensions if any(name in rating.scores for rating in case.ratings)]
     for rating in case.ratings:
@@ -50,11 +103,16 @@ def _case(report: Report, key: str, summary: str) -> Context:
         scores.append([marked(rating.rater, rating.simulated) + reading, rating.kind, *given])
     facts = {"model": case.model, "model B": case.model_b, "scenario": case.scenario}
     sides, labels = filter(None, (case.messages, case.messages_b)), (report.dimensions[name].label for name in keys)
-    return {
-        "key": marked(key, case.simulated),
-        "summary": summary,
+    context = {
         "facts": [(name, value) for name, value in facts.items() if value],
-        "sides": [[(message["role"], markup.render(message["content"])) for message in side] for side in sides],
+        "sides": list(map(_messages, sides)),
         "scores": table(f"Every score on {key}", ["Rater", "Kind", *labels], scores),
         "comments": list(case.comments.items()),
     }
+    return render_template("reports/case.html", context)
+
+
+def _messages(messages: Sequence[Mapping[str, Any]]) -> SafeString:
+    """Draws them without a template, since a report has thousands."""
+    parts = ((escape(message["role"]), markup.render(message["content"])) for message in messages)
+    return SafeString("".join(_MESSAGE.format(role, role.capitalize(), html) for role, html in parts))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import starmap
 
 from eqbench.agreement import Figure
 from eqbench.reports.analysis.dimension import DimensionResult
@@ -53,8 +54,8 @@ def forest(report: Report) -> Context | None:
 
     ticks = (tenth / 10 for tenth in range(-10, 11, 2 if lowest > -0.5 else 5))
     return {
-        "ticks": [{"x": position(tick), "label": f"{tick:g}"} for tick in ticks if tick >= lowest],
-        "floor": position(report.settings.floor),
+        "ticks": [{"x": f"{position(tick):g}", "label": f"{tick:g}"} for tick in ticks if tick >= lowest],
+        "floor": f"{position(report.settings.floor):g}",
         "dimensions": [{"label": label, "rows": [row(*judge) for judge in judges]} for label, judges in dimensions],
     }
 
@@ -69,27 +70,27 @@ def histograms(report: Report, dimension: DimensionResult) -> list[Context]:
     are_long = dimension.scale and any(len(label.split()[0]) > 3 for label in labels)
     every = 1 if len(labels) < 8 else 5 if are_long else 2
 
-    def bar(index: int, share: float) -> Context:
-        height = round((BOTTOM - TOP) * share / top, 1)
-        short = (
-            labels[index].replace(" or more", "+").split()[0]
-            if dimension.scale
-            else labels[index][: max(1, int(width / 6.5))]
-        )
-        return {
-            "x": round(LEFT + (index + 0.1) * width, 1),
-            "middle": round(LEFT + (index + 0.5) * width, 1),
-            "y": round(BOTTOM - height, 1),
-            "width": round(0.8 * width, 1),
-            "height": height,
-            "label": short if index % every == 0 else "",
-            "described": f"{labels[index]}: {share:.0%}",
-        }
+    def short(label: str) -> str:
+        return label.replace(" or more", "+").split()[0] if dimension.scale else label[: max(1, int(width / 6.5))]
 
+    def bar(index: int, share: float) -> str:
+        left, height = LEFT + (index + 0.1) * width, (BOTTOM - TOP) * share / top
+        return f"M{left:.1f} {BOTTOM}v-{height:.1f}h{0.8 * width:.1f}V{BOTTOM}"
+
+    ticks = [(f"{LEFT + (index + 0.5) * width:.0f}", short(label)) for index, label in enumerate(labels)][::every]
     charts: list[Context] = []
     for name, counts in sides:
-        bars = [bar(index, count / sum(counts)) for index, count in enumerate(counts)]
-        charts.append({"name": name, "is_people": not charts, "top": f"{top:.0%}", "bars": bars})
+        shares = [count / sum(counts) for count in counts]
+        charts.append(
+            {
+                "name": name,
+                "is_people": not charts,
+                "top": f"{top:.0%}",
+                "bars": "".join(starmap(bar, enumerate(shares))),
+                "ticks": ticks,
+                "described": " ".join(f"{label}: {share:.0%}." for label, share in zip(labels, shares, strict=True)),
+            }
+        )
     return charts
 
 
@@ -100,13 +101,15 @@ def calibrations(report: Report, dimension: DimensionResult) -> list[Context]:
             continue
         most, length = max(point.items for point in points), scale.max - scale.min
         dots = [
-            {
-                "x": round(LEFT + (RIGHT - LEFT) * (point.judge - scale.min) / length, 1),
-                "y": round(BOTTOM - (BOTTOM - TOP) * (point.people - scale.min) / length, 1),
-                "radius": round(1.5 + 4.5 * math.sqrt(point.items / most), 1),
-                "described": f"Judge {number(point.judge)}, people {number(point.people)}, on {point.items:,}",
-            }
+            (
+                f"{LEFT + (RIGHT - LEFT) * (point.judge - scale.min) / length:.0f}",
+                f"{BOTTOM - (BOTTOM - TOP) * (point.people - scale.min) / length:.0f}",
+                f"{1.5 + 4.5 * math.sqrt(point.items / most):.1f}",
+            )
             for point in points
         ]
-        plots.append({"name": name, "dots": dots, "min": scale.min, "max": scale.max})
+        described = (f"Judge {number(each.judge)}, people {number(each.people)}, on {each.items:,}." for each in points)
+        line = " ".join(f"{x},{y}" for x, y, _ in dots)
+        ends = {"min": str(scale.min), "max": str(scale.max)}
+        plots.append({"name": name, "dots": dots, "line": line, "described": " ".join(described), **ends})
     return plots

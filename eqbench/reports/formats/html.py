@@ -1,18 +1,13 @@
 """The report as HTML: a part of the study's page, or one file that needs nothing else."""
 
-import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
-from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from eqbench.paths import TEMPLATES
-from eqbench.reports.analysis.dimension import DimensionResult
 from eqbench.reports.analysis.report import Report
-from eqbench.reports.analysis.steps import NextStep
 from eqbench.reports.formats import (
     accuracy,
     cases,
@@ -21,34 +16,32 @@ from eqbench.reports.formats import (
     overview,
     people_tables,
     prose,
-    summary,
     tuning,
 )
+from eqbench.reports.formats.cases import ReadingList
 from eqbench.reports.formats.charts import Context
+from eqbench.reports.formats.first_screen import Controls, FirstScreen
 from eqbench.reports.formats.methods import methods
 from eqbench.reports.formats.order_tables import orders
 from eqbench.reports.formats.table import Block, Heading, Table
+from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import GLOSSARY, VERDICTS, judges_of
 
 _PACKAGE = Path(__file__).parents[2]
 _STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "reports/static/reports/report.css")
 # A grid with more columns than this is drawn as a block for each dimension.
 _MOST_COLUMNS = 6
-
-
-@cache
-def _engine() -> template.Engine:
-    # Its own, because `audit` has no Django project.
-    return template.Engine(dirs=[str(TEMPLATES)])
-
-
-def render_template(name: str, context: Context) -> SafeString:
-    return _engine().get_template(name).render(template.Context(context, use_l10n=False))
+# Conversations are shown while a file stays under this size, so that it can be mailed.
+MOST_BYTES = 3_000_000
+# For the styles, the headings and a page's buttons.
+_BYTES_AROUND = 100_000
+_BEHIND_ORDERS = "Conversations behind the misordered pairs"
 
 
 def as_html(report: Report, ending: str = "") -> str:
     kind = "Accuracy" if report.accuracy else "Tuning" if tuning.is_on_tuning_items(report) else "Validity"
-    return standalone(f"{kind} report: {report.study}", format_html("{}{}", as_fragment(report), ending))
+    body = as_fragment(report, room=MOST_BYTES - len(ending.encode()))
+    return standalone(f"{kind} report: {report.study}", format_html("{}{}", body, ending))
 
 
 def standalone(title: str, body: SafeString) -> str:
@@ -80,66 +73,71 @@ def parts_of(blocks: Iterable[Block]) -> list[Context]:
     return [{"table" if isinstance(block, Table) else "text": block} for block in blocks]
 
 
-class Controls:
-    """The buttons that a page puts into the report. A file has none."""
-
-    def for_step(self, step: NextStep, dimension: str) -> str:
-        """`dimension` is the key of the one that the step is for, or empty if it is for several."""
-        return ""
-
-    def for_judge(self, name: str, *, hidden: bool) -> str:
-        return ""
-
-
 def as_fragment(
-    report: Report, controls: Controls | None = None, reword: Callable[[str], str] | None = None
+    report: Report,
+    controls: Controls | None = None,
+    reword: Callable[[str], str] | None = None,
+    room: int = MOST_BYTES,
 ) -> SafeString:
     """A page gives `reword` for the sentences that may name a command, and gets no command with a next step."""
     if report.accuracy:
         blocks = accuracy.document(report, report.accuracy)
         return blocks_as_fragment(reword(block) if reword and isinstance(block, str) else block for block in blocks)
-    grid, controls, overall = overview.grid(report), controls or Controls(), overview.overall_orders(report)
-    shown, judges = {cell.verdict for row in grid.rows for cell in row}, list(summary.judges(report))
-    keys = {dimension.label: key for key, dimension in report.dimensions.items()}
+    if tuning.is_on_tuning_items(report):
+        context = {"notices": list(prose.notices(report)), "warnings": list(prose.warnings(report))}
+        opening = render_template("reports/tuning.html", context | {"cards": _cards(tuning.blocks(report))[1]})
+    else:
+        opening = FirstScreen.of(report).as_html(controls or Controls(), shows_commands=not reword)
+    return joined(opening, details(report, room - len(opening.encode())))
+
+
+def joined(opening: SafeString, rest: SafeString) -> SafeString:
+    return format_html('<div class="report">{}{}</div>', opening, rest)
+
+
+def details(report: Report, room: int = MOST_BYTES) -> SafeString:
+    """Draws all that follows the first screen. Every figure is there, and as many conversations as fit beside them."""
+    overall, verdicts, closing = overview.overall_orders(report), _verdicts(report), _closing(report)
+    figures = {key: _figures(report, key) for key in report.dimensions}
+    ranking = render_template("reports/parts.html", {"blocks": parts_of(orders(overall))}) if overall else ""
+    room -= _BYTES_AROUND + sum(len(part.encode()) for part in (verdicts, ranking, *figures.values(), closing))
+    lists = {key: _reading_lists(report, key) for key in report.dimensions}
+    behind_overall = ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, overall))
+    drawn = iter(cases.drawn(report, [behind_overall, *chain.from_iterable(lists.values())], room))
     context: Context = {
-        "shows_commands": not reword,
-        "size": prose.size(report),
-        "headline": re.split(r"(?<=[a-z\d]\.) (?=[A-Z])", prose.headline(report), maxsplit=1),
-        "notices": list(prose.notices(report)),
-        "tuning": tuning.is_on_tuning_items(report) and _cards(tuning.blocks(report))[1],
-        "against": summary.against_whom(report),
-        "judges": [
-            (
-                judge,
-                judge.name and controls.for_judge(judge.name, hidden=False),
-                controls.for_step(judge.next_step.step, keys.get(judge.next_step.where, "")),
-            )
-            for judge in judges
+        "verdicts": verdicts,
+        "ranking": ranking,
+        "behind_overall": next(drawn),
+        "dimensions": [
+            {
+                "label": dimension.label,
+                "agreement": dimension.humans.scores and overview.agreement_cell(report, dimension),
+                "parts": [figures[key], *islice(drawn, len(lists[key]))],
+            }
+            for key, dimension in report.dimensions.items()
         ],
-        "use_table": summary.use_table(report, judges),
-        "hidden": list(filter(None, (controls.for_judge(name, hidden=True) for name in report.hidden_judges))),
-        "steps": [
-            (entry, controls.for_step(entry.step, keys.get(entry.where, ""))) for entry in summary.next_steps(report)
-        ],
-        "prices": summary.prices(report),
-        "grid": grid,
-        "grid_is_wide": len(grid.columns) > _MOST_COLUMNS,
-        "grid_rows": [list(zip(grid.columns, row, strict=True)) for row in grid.rows],
-        "legend": [(name, words) for name, words in VERDICTS.items() if name in shown],
-        "warnings": list(prose.warnings(report)),
-        "forest": charts.forest(report),
-        "floor": report.settings.floor,
-        "overall": parts_of(orders(overall)) if overall else [],
-        "overall_cases": cases.behind_orders(report, overall),
-        "dimensions": [_dimension(report, key, dimension) for key, dimension in report.dimensions.items()],
-        "across": list(overview.across_dimensions(report)),
-        "methods": methods(report),
-        "glossary": list(GLOSSARY.items()),
+        "closing": closing,
     }
     return render_template("reports/report.html", context)
 
 
-def _dimension(report: Report, key: str, dimension: DimensionResult) -> Context:
+def _verdicts(report: Report) -> SafeString:
+    grid = overview.grid(report)
+    shown = {cell.verdict for row in grid.rows for cell in row}
+    context: Context = {
+        "size": prose.size(report),
+        "grid": grid,
+        "grid_is_wide": len(grid.columns) > _MOST_COLUMNS,
+        "grid_rows": [list(zip(grid.columns, row, strict=True)) for row in grid.rows],
+        "legend": [(name, words) for name, words in VERDICTS.items() if name in shown],
+        "forest": charts.forest(report),
+        "floor": report.settings.floor,
+    }
+    return render_template("reports/verdicts.html", context)
+
+
+def _figures(report: Report, key: str) -> SafeString:
+    dimension = report.dimensions[key]
     on_judges = [*judge_tables.answers(report, dimension), *judge_tables.calibrations(report, key)]
     parts = {
         "Against the other groups": parts_of(judge_tables.against_other_groups(report, dimension)),
@@ -148,20 +146,28 @@ def _dimension(report: Report, key: str, dimension: DimensionResult) -> Context:
         "Confusion matrices": parts_of(judge_tables.confusions(report, dimension)),
         "Where it breaks": parts_of(judge_tables.where_it_breaks(report, dimension)),
     }
-    by_judge = [(name, judge.order) for name, judge in judges_of(report, dimension)]
-    to_read = {
-        "Conversations behind the misordered pairs": cases.behind_orders(report, by_judge),
-        "Items that split people most": cases.splitting(report, dimension),
-        "Items where judges and people differ most": cases.disagreements(report, dimension),
-    }
-    return {
-        "label": dimension.label,
-        "agreement": overview.agreement_cell(report, dimension),
+    context: Context = {
         "question": dimension.question,
         "is_rated": dimension.humans.scores > 0,
         "main": parts_of([*on_judges, *people_tables.main_tables(dimension)]),
         "histograms": charts.histograms(report, dimension),
         "calibrations": charts.calibrations(report, dimension),
         "parts": [(title, blocks) for title, blocks in parts.items() if blocks],
-        "to_read": [(title, items) for title, items in to_read.items() if items],
     }
+    return render_template("reports/dimension.html", context)
+
+
+def _reading_lists(report: Report, key: str) -> list[ReadingList]:
+    if not (dimension := report.dimensions[key]).humans.scores:
+        return []
+    by_judge = [(name, judge.order) for name, judge in judges_of(report, dimension)]
+    return [
+        ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, by_judge)),
+        ReadingList("Items that split people most", cases.splitting(report, key)),
+        ReadingList("Items where judges and people differ most", cases.disagreements(report, dimension)),
+    ]
+
+
+def _closing(report: Report) -> SafeString:
+    context = {"across": overview.across_dimensions(report), "methods": methods(report), "glossary": GLOSSARY.items()}
+    return render_template("reports/closing.html", context)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from eqbench.agreement import Verdict
 from eqbench.agreement.order import OrderVerdict
@@ -15,6 +15,7 @@ from eqbench.reports.analysis.steps import NextStep
 from eqbench.reports.formats.table import Block, Heading
 from eqbench.reports.formats.wording import ACTIONS, PANEL, USES, judge_label, point
 from eqbench.reports.leaderboard.order import Order
+from eqbench.reports.planner.costs import Terms
 from eqbench.reports.words import counted, listed
 
 # A longer list of dimensions is cut short, and the grid has them all.
@@ -44,18 +45,6 @@ class UseLine(NamedTuple):
         return USES[self.use][1]
 
 
-@dataclass(frozen=True)
-class JudgeSummary:
-    """`name` is None for the panel. `known` and `remarks` are sentences, to go before and after its uses."""
-
-    name: str | None
-    label: str
-    known: list[str]
-    uses: list[UseLine]
-    remarks: list[str]
-    next_step: "StepSummary"
-
-
 class StepSummary(NamedTuple):
     where: str
     why: str
@@ -65,6 +54,21 @@ class StepSummary(NamedTuple):
     @property
     def action(self) -> str:
         return self.step.label or ACTIONS[self.step.action]
+
+    def priced(self, terms: Terms) -> Self:
+        return self._replace(step=self.step.priced(terms))
+
+
+@dataclass(frozen=True)
+class JudgeSummary:
+    """`name` is None for the panel. `known` and `remarks` are sentences, to go before and after its uses."""
+
+    name: str | None
+    label: str
+    known: list[str]
+    uses: list[UseLine]
+    remarks: list[str]
+    next_step: StepSummary
 
 
 def _some(labels: Sequence[str]) -> str:
@@ -120,7 +124,7 @@ class UseCell(NamedTuple):
     caveat: str | None
 
 
-def use_table(report: Report, summaries: Sequence[JudgeSummary]) -> list[tuple[JudgeSummary, list[UseCell]]]:
+def use_table(report: Report, summaries: Sequence[JudgeSummary]) -> list[list[UseCell]]:
     """Returns a row for each judge, or none where their sentences are short enough to take in."""
     if len(report.judges) <= MOST_IN_WORDS or len(report.rated_dimensions) > MOST_COLUMNS:
         return []
@@ -130,7 +134,7 @@ def use_table(report: Report, summaries: Sequence[JudgeSummary]) -> list[tuple[J
             return UseCell(dimension.label, "none", "", None)
         return UseCell(dimension.label, judge.use, f"{USES[judge.use][0]} {_IN_A_WORD[judge.use]}", judge.caveat)
 
-    return [(each, [cell(each.name, dimension) for dimension in report.rated_dimensions]) for each in summaries]
+    return [[cell(each.name, dimension) for dimension in report.rated_dimensions] for each in summaries]
 
 
 def _judge(
@@ -202,9 +206,8 @@ def next_steps(report: Report) -> list[StepSummary]:
     return sorted(steps, key=lambda entry: entry.step.action == "nothing")
 
 
-def prices(report: Report) -> str:
-    terms = report.terms
-    if not any(dimension.next_step.ratings for dimension in report.dimensions.values()):
+def prices(terms: Terms, steps: Sequence[StepSummary], dimensions: int) -> str:
+    if not any(entry.step.ratings for entry in steps):
         return ""
     time = f"the measured {terms.minutes:.2g}" if terms.is_measured else f"an assumed {terms.minutes:g}"
     pay = (
@@ -212,7 +215,7 @@ def prices(report: Report) -> str:
         if terms.currency
         else f"pay of {terms.hourly_pay:g}"
     )
-    shared = " One rating answers every dimension, so the costs do not add up." * (len(report.dimensions) > 1)
+    shared = " One rating answers every dimension, so the costs do not add up." * (dimensions > 1)
     return f"Costs take {time} minutes a rating, and {pay} an hour plus {terms.fee:g}% in fees.{shared}"
 
 
@@ -227,7 +230,8 @@ def blocks(report: Report) -> Iterator[Block]:
             [f"{judge.label}:", *judge.known, *uses, *judge.remarks, f"Next: {judge.next_step.action.lower()}."]
         )
     yield Heading("What to do next")
-    for where, why, step, to_read in next_steps(report):
+    steps = next_steps(report)
+    for where, why, step, to_read in steps:
         command = step.command and f"Command: {step.command}"
         yield " ".join(filter(None, [f"{where}:", why, step.text, to_read, command]))
-    yield from filter(None, [prices(report)])
+    yield from filter(None, [prices(report.terms, steps, len(report.dimensions))])

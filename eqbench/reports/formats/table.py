@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import NamedTuple
 
-from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from eqbench.agreement import Figure
 from eqbench.reports.analysis.verdicts import JudgeVerdict
 from eqbench.reports.formats import wording
-
-_VERDICT = '<span class="verdict {}"><span aria-hidden="true">{}</span> {}</span>'
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,10 @@ class Cell:
     @property
     def html(self) -> SafeString:
         """Renders the cell without a template, since a report has thousands of them."""
-        text = format_html(_VERDICT, self.verdict, self.mark, self.text) if self.verdict else escape(self.text)
-        return format_html("{} <small>{}</small>", text, self.aside) if self.aside else text
+        text = escape(self.text)
+        if self.verdict:
+            text = f'<span class="verdict {self.verdict}"><span aria-hidden="true">{self.mark}</span> {text}</span>'
+        return SafeString(f"{text} <small>{escape(self.aside)}</small>" if self.aside else text)
 
     def __str__(self) -> str:
         return f"{self.text} {self.aside}".strip()
@@ -89,6 +89,19 @@ class Table:
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def html(self) -> SafeString:
+        """Leaves out the end tags that HTML does not need, which would be a fifth of a large report."""
+        title, notes = escape(self.title), f'<p class="note">{escape(" ".join(self.notes))}</p>' * bool(self.notes)
+        if not self.rows:
+            return SafeString(f'<div class="table"><p class="caption">{title}</p>{notes}</div>')
+        head = "".join(f"<th scope=col>{escape(column)}" for column in self.columns)
+        body = "".join(f"\n<tr><th scope=row>{'<td>'.join([cell.html for cell in row])}" for row in self.rows)
+        return SafeString(
+            f'<div class="table"><div class="scroller" tabindex="0" role="group" aria-label="{title}">'
+            f"<table><caption>{title}</caption><thead><tr>{head}<tbody>{body}</table></div>{notes}</div>"
+        )
+
 
 class Heading(NamedTuple):
     text: str
@@ -108,5 +121,6 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Row], notes: Sequen
                 columns_by_reason.setdefault(cell.reason, {})[column] = None
     reasons = [f"{', '.join(names)}: {reason}." for reason, names in columns_by_reason.items()]
     shown = [index for index in range(len(columns)) if not cells or not all(row[index].is_undefined for row in cells)]
-    cells = [[row[index] for index in shown] for row in cells]
+    if len(shown) < len(columns):
+        cells = [[row[index] for index in shown] for row in cells]
     return Table(title, [columns[index] for index in shown], cells, [*filter(None, notes), *reasons])

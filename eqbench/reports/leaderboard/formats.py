@@ -8,12 +8,13 @@ from django.utils.safestring import SafeString
 
 from eqbench.agreement import Figure
 from eqbench.reports.formats.charts import Context, span
-from eqbench.reports.formats.html import parts_of, render_template, standalone
+from eqbench.reports.formats.html import parts_of, standalone
 from eqbench.reports.formats.latex import blocks_as_latex
 from eqbench.reports.formats.order_tables import orders
 from eqbench.reports.formats.prose import hidden, model_written, out_of_date
 from eqbench.reports.formats.references import cite, with_citations
 from eqbench.reports.formats.table import Block, Heading, Row, Table, table
+from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import in_full
 from eqbench.reports.leaderboard.columns import Columns, columns_of, rankings_of, score_cell
 from eqbench.reports.leaderboard.new_model_wording import (

@@ -11,6 +11,7 @@ from eqbench.reports.formats import as_json, html, prose
 from eqbench.reports.formats.latex import blocks_as_latex
 from eqbench.reports.formats.markdown import blocks_as_markdown
 from eqbench.reports.formats.table import Block, Cell, Heading, Row, Table, table
+from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import GLOSSARY, ORDERS, PANEL, VERDICTS, distinct, marked, point
 from eqbench.reports.rounds.results import DimensionChange, JudgeChange, RoundComparison, RoundVerdicts
 from eqbench.reports.rounds.wording import edits
@@ -236,7 +237,7 @@ def as_fragment(comparison: RoundComparison, buttons: str = "") -> SafeString:
         "discussed": discussed(comparison),
         "method": _METHOD,
     }
-    return html.render_template("reports/rounds.html", context)
+    return render_template("reports/rounds.html", context)
 
 
 RENDERERS: dict[str, Callable[[RoundComparison], str]] = {
