@@ -1,9 +1,11 @@
+import random
 from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eqbench.studies.transcripts import markup
 from eqbench.studies.transcripts.blinding import blind
 from eqbench.studies.transcripts.markup import _render_blocks, render
 from tests.support import conversation
@@ -103,3 +105,27 @@ def test_no_text_becomes_an_active_element(text):
 )
 def test_the_shortcut_for_paragraphs_renders_as_the_full_parser_does(text):
     assert render(f"So {text}") == _render_blocks(f"So {text}")
+
+
+def random_markdown(rng):
+    """Lines such as a model writes, of which one in five has an odd start, word or end."""
+    starts = ["", "", "- ", "* ", "1. ", "2. ", "## "], ["+ ", "1) ", "  ", "> ", "01. ", "-  ", "---\n", "[", "\t"]
+    words = ["so", "é", "**a b**", "*c*", "**Tip:**", '*"q"*', "(x)"], [*"*_`\\<&'-=\xa0#.—1~\u2028\t", "**", "---"]
+    spaces, ends = ([" "], ["", "  "]), (["\n", "\n\n"], [" \n", "  \n\n", "\t\n", "\n\n\n", ""])
+    line = [starts, words, spaces, words, ends]
+    return "".join(rng.choice(part[rng.random() < 0.2]) for part in line * rng.randint(1, 4))
+
+
+def test_the_shortcuts_for_lists_and_emphasis_render_as_the_full_parser_does():
+    rng = random.Random(0)
+    for text in (random_markdown(rng) for _ in range(2000)):
+        assert render(text) == _render_blocks(text), repr(text)
+
+
+def test_a_usual_reply_needs_no_parser(monkeypatch):
+    reply = (
+        "# Ideas\n\n“That *is* hard.” Try:\n- **Rest**, first\n- a walk \n\n---\n\n1. Call\n\n2. Write\n\n[pause]\nOK?"
+    )
+    expected = _render_blocks(reply)
+    monkeypatch.setattr(markup, "_FULL", None)
+    assert render(reply) == expected

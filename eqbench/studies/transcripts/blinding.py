@@ -14,6 +14,8 @@ _MAKERS = (
     r"Alibaba(?: Cloud)?|Amazon|Anthropic|Cohere|DeepSeek|Google(?: DeepMind)?|IBM|LMSYS|Meta(?: AI)?|Microsoft"
     r"|Mistral(?: AI)?|Moonshot(?: AI)?|NVIDIA|OpenAI|xAI|Zhipu(?: AI)?"
 )
+# Most texts have none of these names, and one look for them all is far quicker than the patterns below.
+_ANY_NAME = re.compile(f"{_ASSISTANTS}|{_MAKERS}")
 _VERSION = (
     r"(?:[ -]?\d+(?:\.\d+)?[a-z]?\b)?"
     r"(?:[ -](?:Opus|Sonnet|Haiku|Pro|Flash|Turbo|[Mm]ini)\b(?:[ -]\d+(?:\.\d+)?)?)?"
@@ -32,16 +34,17 @@ _MADE_BY = re.compile(
 
 
 def blind(messages: list[Message], model: str) -> list[Message]:
-    everything = "\n".join(message["content"] for message in messages).lower()
+    as_written = "\n".join(message["content"] for message in messages)
+    everything, has_a_name = as_written.lower(), _ANY_NAME.search(as_written)
     names = _model_patterns(model, everything)
     if any(name in everything for name in _UNMISTAKABLE):
         names.append(_UNMISTAKABLE_NAME)
-    names += _assistant_names(messages, model, everything)
+    names += _assistant_names(messages, model, everything, _ASSISTANTS.split("|") if has_a_name else [])
     pattern = re.compile("|".join(names)) if names else None
 
     def masked(message: Message) -> Message:
         content = message["content"]
-        if message["role"] not in PERSONS_ROLES:
+        if has_a_name and message["role"] not in PERSONS_ROLES:
             content = _MADE_BY.sub(lambda found: found[1] + MASK, content)
         return Message(role=message["role"], content=pattern.sub(MASK, content) if pattern else content)
 
@@ -65,9 +68,9 @@ def _model_patterns(model: str, everything: str) -> list[str]:
     return patterns
 
 
-def _assistant_names(messages: list[Message], model: str, everything: str) -> list[str]:
+def _assistant_names(messages: list[Message], model: str, everything: str, known: list[str]) -> list[str]:
     """Matches names that the assistant introduces itself by, and its family's unless the person uses that too."""
-    known, own_words = _ASSISTANTS.split("|"), re.findall(r"[a-z]{3,}", model.rpartition("/")[2].lower())
+    own_words = re.findall(r"[a-z]{3,}", model.rpartition("/")[2].lower())
     candidates = [name for name in [*known, *map(str.capitalize, own_words[:1])] if name.lower() in everything]
     if not candidates:
         return []

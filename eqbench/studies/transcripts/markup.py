@@ -6,20 +6,20 @@ from functools import lru_cache
 
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
-from markdown_it.common.utils import escapeHtml
 from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
+from eqbench.studies.transcripts import simple_markup
+
 _LONGEST_CACHED = 5000
 _STARS_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])\*+(?=[^\W_])")
 _WORD = re.compile(r"[^\W_]+")
 # A line that might be more than part of a paragraph: one that opens with anything but a letter, or a table's.
-_MAYBE_BLOCK = re.compile(r"(?m)^(?!$| {0,3}(?:[^\W\d_]|[\"'(]))|[|\r\x00]")
+_MAYBE_BLOCK = re.compile(r"(?m)[|\r\x00\n](?!(?<=\n)(?:$| {0,3}(?:[^\W\d_]|[\"'(])))")
 # The blocks of Unicode that hold Hebrew, Arabic and the scripts that are written like them.
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_MAYBE_INLINE = re.compile(r"[*_~`\\\n]")
 # Applied to the renderer's output, where every < that came from the text is escaped.
 _REWRITES = (
     (re.compile(r"<h[1-6]"), '<p class="heading"'),
@@ -89,19 +89,22 @@ def render(markdown: str) -> SafeString:
 
 
 def _rendered(markdown: str) -> SafeString:
-    """Renders plain paragraphs by a shortcut, since parsing them in full would be a third of the rater's wait."""
+    """Renders what it can by a shortcut, since parsing it all in full would be a third of the rater's wait."""
     if not markdown.isascii() and _RIGHT_TO_LEFT.search(markdown):
         return _render_blocks(markdown)
-    block = _MAYBE_BLOCK.search(markdown)
+    block = _MAYBE_BLOCK.search(f"\n{markdown}")
     end = max(0, markdown.rfind("\n\n", 0, block.start())) if block else len(markdown)
     paragraphs = filter(None, (paragraph.strip(" \t\n") for paragraph in markdown[:end].split("\n\n")))
-    contents = (_FULL.renderInline(text) if _MAYBE_INLINE.search(text) else escapeHtml(text) for text in paragraphs)
-    return mark_safe(
-        "".join(f"<p>{content}</p>\n" for content in contents) + (_render_blocks(markdown[end:]) if block else "")
-    )
+    simple, rest = simple_markup.leading_blocks(markdown[end:], _inline) if block else ("", "")
+    html = "".join(f"<p>{_inline(text)}</p>\n" for text in paragraphs) + simple
+    return mark_safe(html + _render_blocks(rest) if rest else html)
 
 
 _cached = lru_cache(maxsize=2048)(_rendered)
+
+
+def _inline(text: str) -> str:
+    return simple_markup.inline(text) or _FULL.renderInline(text)
 
 
 def _render_blocks(markdown: str) -> SafeString:
