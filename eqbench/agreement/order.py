@@ -11,7 +11,8 @@ from scipy import special
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT
 from eqbench.agreement.figure import Figure
-from eqbench.agreement.ranking import ModelEstimates, percentile_figure
+from eqbench.agreement.order_statistics import below_and_above, gaps_between, percentile_figure
+from eqbench.agreement.ranking import ModelEstimates
 from eqbench.agreement.verdict import MAX_GROWTH, growth_to_clear, negated
 
 MIN_MODELS = 3
@@ -52,9 +53,7 @@ class PeoplesOrder:
     confidence: float
 
     def _table(self, estimates: ModelEstimates) -> Floats:
-        """Returns a row for the estimates, and one for each resample. A model that a resample lacks keeps its value."""
-        values, resampled = estimates.values[self.models], estimates.resampled[:, self.models]
-        return np.vstack([values, np.where(np.isnan(resampled), values, resampled)]).round(_DECIMALS)
+        return estimates.table[:, self.models].round(_DECIMALS)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -66,13 +65,16 @@ class PeoplesOrder:
         first, second = np.triu_indices(len(self.models), 1)
         is_ahead = self._scores[0, first] >= self._scores[0, second]
         higher, lower = np.where(is_ahead, first, second), np.where(is_ahead, second, first)
-        gaps = self._scores[:, higher] - self._scores[:, lower]
-        if self.people.is_elo:
+        observed, errors, largest_t = [], [], np.zeros(len(self._scores) - 1)
+        for block in gaps_between(self._scores, higher, lower):
             # As chances to win. A resample in which a model never wins would else hide even the clearest gap to it.
-            gaps = special.expit(gaps / ELO_A_LOGIT) - 0.5
-        errors = gaps[1:].std(axis=0)
-        largest_t = divide(np.abs(gaps[1:] - gaps[0]), errors, errors > NO_VARIANCE, otherwise=0).max(axis=1)
-        return higher, lower, gaps[0], float(np.quantile(largest_t, self.confidence)) * errors
+            gaps = special.expit(block / ELO_A_LOGIT) - 0.5 if self.people.is_elo else block
+            observed.append(gaps[:, 0].copy())
+            errors.append(error := gaps[:, 1:].std(axis=1))
+            t = np.abs(gaps[:, 1:] - gaps[:, :1]) / np.where(error > NO_VARIANCE, error, np.inf)[:, None]
+            largest_t = np.maximum(largest_t, t.max(axis=0))
+        critical = float(np.quantile(largest_t, self.confidence))
+        return higher, lower, np.concatenate(observed), critical * np.concatenate(errors)
 
     @cached_property
     def separated(self) -> tuple[Ints, Ints]:
@@ -105,7 +107,7 @@ class PeoplesOrder:
         return percentile_figure(float(shares[0]), shares[1:], self.confidence)
 
     def decide(self, judge: ModelEstimates) -> OrderDecision:
-        kept, (higher, lower), scores = self.kept(judge), self.separated, self._table(judge)[0]
+        kept, (higher, lower), scores = self.kept(judge), self.separated, judge.values[self.models].round(_DECIMALS)
         if not len(higher):
             _, _, gaps, half_widths = self._gaps
             return OrderDecision(
@@ -127,11 +129,9 @@ class PeoplesOrder:
 
 def _signed_gaps(scores: Floats, order: Floats) -> Floats:
     """Sums each row's gaps in `scores` over all pairs, each with the sign of its gap in `order`."""
-    # Here, because importing it takes half a second that the rater's server need not spend.
-    from scipy.stats import rankdata
-
     # A score enters once for each model below it, and negated once for each model above.
-    total: Floats = (scores * (2 * rankdata(order, axis=1) - order.shape[1] - 1)).sum(axis=1)
+    below, above = below_and_above(order)
+    total: Floats = np.einsum("rm,rm->r", scores, below - above)
     return total
 
 

@@ -1,17 +1,19 @@
 """Ranks models by means or Bradley-Terry ratings, from one source or from a judge that people correct."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT, ELO_CENTRE, Matchups, rateable
 from eqbench.agreement.figure import Figure
+from eqbench.agreement.model_cells import ModelCells
+from eqbench.agreement.order_statistics import below_and_above, gaps_between, percentile_figure, percentile_figures
 from eqbench.agreement.ppi import Terms
-from eqbench.agreement.resampling import MAX_UNDEFINED_SHARE, MAX_UNITS, MIN_UNITS, Clusters, Resampling, draws
+from eqbench.agreement.resampling import MAX_UNITS, MIN_UNITS, Clusters, Resampling, draws
 from eqbench.agreement.scores import UNKNOWN
 
 # In logits: past this, a fit is running away.
@@ -23,13 +25,8 @@ FEW_RATED_ITEMS = 30
 # A judge's weight is lowered until no corrected interval is wider than people's own by more than this factor.
 _MOST_WIDENING = 1.1
 _SHARES_OF_THE_WEIGHT = (1, 0.5, 0.25)
-
-
-def percentile_figure(value: float, resampled: Floats, confidence: float) -> Figure:
-    if (undefined := float(np.isnan(resampled).mean())) > MAX_UNDEFINED_SHARE:
-        return Figure(value, reason=f"no interval, being undefined in {undefined:.0%} of resamples")
-    low, high = np.nanquantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return Figure(value, min(float(low), value), max(float(high), value))
+# Scores that are closer than this share a rank.
+_TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,7 @@ class Resamples:
     group: Ints
     weights: Floats
     confidence: float
+    _cells: dict[tuple[int, bytes], ModelCells] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, scenario: Ints, resampling: Resampling, *, always: bool = False) -> "Resamples":
@@ -52,6 +50,14 @@ class Resamples:
     def where(self, chosen: Mask) -> "Resamples":
         clusters = replace(self.clusters, of_item=self.clusters.of_item[chosen])
         return replace(self, clusters=clusters, group=self.group[chosen])
+
+    def by_model(self, model: Ints, n_models: int) -> ModelCells:
+        """Arranges the items once, for every judge and dimension."""
+        if (key := (n_models, model.tobytes())) not in self._cells:
+            items = np.argsort(model, kind="stable")[np.count_nonzero(model == UNKNOWN) :]
+            labels = model[items], self.clusters.of_item[items], self.group[items]
+            self._cells[key] = ModelCells(items, *labels, self.weights, n_models)
+        return self._cells[key]
 
     def mean(self, values: Floats, weights: Floats) -> Floats:
         """Returns the weighted mean in each resample, or NaN. A value with no weight may be NaN."""
@@ -67,8 +73,11 @@ class Resamples:
         return percentile_figure(value, resampled, self.confidence)
 
     def too_few(self, used: Mask) -> str | None:
-        enough = len(np.unique(self.clusters.of_item[used])) >= MIN_UNITS
-        return None if enough else f"an interval needs at least {MIN_UNITS} {self.clusters.unit}"
+        return self.reason_for(np.count_nonzero(np.bincount(self.clusters.of_item[used])))
+
+    def reason_for(self, clusters: int | np.integer) -> str | None:
+        """Says why a figure that rests on so many clusters has no interval, if it has none."""
+        return None if clusters >= MIN_UNITS else f"an interval needs at least {MIN_UNITS} {self.clusters.unit}"
 
 
 @dataclass(frozen=True)
@@ -86,8 +95,22 @@ class ModelEstimates:
     def values(self) -> Floats:
         return np.array([figure.value for figure in self.figures], dtype=np.float64)
 
+    @cached_property
+    def table(self) -> Floats:
+        """Returns a row for the estimates, and one for each resample. A model that a resample lacks keeps its value."""
+        return np.vstack([self.values, np.where(np.isnan(self.resampled), self.values, self.resampled)])
+
+    @cached_property
+    def places(self) -> tuple[Ints, Ints]:
+        """Counts the models below each and those above it, in each row of the `table`, among those with a figure."""
+        rated, (below, above) = ~np.isnan(self.values), np.zeros((2, *self.table.shape), dtype=np.int64)
+        below[:, rated], above[:, rated] = below_and_above(self.table[:, rated], _TIE)
+        return below, above
+
     def only(self, models: Mask) -> "ModelEstimates":
         """Leaves the other models without a figure."""
+        if models.all():
+            return self
         left_out = Figure.undefined("it is left out")
         figures = [figure if chosen else left_out for figure, chosen in zip(self.figures, models, strict=True)]
         resampled, variances = (np.where(models, values, np.nan) for values in (self.resampled, self.variances))
@@ -95,14 +118,14 @@ class ModelEstimates:
 
     def ranks(self, confidence: float, *, lowest_first: bool = False) -> list[tuple[int, int, int] | None]:
         """Returns each model's rank, best and worst. One without an interval could be anywhere."""
-        sign, rated = -1 if lowest_first else 1, ~np.isnan(self.values)
-        scores = sign * np.vstack([self.values, np.where(np.isnan(self.resampled), self.values, self.resampled)])
-        ranks = np.column_stack([1 + (scores > scores[:, [at]] + 1e-9).sum(axis=1) for at in range(len(rated))] or [[]])
-        best, worst = np.quantile(ranks[1:], [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, method="nearest")
-        unsure = np.isnan(self.variances)
+        rated, unsure = ~np.isnan(self.values), np.isnan(self.variances)
+        ranks = 1 + self.places[0 if lowest_first else 1]
+        ends = np.round(np.array([(1 - confidence) / 2, (1 + confidence) / 2]) * (len(ranks) - 2)).astype(np.int64)
+        best, worst = np.sort(ranks[1:].T)[:, ends].T
         best = np.where(unsure, 1, np.minimum(best, ranks[0]))
         worst = np.where(unsure, rated.sum(), np.maximum(worst, ranks[0]))
-        return [(int(ranks[0, at]), int(best[at]), int(worst[at])) if rated[at] else None for at in range(len(rated))]
+        rows = zip(ranks[0].tolist(), best.tolist(), worst.tolist(), strict=True)
+        return [row if is_rated else None for row, is_rated in zip(rows, rated, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -121,42 +144,41 @@ class Evidence:
     def single(cls, values: Floats) -> "Evidence":
         return cls(values, 1.0 * ~np.isnan(values), np.full(len(values), np.nan), np.zeros(len(values), dtype=np.int64))
 
-    def where(self, chosen: Mask) -> "Evidence":
+    def where(self, chosen: Mask | Ints) -> "Evidence":
         return Evidence(self.people[chosen], self.votes[chosen], self.judge[chosen], self.batch[chosen])
 
 
 def rank_by_mean(evidence: Evidence, model: Ints, n_models: int, resamples: Resamples) -> ModelEstimates:
     """Ranks by means, with PPI++'s intervals and errors summed by cluster, as resampling would tend to."""
-    figures, resampled = [], np.full((len(resamples.weights), n_models), np.nan)
-    (variances, tunings), items = np.full((2, n_models), np.nan), np.zeros(n_models, dtype=np.int64)
-    for at in range(n_models):
-        own = model == at
-        part = evidence.where(own)
-        if not (rated := part.votes > 0).any():
-            figures.append(Figure.undefined("none of its items has a score"))
-            continue
-        terms = Terms.of(rated.astype(np.float64), ~np.isnan(part.judge), part.batch)
-        people, judge = np.nan_to_num(part.people), np.nan_to_num(part.judge)
-        tunings[at], items[at] = terms.tuning(people[:, None], judge[:, None]), rated.sum()
-        pull, clusters = tunings[at] * terms.reach, resamples.clusters.of_item[own]
-        means = [(1, people, terms.people), *([(pull, judge, terms.rest), (-pull, judge, terms.rated)] if pull else [])]
-        if pull and _variance(means, clusters) > _MOST_WIDENING**2 * _variance(means[:1], clusters):
-            tunings[at], means = 0, means[:1]
-        value = float(sum(factor * (weights @ values) for factor, values, weights in means))
-        within = resamples.where(own)
-        if reason := resamples.too_few(own & (evidence.votes > 0)):
-            figures.append(Figure(value, reason=reason))
-            continue
-        variances[at] = _variance(means, clusters)
-        resampled[:, at] = sum(factor * within.mean(values, weights) for factor, values, weights in means)
-        figures.append(Figure.with_error(value, np.sqrt(variances[at]), resamples.confidence))
-    return ModelEstimates(figures, resampled, variances, items, tunings)
+    cells = resamples.by_model(model, n_models)
+    evidence = evidence.where(cells.items)
+    rated, judged = evidence.votes > 0, ~np.isnan(evidence.judge)
+    people, judge = np.where(rated, evidence.people, 0), np.where(judged, evidence.judge, 0)
+    terms = Terms.of(1.0 * rated, judged, evidence.batch, cells.model, n_models)
+    values, resampled = cells.means(people, terms.people), cells.resampled_means(people, terms.people)
+    influence = terms.people * (people - values[cells.model])
+    variances, tunings = cells.variances(influence), terms.tuning([(people, judge)])
+    if tunings.any():
+        shift = terms.rest * terms.centred(judge, terms.rest) - terms.rated * terms.centred(judge, terms.rated)
+        helped = cells.variances(influence + (tunings * terms.reach)[cells.model] * shift)
+        tunings[helped > _MOST_WIDENING**2 * variances] = 0
+        variances, pull = np.where(tunings > 0, helped, variances), tunings * terms.reach
+        for factor, weights in ((pull, terms.rest), (-pull, terms.rated)):
+            values += factor * cells.means(judge, weights)
+            resampled += np.where(pull > 0, factor * cells.resampled_means(judge, weights), 0)
+    clusters = cells.clusters_with(rated)
+    resampled[:, clusters < MIN_UNITS] = variances[clusters < MIN_UNITS] = tunings[clusters == 0] = np.nan
+    columns = values.tolist(), np.sqrt(variances).tolist(), clusters.tolist()
+    figures = [_mean_figure(*row, resamples) for row in zip(*columns, strict=True)]
+    return ModelEstimates(figures, resampled, variances, np.bincount(cells.model[rated], minlength=n_models), tunings)
 
 
-def _variance(means: Sequence[tuple[float, Floats, Floats]], clusters: Ints) -> float:
-    """Returns the variance of a sum of weighted means, each given as a factor, values and weights."""
-    influence = np.sum([factor * weights * (values - weights @ values) for factor, values, weights in means], axis=0)
-    return float((np.bincount(clusters, influence) ** 2).sum())
+def _mean_figure(value: float, error: float, clusters: int, resamples: Resamples) -> Figure:
+    if not clusters:
+        return Figure.undefined("none of its items has a score")
+    if reason := resamples.reason_for(clusters):
+        return Figure(value, reason=reason)
+    return Figure.with_error(value, error, resamples.confidence)
 
 
 def rank_by_elo(evidence: Evidence, matchups: Matchups, resamples: Resamples) -> ModelEstimates:
@@ -184,7 +206,8 @@ def rank_by_elo(evidence: Evidence, matchups: Matchups, resamples: Resamples) ->
 def _fit_and_resample(evidence: Evidence, matchups: Matchups, resamples: Resamples) -> tuple[Floats, Floats, float]:
     """The loss is linear in the results, so PPI++ is one fit to a signed mix of the three terms' totals."""
     group, weights = resamples.group, resamples.weights
-    terms = Terms.of(evidence.votes, ~np.isnan(evidence.judge), evidence.batch)
+    terms = Terms.of(evidence.votes, ~np.isnan(evidence.judge), evidence.batch, np.zeros_like(group), 1)
+    [reach] = terms.reach
     people, judge, votes = np.nan_to_num(evidence.people), np.nan_to_num(evidence.judge), evidence.votes.sum()
     tables = [
         [matchups.by_pair(group, weights.shape[1], column) for column in (own * values, own)]
@@ -193,7 +216,7 @@ def _fit_and_resample(evidence: Evidence, matchups: Matchups, resamples: Resampl
 
     def totals(rows: Floats, tuning: float) -> tuple[Floats, Floats]:
         mixed = np.zeros((2, len(rows), tables[0][0].shape[1]))
-        for factor, (wins, games) in zip((1, tuning * terms.reach, -tuning * terms.reach), tables, strict=True):
+        for factor, (wins, games) in zip((1, tuning * reach, -tuning * reach), tables, strict=True):
             if factor:
                 both = np.array([rows @ wins, rows @ games])
                 size = both[1].sum(axis=1, keepdims=True)
@@ -208,13 +231,13 @@ def _fit_and_resample(evidence: Evidence, matchups: Matchups, resamples: Resampl
         return strengths, again, np.ptp([strengths, *ends], axis=0)
 
     strengths, again, widths = fit(0)
-    if terms.reach:
+    if reach:
         # Each item's effect on the strengths, by people's result and by the judge's.
         chance = special.expit(strengths[matchups.first] - strengths[matchups.second])
         curvature = matchups.by_pair(np.zeros_like(group), 1, (terms.people + terms.rest) * chance * (1 - chance))
         inverse = np.linalg.pinv(matchups.information(curvature.toarray())[0], hermitian=True)
-        direction = inverse[matchups.first] - inverse[matchups.second]
-        best = terms.tuning(*(direction * (values - chance)[:, None] for values in (people, judge)))
+        directions = (row[matchups.first] - row[matchups.second] for row in inverse.T)
+        [best] = terms.tuning((each * (people - chance), each * (judge - chance)) for each in directions).tolist()
         # The mix can leave a weak model with fewer than no wins, and its fit then runs away.
         for tuning in (best * share for share in _SHARES_OF_THE_WEIGHT if best):
             corrected, corrected_again, corrected_widths = fit(tuning)
@@ -238,17 +261,36 @@ def compare_rankings(
 ) -> tuple[Figure, list[Reversal]]:
     """Computes Kendall's tau-b over the models that both rate, from the same resamples."""
     common = np.flatnonzero(~np.isnan(ranking_a.values + ranking_b.values))
-    first, second = (common[side] for side in np.triu_indices(len(common), 1))
-    tables = (np.vstack([side.values, side.resampled]) for side in (ranking_a, ranking_b))
-    gaps = [(table[:, first] - table[:, second]).round(9) for table in tables]
-    signs = [np.sign(gap) for gap in gaps]
-    spread = np.sqrt(np.abs(signs[0]).sum(axis=1) * np.abs(signs[1]).sum(axis=1))
-    taus, reversals = divide((signs[0] * signs[1]).sum(axis=1), spread, spread > 0), []
-    for at in np.flatnonzero(signs[0][0] * signs[1][0] < 0):
-        sign = signs[0][0, at]
-        ahead, behind = (first[at], second[at])[:: int(sign)]
-        by_first, by_second = (resamples.figure(float(sign * gap[0, at]), sign * gap[1:, at], used) for gap in gaps)
-        reversals.append(Reversal(int(ahead), int(behind), by_first, by_second))
+    # Places are small numbers, of which the processor compares many at once.
+    places = [side.places[0][:, common].T.astype(np.int16, order="C") for side in (ranking_a, ranking_b)]
+    taus = _kendalls_taus(*places)
     if np.isnan(taus[0]):
-        return Figure.undefined("it needs two models that both rankings tell apart"), reversals
+        return Figure.undefined("it needs two models that both rankings tell apart"), []
+    taus[1:][np.isnan((ranking_a.resampled + ranking_b.resampled)[:, common]).any(axis=1)] = np.nan
+    a, b = (side[:, 0] for side in places)
+    first, second = np.nonzero(np.triu(np.sign(a[:, None] - a) * np.sign(b[:, None] - b) < 0))
+    ahead, behind = common[np.where(a[first] > a[second], [first, second], [second, first])]
+    reason = resamples.too_few(used)
+    gaps = [_gaps(side, ahead, behind, reason, resamples.confidence) for side in (ranking_a, ranking_b)]
+    reversals = list(map(Reversal, ahead.tolist(), behind.tolist(), *gaps))
     return resamples.figure(float(taus[0]), taus[1:], used), reversals
+
+
+def _kendalls_taus(first: NDArray[np.int16], second: NDArray[np.int16]) -> Floats:
+    """Returns tau-b for each column of two tables that count the models below each."""
+    agreeing, untied_first, untied_second = np.zeros((3, first.shape[1]))
+    for at in range(1, len(first)):
+        a, b = np.sign(first[:at] - first[at]), np.sign(second[:at] - second[at])
+        for total, products in ((agreeing, a * b), (untied_first, a * a), (untied_second, b * b)):
+            total += products.sum(axis=0, dtype=np.int16)
+    spread = np.sqrt(untied_first * untied_second)
+    return divide(agreeing, spread, spread > 0)
+
+
+def _gaps(ranking: ModelEstimates, ahead: Ints, behind: Ints, reason: str | None, confidence: float) -> list[Figure]:
+    """`reason` is why there are no intervals, if there are none."""
+    figures = []
+    for gaps in gaps_between(np.vstack([ranking.values, ranking.resampled]), ahead, behind):
+        gaps.round(9, out=gaps)
+        figures += percentile_figures(gaps[:, 0], gaps[:, 1:], confidence)
+    return [Figure(figure.value, reason=reason) for figure in figures] if reason else figures

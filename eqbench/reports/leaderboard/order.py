@@ -58,6 +58,7 @@ UNORDERED = Order.unknown("choices have no order, so they rank no models", Order
 class OrderChecker:
     data: RankingData
     _orders: dict[bytes, PeoplesOrder] = field(default_factory=dict)
+    _longer: dict[PeoplesOrder, Figure] = field(default_factory=dict)
 
     def order_of(self, *judges: str) -> Order:
         """Checks one judge, or several as a panel."""
@@ -103,6 +104,13 @@ class OrderChecker:
         words = np.where(data.coverage.asked > 0, data.dataset.reply_words, np.nan)
         return self._finite(data.dataset.scoring.by_length(-words if self._lowest_first else words))
 
+    def _kept_by_length(self, people: PeoplesOrder) -> Figure:
+        if np.isnan(self._by_length.values[people.models]).any():
+            return Figure.undefined("the replies' lengths are not known")
+        if people not in self._longer:
+            self._longer[people] = people.kept(self._by_length)
+        return self._longer[people]
+
     @property
     def _lowest_first(self) -> bool:
         return self.data.direction == "higher_is_worse"
@@ -110,7 +118,6 @@ class OrderChecker:
     def _described(self, decision: OrderDecision, people: PeoplesOrder, column: JudgeColumn, models: Mask) -> Order:
         data, step = self.data, -1 if self._lowest_first else 1
         more = round_up((data.votes.counts > 0).sum() * (decision.growth - 1)) if decision.growth else None
-        has_lengths = not np.isnan(self._by_length.values[models]).any()
         order = Order(
             verdict=decision.verdict,
             kept=decision.kept,
@@ -118,9 +125,7 @@ class OrderChecker:
             to_read=[keys[::step] for keys in telling_items(data, column.scores, decision.misordered)],
             explanation="",
             more_items=more,
-            longer=people.kept(self._by_length)
-            if has_lengths
-            else Figure.undefined("the replies' lengths are not known"),
+            longer=self._kept_by_length(people),
             reliability=people.reliability,
             separated=len(people.separated[0]),
             models=int(models.sum()),

@@ -10,7 +10,7 @@ from eqbench.agreement.arrays import Mask
 from eqbench.agreement.ranking import ModelEstimates, compare_rankings
 from eqbench.reports.calibration.scores import SpotCheck
 from eqbench.reports.leaderboard.order import Order, OrderChecker
-from eqbench.reports.leaderboard.scores import RankingData
+from eqbench.reports.leaderboard.scores import JudgeColumn, RankingData
 from eqbench.reports.results import AsFigure, JsonFigure, Omitted, Result
 
 BASES = {"carried_over": "carried over", "spot_checked": "spot-checked"}
@@ -119,8 +119,8 @@ class OverallRanking(Ranking, _Combined):
 
 
 def ranking_of(data: RankingData, label: str) -> Ranking:
-    checker = OrderChecker(data)
-    judges = {name: _with_judges(data, checker, name) for name in data.judges}
+    checker, unhelped = OrderChecker(data), _scores(data, data.humans, is_corrected=True)
+    judges = {name: _with_judges(checker, unhelped, name) for name in data.judges}
     return Ranking(
         label,
         data.direction,
@@ -130,17 +130,26 @@ def ranking_of(data: RankingData, label: str) -> Ranking:
         judges={name: ranking.judge for name, ranking in judges.items()},
         corrected={name: ranking.corrected for name, ranking in judges.items()},
         comparisons={name: ranking.comparison for name, ranking in judges.items()},
-        panel=_with_judges(data, checker, *data.panel) if data.panel else None,
+        panel=_with_judges(checker, unhelped, *data.panel) if data.panel else None,
         panel_of=data.panel,
     )
 
 
-def _with_judges(data: RankingData, checker: OrderChecker, *judges: str) -> JudgeRanking:
-    column, people, reversals = data.column_of(*judges), data.by_people, []
-    # What a judge scored before it stopped is no random sample, so it corrects nothing.
-    of_a_partial_model = np.isin(data.sides, np.flatnonzero(~column.complete)).any(axis=0)
-    helped = replace(people.evidence, judge=np.where(of_a_partial_model, np.nan, column.scores))
-    corrected, rated = people.allowing_for_raters(data.rank(helped)), people.evidence.votes
+def _corrected(data: RankingData, column: JudgeColumn) -> ModelEstimates:
+    people, judge = data.by_people, column.scores
+    if not column.complete.all():
+        # What a judge scored before it stopped is no random sample, so it corrects nothing.
+        judge = np.where(np.isin(data.sides, np.flatnonzero(~column.complete)).any(axis=0), np.nan, judge)
+    if np.isnan(judge[people.evidence.votes == 0]).all():
+        return data.humans
+    return people.allowing_for_raters(data.rank(replace(people.evidence, judge=judge)))
+
+
+def _with_judges(checker: OrderChecker, unhelped: ModelScores, *judges: str) -> JudgeRanking:
+    """`unhelped` is the corrected column of a judge that scored nothing but what people rated."""
+    data, reversals = checker.data, []
+    column, rated = data.column_of(*judges), data.by_people.evidence.votes
+    corrected = _corrected(data, column)
     ranked = column.estimates.only(column.ranked)
     kendall, pairs = compare_rankings(ranked, data.humans, data.dataset.resamples, rated > 0)
     for pair in sorted(pairs, key=lambda pair: pair.by_second.high or 0):
@@ -150,7 +159,8 @@ def _with_judges(data: RankingData, checker: OrderChecker, *judges: str) -> Judg
     saved = _ratings_saved(data.humans, corrected, rated.sum())
     comparison = RankingComparison(kendall, saved, reversals, checker.order_of(*judges))
     alone = _scores(data, column.estimates, complete=column.ranked)
-    return JudgeRanking(alone, _scores(data, corrected, is_corrected=True), comparison)
+    helped = dict(unhelped) if corrected is data.humans else _scores(data, corrected, is_corrected=True)
+    return JudgeRanking(alone, helped, comparison)
 
 
 def _scores(

@@ -79,19 +79,24 @@ class RankingData:
         return divide(np.bincount(column.item, column.value, size).astype(np.float64), counts, counts > 0), counts
 
     @cached_property
-    def _scored(self) -> Column:
-        return self.answers.where(~np.isnan(self.answers.value))
-
-    @cached_property
     def people(self) -> Column:
-        dataset, column = self.dataset, self._scored
+        dataset, column = self.dataset, self.answers
         raters = groups_of(dataset, self.reference)[self.reference] if self.reference else dataset.is_human
-        return column.where(raters[column.rater] & dataset.sample.drawn[column.item])
+        return column.where(
+            np.flatnonzero(raters[column.rater] & dataset.sample.drawn[column.item] & ~np.isnan(column.value))
+        )
 
     @cached_property
     def judges(self) -> dict[str, Column]:
-        columns = {name: self._scored.where(self._scored.rater == at) for name, at in self.dataset.judges.items()}
+        columns = {name: column.where(~np.isnan(column.value)) for name, column in self._judges_answers.items()}
         return {name: column for name, column in columns.items() if len(column.item)}
+
+    @cached_property
+    def _judges_answers(self) -> dict[str, Column]:
+        return {
+            name: self.answers.where(np.flatnonzero(self.answers.rater == at))
+            for name, at in self.dataset.judges.items()
+        }
 
     @cached_property
     def panel(self) -> list[str]:
@@ -133,9 +138,10 @@ class RankingData:
             table = np.array([self.means(self.judges[name])[0] for name in judges])
             counts, answered = (~np.isnan(table)).sum(axis=0).astype(np.float64), self.coverage.answered_by(judges)
             scores = divide(np.nansum(table, axis=0), counts, counts > 0)
-            complete = self.coverage.complete_parts(answered, map(self.items_of, range(len(self.models))))
-            is_own = np.isin(self.answers.rater, [self.dataset.judges[name] for name in judges])
-            given = np.unique(self.answers.item[is_own])
+            complete = self.coverage.complete_models(answered, self.sides, len(self.models))
+            given = np.zeros(len(scores), dtype=bool)
+            for name in judges:
+                given[self._judges_answers[name].item] = True
             self._columns[judges] = JudgeColumn(
                 scores,
                 complete,
