@@ -16,6 +16,8 @@ from eqbench.reports.leaderboard.rankings import (
 )
 from eqbench.reports.leaderboard.result import Leaderboard
 
+KINDS = {"judge": "The judge alone", "people": "People alone", "corrected": "Corrected"}
+
 
 class Columns(NamedTuple):
     """One table has people's scores and, if there is a judge, its scores alone and as corrected."""

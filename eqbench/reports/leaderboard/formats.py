@@ -1,13 +1,12 @@
 """The leaderboard as tables and sentences, for the terminal, and with interval plots for a page."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from django.utils.safestring import SafeString
 
 from eqbench.agreement import Figure
-from eqbench.reports.formats.charts import Context, span
+from eqbench.reports.formats.charts import Context
 from eqbench.reports.formats.html import parts_of, standalone
 from eqbench.reports.formats.latex import blocks_as_latex
 from eqbench.reports.formats.order_tables import orders
@@ -16,23 +15,19 @@ from eqbench.reports.formats.references import cite, with_citations
 from eqbench.reports.formats.table import Block, Heading, Row, Table, table
 from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import in_full
-from eqbench.reports.leaderboard.columns import Columns, columns_of, rankings_of, score_cell
+from eqbench.reports.leaderboard.columns import KINDS, Columns, columns_of, rankings_of, score_cell
 from eqbench.reports.leaderboard.new_model_wording import (
     marked_cell,
     model_cell,
     notes_on_new_models,
     notices_of_new_models,
 )
-from eqbench.reports.leaderboard.rankings import (
-    ModelScore,
-    OverallRanking,
-    Ranking,
-)
+from eqbench.reports.leaderboard.plot import plot_of
+from eqbench.reports.leaderboard.rankings import OverallRanking, Ranking
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.words import counted
 
 MOST_REVERSALS = 10
-KINDS = {"judge": "The judge alone", "people": "People alone", "corrected": "Corrected"}
 PROVISIONAL = "Provisional: not all of the planned ratings are in."
 SIMULATED = "Simulated data. The figures describe the simulation."
 _DIRECTIONS = {
@@ -179,45 +174,10 @@ def document(leaderboard: Leaderboard) -> Iterator[Block]:
     yield with_citations(method(leaderboard))
 
 
-def _ticks(least: float, width: float) -> list[float]:
-    """Picks at most five round values, at a step of 1, 2 or 5 times a power of ten."""
-    power = 10 ** math.floor(math.log10(width / 4))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= width / 4)
-    return [step * index for index in range(math.ceil(least / step), math.floor((least + width) / step) + 1)]
-
-
-def _plot(columns: Columns) -> Context | None:
-    """Positions are percentages of the width."""
-    rated = columns.rated
-    if columns.left_out:
-        # A figure on fewer dimensions does not belong on the same axis.
-        rated["corrected"] = {
-            model: ModelScore(None) if score.basis else score for model, score in rated["corrected"].items()
-        }
-    scores = (score for column in rated.values() for score in column.values())
-    ends = [end for score in scores for end in (score.value, score.low, score.high) if end is not None]
-    if not ends or not (width := max(ends) - (least := min(ends))):
-        return None
-
-    def position(value: float) -> float:
-        return float(round(5 + 90 * (value - least) / width, 2))
-
-    def marks(model: str) -> Iterator[Context]:
-        for index, (kind, column) in enumerate(rated.items(), 1):
-            if mark := span(column[model], position):
-                yield mark | {"kind": kind, "y": round(100 * index / (len(rated) + 1))}
-
-    return {
-        "ticks": [{"x": position(tick), "label": f"{tick:zg}"} for tick in _ticks(least, width)],
-        "kinds": [(kind, KINDS[kind]) for kind in rated],
-        "rows": [(model, list(marks(model))) for model in columns.models],
-    }
-
-
 def as_fragment(leaderboard: Leaderboard) -> SafeString:
     def part(columns: Columns) -> Context:
         scores, *rest = _blocks(leaderboard, columns)
-        return {"scores": scores, "plot": _plot(columns), "blocks": parts_of(rest)}
+        return {"scores": scores, "plot": plot_of(columns), "blocks": parts_of(rest)}
 
     rankings = [
         {

@@ -8,8 +8,7 @@ from eqbench.agreement.verdict import TENTATIVE_ALPHA
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.formats.accuracy import SCORES, respondents
 from eqbench.reports.formats.wording import RELIABLE_ALPHA, judges_of
-from eqbench.reports.leaderboard.columns import Columns, columns_of
-from eqbench.reports.leaderboard.formats import KINDS
+from eqbench.reports.leaderboard.columns import KINDS, Columns, columns_of
 from eqbench.reports.leaderboard.rankings import BASES, Ranking
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.paper.layout import Panel, Plot, numbered
