@@ -7,10 +7,10 @@ import krippendorff
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, standardiser, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, rows_of, tally
 from eqbench.agreement.estimator import Estimator, Features, Totals, Values
 from eqbench.agreement.figure import Figure
-from eqbench.agreement.resampling import Clusters, Resampling, Unit, estimate
+from eqbench.agreement.resampling import Resampling, Unit, estimate
 from eqbench.agreement.scores import NO_PAIRS, NO_VARIATION, NUMERIC_ONLY, Scores
 from eqbench.agreement.sets import masi_alpha_estimator
 
@@ -35,12 +35,13 @@ class Alpha:
 def alpha(scores: Scores, resampling: Resampling | None = None, *, levels: Sequence[Level] = LEVELS) -> Alpha:
     """Computes Krippendorff's alpha at each of `levels`, with BCa intervals. Scores may be missing."""
     paired = scores.paired
-    clusters = Clusters.of(paired.scenario, always=paired.is_clustered)
     obstacles = {level: _why_undefined(paired, level) for level in levels}
     figures = {level: Figure.undefined(reason) for level, reason in obstacles.items() if reason}
     if computable := [level for level in levels if level not in figures]:
         figures |= _compute(paired, computable, resampling or Resampling())
-    return Alpha({level: figures[level] for level in levels}, paired.n_items, clusters.unit, clusters.count)
+    return Alpha(
+        {level: figures[level] for level in levels}, paired.n_items, paired.clusters.unit, paired.clusters.count
+    )
 
 
 def point_alpha(scores: Scores) -> float:
@@ -124,7 +125,7 @@ class _Kernel:
     def describe(self, table: csr_array, items: Ints) -> Features:
         features: dict[str, Floats | csr_array] = {}
         if "interval" in self.levels:
-            count, total, squares = moments(table, standardiser(self.paired.value)(self.paired.domain))
+            count, total, squares = moments(table, self.paired.standardised(self.paired.domain))
             features |= {"n": count, "total": total, "squares": squares}
             features["interval"] = interval_disagreement(count, total, squares)
         if set(self.levels) != {"interval"}:
@@ -165,8 +166,7 @@ class _Kernel:
 
 def _unequal_pairs(table: csr_array) -> tuple[Ints, Ints, Floats]:
     """Returns the item, a number and the coincidences of each pair of unequal values on an item."""
-    n_items, n_values = table.shape
-    item = np.repeat(np.arange(n_items), np.diff(table.indptr))
+    item, n_values = rows_of(table), table.shape[1]
     offsets = range(1, int(np.diff(table.indptr).max(initial=0)))
     starts = [np.flatnonzero(item[:-offset] == item[offset:]) for offset in offsets]
     none = np.empty(0, dtype=np.int64)

@@ -1,8 +1,9 @@
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -12,7 +13,9 @@ NO_VARIANCE = 1e-11
 
 
 def divide(numerator: Floats, denominator: Floats, where: Mask, otherwise: float = np.nan) -> Floats:
-    shape = np.broadcast_shapes(np.shape(numerator), np.shape(denominator))
+    if np.asarray(where).all():
+        return numerator / denominator
+    shape = np.broadcast(numerator, denominator).shape
     quotient: Floats = np.divide(numerator, denominator, out=np.full(shape, float(otherwise)), where=where)
     return quotient
 
@@ -24,16 +27,33 @@ def tally(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | N
     return table
 
 
+def membership(group: Ints, groups: int) -> csc_array:
+    """Returns a table with a row for each group and a column for each member. Multiplying by it sums by group."""
+    return csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), shape=(groups, len(group)))
+
+
+def rows_of(table: csr_array) -> Ints:
+    """Returns the row of each stored entry."""
+    return np.repeat(np.arange(table.shape[0]), table.indptr[1:] - table.indptr[:-1])
+
+
 def compact(labels: Ints) -> tuple[Ints, int]:
     """Renumbers the labels from zero without gaps, and counts them."""
+    if len(labels) and labels.max() - (lowest := labels.min()) < 4 * len(labels):
+        # Counting is quicker than sorting, where the labels lie close together.
+        numbers = (np.bincount(labels - lowest) > 0).cumsum()
+        return numbers[labels - lowest] - 1, int(numbers[-1])
     distinct, codes = np.unique(labels, return_inverse=True)
     return codes.astype(np.int64), len(distinct)
 
 
 def standardiser(values: Floats) -> Callable[[Floats], Floats]:
     """Maps `values` to mean 0 and variance 1, so that sums of squares lose no precision."""
-    centre, spread = float(values.mean()), float(values.std()) if np.ptp(values) else 1.0
-    return lambda some: (some - centre) / spread
+    return partial(_standardised, float(values.mean()), float(values.std()) if np.ptp(values) else 1.0)
+
+
+def _standardised(centre: float, spread: float, values: Floats) -> Floats:
+    return (values - centre) / spread
 
 
 def moments(table: csr_array, domain: Floats) -> tuple[Floats, Floats, Floats]:
@@ -44,7 +64,7 @@ def moments(table: csr_array, domain: Floats) -> tuple[Floats, Floats, Floats]:
 def on_both(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
     """Returns both series without the places where either is NaN."""
     first, second = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
-    if first.ndim != 1 or first.shape != second.shape or np.isinf([first, second]).any():
+    if first.ndim != 1 or first.shape != second.shape or np.isinf(first).any() or np.isinf(second).any():
         raise ValueError("Give two series of the same length, each with a finite score or NaN for every item.")
     present = ~np.isnan(first + second)
     return first[present], second[present]

@@ -1,15 +1,19 @@
 """Measures how far apart two series of scores are, and how they correlate."""
 
+import math
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eqbench.agreement.arrays import Floats, on_both
+from eqbench.agreement.arrays import Floats, Ints, on_both
 from eqbench.agreement.figure import Figure, critical_value
 
 Method = Literal["pearson", "spearman", "kendall"]
+# Kendall's pairs are counted from a table of both sides' distinct values, if it has no more cells than this.
+_MAX_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,39 +32,84 @@ def association(one: ArrayLike, other: ArrayLike, *, confidence: float = 0.95) -
     first, second = on_both(one, other)
     if not len(first):
         return Association(*(Figure.undefined("no item has both scores") for _ in fields(Association)))
+    sides = _Series(first), _Series(second)
     return Association(
         difference=mean_figure(first - second, confidence),
         mae=mean_figure(np.abs(first - second), confidence).within(0, np.inf),
-        pearson=correlation(first, second, "pearson", confidence),
-        spearman=correlation(first, second, "spearman", confidence),
-        kendall=correlation(first, second, "kendall", confidence),
+        pearson=_correlation(*sides, "pearson", confidence),
+        spearman=_correlation(*sides, "spearman", confidence),
+        kendall=_correlation(*sides, "kendall", confidence),
     )
 
 
 def mean_figure(values: Floats, confidence: float) -> Figure:
-    error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else 0
-    return Figure.with_error(values.mean(), error, confidence, len(values) - 1)
+    n = len(values)
+    deviations = values - (mean := values.sum() / n)
+    return Figure.with_error(mean, math.sqrt(deviations @ deviations / max(1, n * (n - 1))), confidence, n - 1)
 
 
 def correlation(x: Floats, y: Floats, method: Method, confidence: float = 0.95) -> Figure:
-    # Here, because importing it takes half a second that the rater's server need not spend.
-    from scipy import stats
-
     first, second = on_both(x, y)
-    n = len(first)
-    if n < 3:
+    return _correlation(_Series(first), _Series(second), method, confidence)
+
+
+class _Series:
+    """Holds scores without gaps, and sorts them once for all the correlations that need their order."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    @cached_property
+    def varies(self) -> bool:
+        return bool(self.values.max() - self.values.min() >= 1e-12)
+
+    @cached_property
+    def levels(self) -> tuple[Ints, Ints]:
+        """Returns each score's place among the distinct values, and how often each of those occurs."""
+        ordered = np.sort(self.values)
+        codes = ordered[:-1][ordered[:-1] != ordered[1:]].searchsorted(self.values)
+        return codes, np.bincount(codes)
+
+    @property
+    def ranks(self) -> Floats:
+        codes, counts = self.levels
+        return (counts.cumsum() - (counts - 1) / 2)[codes]
+
+
+def _pearson(first: Floats, second: Floats) -> float:
+    x, y = first - first.sum() / len(first), second - second.sum() / len(second)
+    return float(x @ y) / math.sqrt(x @ x) / math.sqrt(y @ y)
+
+
+def _kendall(first: _Series, second: _Series) -> float:
+    (row, in_row), (column, in_column) = first.levels, second.levels
+    if (cells := len(in_row) * len(in_column)) > _MAX_CELLS:
+        # Here, because importing it takes half a second, and only continuous scores on both sides need it.
+        from scipy import stats
+
+        return float(stats.kendalltau(first.values, second.values, method="asymptotic").statistic)
+    table = np.bincount(row * len(in_column) + column, minlength=cells).reshape(len(in_row), -1)
+    above = table[:-1].cumsum(axis=0)
+    up_to = above.cumsum(axis=1)
+    # A score is concordant with those above and to the left of it, and discordant with those above and to the right.
+    lead = int(np.vdot(table[1:], (up_to - above) - (up_to[:, -1:] - up_to)))
+    untied_rows, untied_columns = ((len(row) ** 2 - int(counts @ counts)) / 2 for counts in (in_row, in_column))
+    return lead / math.sqrt(untied_rows) / math.sqrt(untied_columns)
+
+
+def _correlation(first: _Series, second: _Series, method: Method, confidence: float) -> Figure:
+    if (n := len(first.values)) < 3:
         return Figure.undefined("a correlation needs three items")
-    if np.ptp(first) < 1e-12 or np.ptp(second) < 1e-12:
+    if not (first.varies and second.varies):
         return Figure.undefined("one side is the same on every item")
     if method == "kendall":
-        value = float(stats.kendalltau(first, second, method="asymptotic").statistic)
+        value = _kendall(first, second)
     else:
-        if method == "spearman":
-            first, second = stats.rankdata(first), stats.rankdata(second)
-        value = float(np.corrcoef(first, second)[0, 1])
+        value = _pearson(first.ranks, second.ranks) if method == "spearman" else _pearson(first.values, second.values)
+    value = min(max(value, -1.0), 1.0)
     if n < 5 or abs(value) > 1 - 1e-12:
         return Figure(value, reason="an interval needs five items and a correlation short of perfect")
     # Variances of Fisher's z, for ranks as in Bonett and Wright (2000).
     variance = {"pearson": 1 / (n - 3), "spearman": (1 + value**2 / 2) / (n - 3), "kendall": 0.437 / (n - 4)}[method]
-    half_width = critical_value(confidence) * np.sqrt(variance)
-    return Figure(value, *np.tanh(np.arctanh(value) + np.array([-half_width, half_width])).tolist())
+    z, half_width = math.atanh(value), critical_value(confidence) * math.sqrt(variance)
+    return Figure(value, math.tanh(z - half_width), math.tanh(z + half_width))

@@ -1,11 +1,13 @@
 """Widens intervals for a crowd, where another study would have had other raters too."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints
 from eqbench.agreement.figure import Figure, critical_value
+from eqbench.agreement.scores import Scores
 
 
 def looks_like_a_crowd(item: Ints, rater: Ints) -> bool:
@@ -15,25 +17,37 @@ def looks_like_a_crowd(item: Ints, rater: Ints) -> bool:
 
 
 def allow_for_raters(
-    figure: Figure, item_variance: float, effects: Floats, rater: Ints, cell: Ints, confidence: float
-) -> Figure:
-    """Widens an interval from resampled items by the variance that comes from who rated them.
+    figures: list[Figure], item_variances: Sequence[float], effects: Floats, scores: Scores, confidence: float
+) -> list[Figure]:
+    """Widens intervals from resampled items by the variance that comes from who rated them.
 
-    This is two-way clustering (Cameron, Gelbach and Miller, 2011). `effects` are each score's pull on the
-    figure. Resampling items covers the pulls within a cluster; what it misses is that one rater pulls the
-    same way in many. `cell` numbers each pairing of a rater and a cluster.
+    This is two-way clustering (Cameron, Gelbach and Miller, 2011). `effects` has a column of the scores' pulls on each
+    figure. Resampling items covers the pulls within a cluster; what it misses is that one rater pulls the same way in
+    many.
     """
-    loads = np.bincount(rater)
-    raters = float(loads.sum() ** 2 / (loads @ loads))
-    if item_variance < 1e-20 or raters < 2:
+    loads = np.bincount(scores.rater)
+    if (raters := float(loads.sum() ** 2 / (loads @ loads))) < 2:
+        return figures
+    effects = effects - np.ones(len(effects)) @ effects / len(effects)
+    by_rater, by_cell = (
+        ((raters - 1) / raters * np.einsum("ij,ij->j", sums, sums)).tolist()
+        for sums in (scores.of_each_rater @ effects, scores.of_each_cell @ effects)
+    )
+    return [
+        _widened(*each, raters, confidence) for each in zip(figures, item_variances, by_rater, by_cell, strict=True)
+    ]
+
+
+def _widened(
+    figure: Figure, by_item: float, by_rater: float, by_cell: float, raters: float, confidence: float
+) -> Figure:
+    """Takes the variances from clustering by items, by raters, and by both at once."""
+    if figure.low is None or by_item < 1e-20:
         return figure
-    effects = effects - effects.mean()
-    by_rater = np.bincount(rater, effects)
-    by_cell = np.bincount(cell, effects)
-    rater_variance = (raters - 1) / raters * float(by_rater @ by_rater)
-    extra = max(0.0, rater_variance - float(by_cell @ by_cell) * (raters - 1) / raters)
-    total = item_variance + extra
+    total = by_item + max(0.0, by_rater - by_cell)
     # Satterthwaite: with few raters, their share of the variance is itself uncertain.
-    freedom = max(raters - 1, (raters - 1) * (total / rater_variance) ** 2) if rater_variance else np.inf
-    factor = np.sqrt(total / item_variance) * critical_value(confidence, freedom) / critical_value(confidence)
-    return replace(figure.widened(float(factor)), freedom=float(freedom))
+    freedom = (raters - 1) * max(1, (total / by_rater) ** 2) if by_rater else math.inf
+    wider = figure.widened(
+        math.sqrt(total / by_item) * critical_value(confidence, freedom) / critical_value(confidence)
+    )
+    return Figure(wider.value, wider.low, wider.high, freedom=freedom)

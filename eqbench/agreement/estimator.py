@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from eqbench.agreement.arrays import Floats, Ints, tally
+from eqbench.agreement.arrays import Floats, Ints, rows_of, tally
 from eqbench.agreement.scores import Scores
 
 Features = Mapping[str, Floats | sparse.csr_array]
@@ -38,62 +38,68 @@ class Estimator:
 
     @cached_property
     def totals(self) -> Floats:
-        return self.summed(np.zeros(self.scores.n_items, dtype=np.int64), 1).ravel()
-
-    @property
-    def rows_per_block(self) -> int:
-        return max(1, BLOCK_CELLS // len(self.totals))
+        return self.summed(np.zeros(self.scores.n_items, dtype=np.int64), 1)[0]
 
     def summed(self, group_of_item: Ints, groups: int) -> Floats:
         """Sums the features in each group of items."""
-        n_items = self.scores.n_items
-        return _summed(self._features, tally(group_of_item, np.arange(n_items), (groups, n_items)))
+        return _summed(self._features, group_of_item, groups)
 
     def projected(self, directions: Floats) -> Floats:
         """Multiplies each item's features by `directions`, which has a row for each feature."""
         return self._projected(self._features, directions)
 
-    def figures(self, blocks: Iterable[Floats]) -> Values:
-        """Computes the figures for each row of totals in `blocks`."""
-        results = [self.compute({name: block[:, at] for name, at in self._columns.items()}) for block in blocks]
+    def figures(self, totals: Iterable[Floats]) -> Values:
+        """Computes the figures for each row in some blocks of totals."""
+        if len(self.totals) == len(self._columns):
+            # With one column for each feature, a call costs more than its rows do, so one call takes them all.
+            columns = np.ascontiguousarray(np.concatenate([block.T for block in totals], axis=1))
+            return self._computed(columns.T)
+        results = list(map(self._computed, totals))
         return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
-
-    def blocks(self, rows: int) -> Iterator[slice]:
-        return (slice(start, min(rows, start + self.rows_per_block)) for start in range(0, rows, self.rows_per_block))
 
     def without_each_rater(self, raters: int) -> Values:
         rest, row_of_score = self._without_one_score
         remains = row_of_score >= 0
         rater, item = self.scores.rater, self.scores.item
-        lost = _summed(self._features, tally(rater, item, (raters, self.scores.n_items)))
-        regained = _summed(rest, tally(rater[remains], row_of_score[remains], (raters, int(row_of_score.max()) + 1)))
-        return self.figures([self.totals - lost + regained])
+        lost = tally(rater, item, (raters, self.scores.n_items))
+        regained = tally(rater[remains], row_of_score[remains], (raters, int(row_of_score.max()) + 1))
+        changes = [regained @ rest[name] - lost @ feature for name, feature in self._features.items()]
+        dense = [change if isinstance(change, np.ndarray) else change.toarray() for change in changes]
+        return self.figures([self.totals + np.column_stack(dense)])
 
-    def effects_of_scores(self) -> Values:
-        """Returns how each figure would change without each single score, to first order."""
+    def nudged(self) -> Iterator[Floats]:
+        """Yields blocks of the totals, with one of them raised slightly in each row."""
         width = len(self.totals)
-        steps = 1e-6 * np.maximum(np.abs(self.totals), 1)
-        nudges = (np.eye(at.stop - at.start, width, at.start) * steps for at in self.blocks(width))
-        nudged, as_is = self.figures(self.totals + nudge for nudge in nudges), self.figures([self.totals[None]])
-        slopes = np.nan_to_num(np.column_stack([(nudged[name] - as_is[name]) / steps for name in as_is]))
+        return (self.totals + np.eye(at.stop - at.start, width, at.start) * self._steps for at in blocks(width, width))
+
+    def effects_of_scores(self, changes: Floats) -> Floats:
+        """Returns a row for each score, of how each figure would change without it, to first order.
+
+        `changes` has a row for each figure, of how it changes when the totals are `nudged`.
+        """
+        slopes = np.where(np.isnan(changes), 0, changes / self._steps).T
         rest, row_of_score = self._without_one_score
         # The extra row of zeros is for items that drop out.
-        remaining = np.vstack([self._projected(rest, slopes), np.zeros(len(as_is))])
-        effects = remaining[row_of_score] - self.projected(slopes)[self.scores.item]
-        return dict(zip(as_is, effects.T, strict=True))
+        remaining = np.concatenate([self._projected(rest, slopes), np.zeros((1, len(changes)))])
+        effects = remaining.take(row_of_score, axis=0)
+        effects -= self.projected(slopes).take(self.scores.item, axis=0)
+        return effects
+
+    def _computed(self, totals: Floats) -> Values:
+        return self.compute({name: totals[:, at] for name, at in self._columns.items()})
+
+    @cached_property
+    def _steps(self) -> Floats:
+        return 1e-6 * np.maximum(np.abs(self.totals), 1)
 
     @cached_property
     def _without_one_score(self) -> tuple[Features, Ints]:
         """Returns the items' features with one score removed, and each score's row: -1 if too few are left."""
-        scores, n_values = self.scores, len(self.scores.domain)
-        enough = scores.counts[scores.item] > self.min_scores
-        cases, row = np.unique((scores.item * n_values + scores.codes)[enough], return_inverse=True)
-        item, code = np.divmod(cases, n_values)
-        rest = sparse.csr_array(scores.table[item] - tally(np.arange(len(item)), code, (len(item), n_values)))
-        rest.sort_indices()
-        row_of_score = np.full(len(enough), -1)
-        row_of_score[enough] = row
-        return self.describe(rest, item), row_of_score
+        rest, item, row_of_score = self.scores.without_one_score
+        if (enough := self.scores.counts[item] > self.min_scores).all():
+            return self.describe(rest, item), row_of_score
+        rows = np.where(enough, enough.cumsum() - 1, -1)
+        return self.describe(rest[enough], item[enough]), rows[row_of_score]
 
     @cached_property
     def _columns(self) -> dict[str, int | slice]:
@@ -107,14 +113,24 @@ class Estimator:
 
     def _projected(self, features: Features, directions: Floats) -> Floats:
         plain = [name for name, feature in features.items() if feature.ndim == 1]
-        parts = [features[name] @ directions[self._columns[name]] for name in features if name not in plain]
-        if plain:
-            rows = directions[np.array([self._columns[name] for name in plain])]
-            parts.append(np.column_stack([np.asarray(features[name]) for name in plain]) @ rows)
-        total: Floats = np.sum(parts, axis=0)
+        rows = directions[[self._columns[name] for name in plain]]
+        parts = (features[name] @ directions[self._columns[name]] for name in features if name not in plain)
+        total: Floats = sum(parts, np.array([features[name] for name in plain]).T @ rows if plain else 0)
         return total
 
 
-def _summed(features: Features, membership: sparse.csr_array) -> Floats:
-    sums = (membership @ feature for feature in features.values())
-    return np.column_stack([part if isinstance(part, np.ndarray) else part.toarray() for part in sums])
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Splits the rows of a table, so that the arrays made from each part stay small."""
+    size = max(1, BLOCK_CELLS // max(1, width))
+    return (slice(start, min(rows, start + size)) for start in range(0, rows, size))
+
+
+def _summed(features: Features, group: Ints, groups: int) -> Floats:
+    sums = []
+    for feature in features.values():
+        if isinstance(feature, np.ndarray):
+            sums.append(np.bincount(group, feature, groups)[None])
+        else:
+            cell, width = feature.indices * groups + group[rows_of(feature)], feature.shape[1]
+            sums.append(np.bincount(cell, feature.data, width * groups).reshape(width, groups))
+    return np.concatenate(sums, dtype=np.float64).T

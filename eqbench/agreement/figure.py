@@ -1,5 +1,5 @@
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from scipy import special
@@ -39,13 +39,16 @@ class Figure:
         """Clips the interval to the values that the statistic can take."""
         if self.low is None or self.high is None:
             return self
-        return replace(self, low=max(self.low, lowest), high=min(self.high, highest))
+        return self._between(max(self.low, lowest), min(self.high, highest))
 
     def widened(self, factor: float) -> Self:
         if self.value is None or self.low is None or self.high is None:
             return self
-        low, high = (self.value + factor * (bound - self.value) for bound in (self.low, self.high))
-        return replace(self, low=low, high=high)
+        value = self.value
+        return self._between(value + factor * (self.low - value), value + factor * (self.high - value))
+
+    def _between(self, low: float, high: float) -> Self:
+        return type(self)(self.value, low, high, self.reason, self.freedom)
 
     def surely_over(self, threshold: float) -> bool:
         return self.low is not None and self.low > threshold

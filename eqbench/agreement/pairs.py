@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.agreement.judge import Comparison, Difference, compare_judge, judge_difference
+from eqbench.agreement.judge import (
+    BriefComparison,
+    Comparison,
+    Difference,
+    compare_briefly,
+    compare_judge,
+    judge_difference,
+)
 from eqbench.agreement.resampling import Clusters, Resampling
 from eqbench.agreement.scores import UNKNOWN, Scores, comparable
 
@@ -34,6 +41,16 @@ def compare_on_pairs(
         residuals = _both_ways(replace(leans, value=values.round(9)), model_b, clusters, np.negative)
         comparison = replace(comparison, within_model=compare_judge(residuals, np.r_[rest, -rest], resampling).rescaled)
     return replace(comparison, items=paired.n_items, resampled=clusters.unit)
+
+
+def compare_briefly_on_pairs(
+    people: Scores, judge: Floats, model_b: Ints, resampling: Resampling, *, mirror: Mapping
+) -> BriefComparison:
+    """Gives the main figures of `compare_on_pairs`."""
+    paired, usable = people.scored_by(judge)
+    doubled = _both_ways(paired, model_b[usable], Clusters.of(paired.scenario), mirror)
+    comparison = compare_briefly(doubled, np.r_[judge[usable], mirror(judge[usable])], resampling)
+    return replace(comparison, items=paired.n_items)
 
 
 def difference_on_pairs(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, rows_of, tally
 from eqbench.agreement.estimator import Estimator, Features, Totals, Values
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.resampling import Resampling, estimate
-from eqbench.agreement.scores import Scores, comparable
+from eqbench.agreement.scores import Scores
 from eqbench.agreement.sets import masi
 
 
@@ -28,11 +28,12 @@ class Prediction:
 
 
 def prediction(people: Scores, judge: Floats, resampling: Resampling) -> Prediction:
-    if not (usable := comparable(people, judge, min_people=1)).any():
+    rated, usable = people.scored_by(judge, min_people=1)
+    if not rated.n_items:
         return Prediction(
             *(Figure.undefined("no item has this judge's score and a person's") for _ in fields(Prediction))
         )
-    estimator = (_on_choices if people.nominal else _on_a_scale)(people.only(usable), judge[usable])
+    estimator = (_on_choices if people.nominal else _on_a_scale)(rated, judge[usable])
     figures = estimate(estimator, resampling)
     if figures["correlation"].value is None:
         figures["correlation"] = Figure.undefined("one side is the same on every item")
@@ -44,7 +45,7 @@ def _on_a_scale(rated: Scores, judge: Floats) -> Estimator:
     centre = rated.value.mean()
 
     def describe(table: csr_array, items: Ints) -> Features:
-        mean, j = table @ rated.domain / table.sum(axis=1) - centre, judge[items] - centre
+        mean, j = table @ rated.domain / (table @ np.ones(len(rated.domain))) - centre, judge[items] - centre
         return {"items": np.ones(len(items)), "m": mean, "j": j, "mm": mean**2, "jj": j**2, "jm": j * mean}
 
     def compute(totals: Totals) -> Values:
@@ -66,8 +67,7 @@ def _on_choices(rated: Scores, judge: Floats) -> Estimator:
     apart = distance(answers[:, None], rated.domain)
 
     def describe(table: csr_array, items: Ints) -> Features:
-        rows = np.arange(len(items))
-        row = np.repeat(rows, np.diff(table.indptr))
+        rows, row = np.arange(len(items)), rows_of(table)
         shares, said = table.data / table.sum(axis=1)[row], rated.domain[table.indices]
         errors = {
             name: np.bincount(row, shares * distance(said, side[items][row]), len(items)).astype(np.float64)

@@ -1,14 +1,19 @@
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
-from eqbench.agreement.arrays import Floats, Ints, Mask, divide, tally
+from eqbench.agreement.arrays import Floats, Ints, Mask, compact, divide, membership, rows_of, standardiser, tally
+
+Unit = Literal["scenarios", "items"]
 
 UNKNOWN = -1
+# Fewer are more likely categories than a sample, and their resamples would spread too little.
+MIN_RESAMPLED_SCENARIOS = 10
 NO_PAIRS = "no item has scores from two people"
 NO_VARIATION = "everyone gave the same score to every item, so there is no disagreement to expect"
 NUMERIC_ONLY = "choices have no order or distance"
@@ -19,6 +24,23 @@ def is_continuous(distinct: Floats) -> bool:
     sixtieths = 60 * distinct
     # Within a quarter, so that 3.67 counts as a third.
     return len(distinct) > 11 and bool((np.abs(sixtieths - sixtieths.round()) > 0.25).any())
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """A resample draws whole scenarios where there are enough of them, and items otherwise."""
+
+    unit: Unit
+    of_item: Ints
+    count: int
+
+    @classmethod
+    def of(cls, scenario: Ints, *, always: bool = False) -> "Clusters":
+        each_alone = np.arange(len(scenario))
+        known = scenario != UNKNOWN
+        if compact(scenario[known])[1] < MIN_RESAMPLED_SCENARIOS and not always:
+            return cls("items", each_alone, len(scenario))
+        return cls("scenarios", *compact(np.where(known, scenario, -1 - each_alone)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +151,7 @@ class Scores:
     def _most_frequent(self, table: csr_array) -> Floats:
         chosen = np.full(self.n_items, np.nan)
         if table.nnz:
-            item = np.repeat(np.arange(self.n_items), np.diff(table.indptr))
+            item = rows_of(table)
             on_top = table.data == table.max(axis=1).toarray()[item]
             chosen[item[on_top]] = self.domain[table.indices[on_top]]
             chosen[np.bincount(item[on_top], minlength=self.n_items) > 1] = np.nan
@@ -151,9 +173,63 @@ class Scores:
         return tally(self.item, self.codes, (self.n_items, len(self.domain)))
 
     @cached_property
+    def standardised(self) -> Callable[[Floats], Floats]:
+        return standardiser(self.value)
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.scenario, always=self.is_clustered)
+
+    @cached_property
+    def models(self) -> tuple[Ints, int]:
+        """Numbers each item's model without gaps, and counts the models."""
+        return compact(self.model)
+
+    @cached_property
+    def of_each_rater(self) -> csc_array:
+        """Marks each rater's scores in a row."""
+        return membership(self.rater, int(self.rater.max(initial=0)) + 1)
+
+    @cached_property
+    def of_each_cell(self) -> csc_array:
+        """Marks in a row the scores that one rater gave in one cluster."""
+        if self.clusters.count == self.n_items:
+            return membership(np.arange(len(self.item)), len(self.item))
+        return membership(*compact(self.rater * self.clusters.count + self.clusters.of_item[self.item]))
+
+    @cached_property
+    def without_one_score(self) -> tuple[csr_array, Ints, Ints]:
+        """Returns what is left of an item's row in `table` when one score goes, for each value that it has.
+
+        With those rows come the item of each, and the row of each score.
+        """
+        table, item = self.table, rows_of(self.table)
+        rest = table[item]
+        rest.data[rest.indptr[:-1] + np.arange(len(item)) - table.indptr[item]] -= 1
+        rest.eliminate_zeros()
+        width = len(self.domain)
+        return rest, item, (item * width + table.indices).searchsorted(self.item * width + self.codes)
+
+    @property
     def paired(self) -> "Scores":
         """Selects the items with two or more scores."""
-        return self.only(self.counts >= 2)
+        return self._with_at_least(2)
+
+    def _with_at_least(self, scores: int) -> "Scores":
+        if scores not in self._selections:
+            selected = self.only(self.counts >= scores)
+            # An object that refers to itself would keep its arrays until the garbage collector runs.
+            self._selections[scores] = None if selected is self else selected
+        return self._selections[scores] or self
+
+    @cached_property
+    def _selections(self) -> dict[int, "Scores | None"]:
+        return {}
+
+    def scored_by(self, *judges: Floats, min_people: int = 2) -> tuple["Scores", Mask]:
+        """Selects and marks the `comparable` items. Judges who missed none share a selection, and what it caches."""
+        usable, enough = comparable(self, *judges, min_people=min_people), self._with_at_least(min_people)
+        return enough if np.count_nonzero(usable) == enough.n_items else self.only(usable), usable
 
     def sum_by_item(self, values: Floats | Mask) -> Floats:
         return np.bincount(self.item, weights=values, minlength=self.n_items).astype(np.float64)

@@ -7,7 +7,7 @@ a mean over all pairs of scores, is resampled through its first-order terms: eac
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, rows_of
 from eqbench.agreement.estimator import BLOCK_CELLS, Estimator, Features, Totals, Values
 from eqbench.agreement.scores import Scores
 
@@ -31,7 +31,7 @@ def _mean_distance(values: Floats, others: Floats) -> Floats:
 
 def _disagreement(table: csr_array, domain: Floats) -> Floats:
     """Returns each item's coincidences, weighted by their distance."""
-    item = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
+    item = rows_of(table)
     total, value = np.zeros(table.shape[0]), domain[table.indices]
     for offset in range(1, int(np.diff(table.indptr).max(initial=0))):
         left = np.flatnonzero(item[:-offset] == item[offset:])
@@ -63,7 +63,7 @@ def judge_on_sets(paired: Scores, judge: Floats) -> Estimator:
     chance = {name: _chance_terms(paired, said, group) for name, group in groups.items()}
 
     def describe(table: csr_array, items: Ints) -> Features:
-        row = np.repeat(np.arange(len(items)), np.diff(table.indptr))
+        row = rows_of(table)
         item, code = items[row], table.indices
 
         def summed(values: Floats) -> Floats:

@@ -4,16 +4,16 @@ The mean of k raters correlates with one more by a * sqrt(k / (1 + (k - 1) * a))
 that equals the judge's r can be infinite, so its bounds come from testing each k, and not from resampling k itself.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from eqbench.agreement.arrays import Floats
 from eqbench.agreement.concordance import judge_estimator
-from eqbench.agreement.estimator import Totals, Values
-from eqbench.agreement.resampling import Resampling, estimate
-from eqbench.agreement.scores import NUMERIC_ONLY, Scores, comparable
+from eqbench.agreement.estimator import Values
+from eqbench.agreement.resampling import Bootstrap, Resampling
+from eqbench.agreement.scores import NUMERIC_ONLY, Scores
 
 MOST_RATERS = 10
 _TESTED = np.array([0, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 7, MOST_RATERS])
@@ -39,16 +39,15 @@ def worth(people: Scores, judge: ArrayLike, resampling: Resampling | None = None
     judged = people.per_item(judge)
     if people.nominal:
         return Worth(None, None, NUMERIC_ONLY)
-    if not (usable := comparable(people, judged)).any():
+    paired, usable = people.scored_by(judged)
+    if not paired.n_items:
         return Worth(None, None, "no item has this judge's score and two people's")
-    estimator = judge_estimator(people.only(usable), judged[usable])
 
-    def leads(totals: Totals) -> Values:
-        figures = estimator.compute(totals)
+    def leads(figures: Values) -> Values:
         alpha, r = figures["human"], figures["rescaled"]
         return {"human": alpha} | {str(raters): r - correlation_of_a_mean(alpha, raters) for raters in _TESTED}
 
-    figures = estimate(replace(estimator, compute=leads), resampling or Resampling())
+    figures = Bootstrap(judge_estimator(paired, judged[usable], brief=True), resampling or Resampling()).figures(leads)
     if (alpha := figures.pop("human")).low is None:
         return Worth(None, None, alpha.reason)
     if not alpha.surely_over(0):

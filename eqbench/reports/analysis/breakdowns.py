@@ -77,13 +77,15 @@ def _breakdown(data: DimensionData, facet: str) -> Breakdown:
     sizes = np.bincount(number[rated & (number >= 0)], minlength=len(names))
     largest = [index for index in np.argsort(-sizes, kind="stable")[:MOST_PARTS] if sizes[index] >= MIN_ITEMS]
     for index in sorted(largest):
-        judges = {name: _on_part(data, judge, rated & (number == index)) for name, judge in data.active_judges.items()}
-        parts[names[index]] = BreakdownPart(int(sizes[index]), judges)
+        parts[names[index]] = BreakdownPart(
+            int(sizes[index]), _on_part(data, data.active_judges, rated & (number == index))
+        )
     return Breakdown(parts, int(rated.sum() - sizes[largest].sum()))
 
 
-def _on_part(data: DimensionData, judge: JudgeScores, items: Mask) -> JudgeOnPart:
-    part, errors = data.compare(judge, items), data.errors(judge.scores[items], data.people.means[items])
-    return JudgeOnPart(
-        part.items, part.clusters, part.human, part.agreement, part.gap, part.rescaled, part.bias, **errors
-    )
+def _on_part(data: DimensionData, judges: dict[str, JudgeScores], items: Mask) -> dict[str, JudgeOnPart]:
+    comparisons, means = data.compare_on(items, judges.values()), data.people.means[items]
+    return {
+        name: JudgeOnPart(**vars(comparison), **data.errors(judge.scores[items], means))
+        for (name, judge), comparison in zip(judges.items(), comparisons, strict=True)
+    }

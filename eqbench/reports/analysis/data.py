@@ -11,6 +11,7 @@ from eqbench import agreement
 from eqbench.agreement import Comparison, Difference, Figure, Resampling, Scores
 from eqbench.agreement.alpha import usual_level
 from eqbench.agreement.arrays import Floats, Mask
+from eqbench.agreement.judge import BriefComparison
 from eqbench.agreement.prediction import Prediction, prediction
 from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.agreement.sets import masi
@@ -141,15 +142,22 @@ class DimensionData:
             scores, members.where(np.zeros(len(members.value), dtype=bool)), answers.where(answers.failed)
         )
 
-    def compare(self, judge: JudgeScores, items: Mask | None = None) -> Comparison:
-        """Computes the figures that a verdict rests on, for these items or for all."""
-        items = np.ones(self.people.n_items, dtype=bool) if items is None else items
-        people, model_b = self.people.only(items), self.dataset.labels["model_b"][0][items]
-        return self.dataset.scoring.compare(people, judge.scores[items], model_b, self.dimension, self.resampling)
+    def compare(self, judge: JudgeScores) -> Comparison:
+        """Computes the figures that a verdict rests on."""
+        model_b = self.dataset.labels["model_b"][0]
+        return self.dataset.scoring.compare(self.people, judge.scores, model_b, self.dimension, self.resampling)
 
-    def lead(self, first: JudgeScores, second: JudgeScores) -> Difference:
-        judges, model_b = (first.scores, second.scores), self.dataset.labels["model_b"][0]
-        return self.dataset.scoring.lead(self.people, judges, model_b, self.dimension, self.resampling)
+    def compare_on(self, items: Mask, judges: Iterable[JudgeScores]) -> list[BriefComparison]:
+        """Computes each judge's main figures on these items alone."""
+        people, model_b = self.people.only(items), self.dataset.labels["model_b"][0][items]
+        compare = self.dataset.scoring.compare_briefly
+        return [compare(people, judge.scores[items], model_b, self.dimension, self.resampling) for judge in judges]
+
+    def leads(self, pairs: Iterable[tuple[str, str]]) -> list[Difference]:
+        """Estimates, for each pair of judges, how much better the first agrees with people."""
+        place, model_b = {name: at for at, name in enumerate(self.judges)}, self.dataset.labels["model_b"][0]
+        judges, indices = [judge.scores for judge in self.judges.values()], [(place[a], place[b]) for a, b in pairs]
+        return self.dataset.scoring.leads(self.people, judges, indices, model_b, self.dimension, self.resampling)
 
     def _unordered(self, judge: JudgeScores) -> tuple[Scores, Floats]:
         model_b = self.dataset.labels["model_b"][0]

@@ -210,16 +210,16 @@ def _calibration(data: DimensionData, scores: Floats, means: Floats) -> list[Cal
     ]
 
 
+def _pair(data: DimensionData, names: tuple[str, str], lead: JudgeLead) -> JudgePair:
+    scores = on_both(*(data.judges[name].scores for name in names))
+    return JudgePair(list(names), len(scores[0]), data.kappa(*scores), **data.association(*scores), lead=lead)
+
+
 def among_judges(data: DimensionData) -> AmongJudges | None:
     if len(data.active_judges) < 2:
         return None
-    pairs = []
-    for names in combinations(data.active_judges, 2):
-        first, second = (data.judges[name] for name in names)
-        scores, lead = on_both(first.scores, second.scores), JudgeLead(**vars(data.lead(first, second)))
-        pairs.append(
-            JudgePair(list(names), len(scores[0]), data.kappa(*scores), **data.association(*scores), lead=lead)
-        )
+    names = list(combinations(data.active_judges, 2))
+    pairs = [_pair(data, both, JudgeLead(**vars(lead))) for both, lead in zip(names, data.leads(names), strict=True)]
     # A calibrated judge would only agree with its source.
     plain = [name for name in data.active_judges if name not in data.dataset.calibrated_judges]
     return AmongJudges(usual_alpha(data.as_raters(plain or data.active_judges), Resampling()), pairs)

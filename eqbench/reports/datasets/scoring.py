@@ -1,5 +1,6 @@
 """The statistics that differ between scores of one conversation and scores that compare two."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,8 @@ from eqbench import agreement
 from eqbench.agreement import Comparison, Difference, Resampling, Scores
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.bradley_terry import Matchups
-from eqbench.agreement.pairs import both_ways, compare_on_pairs, difference_on_pairs
+from eqbench.agreement.judge import BriefComparison, compare_briefly, judge_differences
+from eqbench.agreement.pairs import both_ways, compare_briefly_on_pairs, compare_on_pairs, difference_on_pairs
 from eqbench.agreement.peoples_ranking import PeoplesRanking, Votes, elo_by_people, means_by_people
 from eqbench.agreement.ranking import Evidence, ModelEstimates, Resamples, rank_by_elo, rank_by_mean
 from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
@@ -48,10 +50,22 @@ class Scoring:
     ) -> Comparison:
         return agreement.compare_judge(people, judge, resampling)
 
-    def lead(
-        self, people: Scores, judges: tuple[Floats, Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
-    ) -> Difference:
-        return agreement.judge_difference(people, *judges, resampling)
+    def compare_briefly(
+        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> BriefComparison:
+        return compare_briefly(people, judge, resampling)
+
+    def leads(
+        self,
+        people: Scores,
+        judges: Sequence[Floats],
+        pairs: Iterable[tuple[int, int]],
+        model_b: Ints,
+        dimension: Dimension,
+        resampling: Resampling,
+    ) -> list[Difference]:
+        """Each of the `pairs` has the indices of two `judges`."""
+        return list(judge_differences(people, judges, pairs, resampling))
 
     def unordered(self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension) -> tuple[Scores, Floats]:
         """Returns both sides' scores in a form where nothing depends on which conversation is called A."""
@@ -111,10 +125,24 @@ class PairScoring(Scoring):
         mirror, share = partial(mirrored, dimension=dimension), partial(shares_for_a, dimension=dimension)
         return compare_on_pairs(people, judge, model_b, resampling, mirror=mirror, lean=lambda x: share(x) - 0.5)
 
-    def lead(
-        self, people: Scores, judges: tuple[Floats, Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
-    ) -> Difference:
-        return difference_on_pairs(people, *judges, model_b, resampling, mirror=partial(mirrored, dimension=dimension))
+    def compare_briefly(
+        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> BriefComparison:
+        return compare_briefly_on_pairs(
+            people, judge, model_b, resampling, mirror=partial(mirrored, dimension=dimension)
+        )
+
+    def leads(
+        self,
+        people: Scores,
+        judges: Sequence[Floats],
+        pairs: Iterable[tuple[int, int]],
+        model_b: Ints,
+        dimension: Dimension,
+        resampling: Resampling,
+    ) -> list[Difference]:
+        mirror = partial(mirrored, dimension=dimension)
+        return [difference_on_pairs(people, judges[a], judges[b], model_b, resampling, mirror=mirror) for a, b in pairs]
 
     def unordered(self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension) -> tuple[Scores, Floats]:
         return both_ways(people, judge, model_b, partial(mirrored, dimension=dimension))
