@@ -1,6 +1,7 @@
 """The items on which judges and people differ most, with everything known about them."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,11 +10,13 @@ import numpy as np
 from eqbench.agreement.arrays import Floats
 from eqbench.reports.analysis.data import DimensionData
 from eqbench.reports.datasets.coding import as_score
-from eqbench.reports.datasets.dataset import Dataset, ItemText
+from eqbench.reports.datasets.dataset import Dataset, ItemInfo, ItemText
 from eqbench.reports.results import Result
 from eqbench.studies.rubrics.dimension import Score
 
 PER_JUDGE = 3
+# The scores of an item, by their rater, their repeat and whether the sides were swapped.
+_ByReading = dict[tuple[int, int, bool], dict[str, Score]]
 
 
 class Disagreement(Result):
@@ -63,23 +66,32 @@ def largest_disagreements(data: DimensionData) -> list[Disagreement]:
 
 
 def item_cases(dataset: Dataset, keys: Collection[str]) -> dict[str, ItemCase]:
-    texts = dataset.texts(keys)
-    return {key: _case(dataset, key, texts[key]) for key in sorted(keys)}
+    indices = {key: bisect_left(dataset.items, key, key=lambda item: item.key) for key in sorted(keys)}
+    texts, scores = dataset.texts(keys), _scores_of(dataset, list(indices.values()))
+    return {key: _case(dataset, dataset.items[index], texts[key], scores[index]) for key, index in indices.items()}
 
 
-def _case(dataset: Dataset, key: str, text: ItemText) -> ItemCase:
-    index = bisect_left(dataset.items, key, key=lambda item: item.key)
-    ratings: dict[tuple[bool, int, int, bool], CaseRating] = {}
+def _scores_of(dataset: Dataset, items: list[int]) -> dict[int, _ByReading]:
+    scores: dict[int, _ByReading] = {item: defaultdict(dict) for item in items}
     for dimension in dataset.dimensions:
         column = dataset.columns[dimension.key]
-        for row in range(*np.searchsorted(column.item, [index, index + 1])):
-            rater, reading = dataset.raters[column.rater[row]], (int(column.repeat[row]), bool(column.swapped[row]))
-            if rater.hidden:
-                continue
-            blank = CaseRating(rater.name, rater.kind, rater.simulated, *reading, {})
-            rating = ratings.setdefault((rater.kind == "judge", column.rater[row], *reading), blank)
-            rating.scores[dimension.key] = "failed" if column.failed[row] else as_score(column.value[row], dimension)
-    item, ordered = dataset.items[index], [ratings[order] for order in sorted(ratings)]
+        column = column.where(np.isin(column.item, items))
+        values, which = np.unique(column.value, return_inverse=True)
+        answers = [*(as_score(value, dimension) for value in values), "failed"]
+        readings = zip(column.rater.tolist(), column.repeat.tolist(), column.swapped.tolist(), strict=True)
+        rows = zip(column.item.tolist(), readings, np.where(column.failed, -1, which).tolist(), strict=True)
+        for item, reading, answer in rows:
+            scores[item][reading][dimension.key] = answers[answer]
+    return scores
+
+
+def _case(dataset: Dataset, item: ItemInfo, text: ItemText, scores: _ByReading) -> ItemCase:
+    ratings = [
+        CaseRating(rater.name, rater.kind, rater.simulated, repeat, swapped, scores[index, repeat, swapped])
+        for index, repeat, swapped in sorted(scores)
+        if not (rater := dataset.raters[index]).hidden
+    ]
+    ratings.sort(key=lambda rating: rating.kind == "judge")
     sides, hidden = (text.messages, text.messages_b), dataset.hidden_judges
     comments = {rater: comment for rater, comment in text.comments.items() if rater not in hidden}
-    return ItemCase(item.model, item.model_b, item.scenario, item.simulated, *sides, ordered, comments)
+    return ItemCase(item.model, item.model_b, item.scenario, item.simulated, *sides, ratings, comments)

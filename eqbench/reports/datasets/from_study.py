@@ -1,7 +1,6 @@
 """A study's dataset, read from the database."""
 
-from array import array
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,9 +8,9 @@ import numpy as np
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Coalesce
 
-from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.reports.datasets.coding import as_number, intensities, intensity_keys
-from eqbench.reports.datasets.dataset import Column, Dataset, ItemInfo, ItemText, RaterInfo, Sample
+from eqbench.agreement.arrays import Ints, compact
+from eqbench.reports.datasets.dataset import Dataset, ItemInfo, ItemText, RaterInfo, Sample
+from eqbench.reports.datasets.stored_answers import answers_in
 from eqbench.reports.datasets.stored_probabilities import probabilities_in
 from eqbench.reports.datasets.stored_retests import retests_in
 from eqbench.studies.models import Item, Rater, Rating, Study
@@ -19,7 +18,6 @@ from eqbench.studies.ratings.explanations import SWAPPED, as_text, failed_dimens
 from eqbench.studies.ratings.raters import shown_name
 from eqbench.studies.readers.lengths import parse_lengths
 from eqbench.studies.readers.spellings import Spellings
-from eqbench.studies.rounds.asking import kept_beside_failures
 from eqbench.studies.transcripts.messages import words_by_turn
 from eqbench.studies.units.base import Unit
 
@@ -59,45 +57,17 @@ def _sample(study: Study, dataset: Dataset) -> Sample | None:
 
 def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Item], *, named: bool = False) -> Dataset:
     """People go by their pseudonyms, unless it is `named`."""
-    dimensions = {dimension.key: dimension for dimension in study.rubric.stored_dimensions}
-    asked = [dimension.key for dimension in study.rubric.dimensions]
-    # Each answer takes six numbers, as in a Column, but with the item's and the rater's ids.
-    of_tags = (key for dimension in dimensions.values() for key in intensity_keys(dimension).values())
-    answers = {key: array("d") for key in (*dimensions, *of_tags)}
-    ratings, reading = ratings.filter(rater__study=study), ("item", "rater", "repeat", "sides_swapped")
-    rows = ratings.filter(state__in=["scored", "failed"]).values_list(*reading, "scores")
-    subsets = dict(study.items.exclude(dimension_keys=[]).values_list("pk", "dimension_keys"))
-    kept = kept_beside_failures(study)
-    for item, rater, repeat, swapped, scores in rows.iterator():
-        for key in scores or set(subsets.get(item) or asked) - kept.get((item, rater, repeat, swapped), set()):
-            value = as_number(scores[key], dimensions[key]) if scores else np.nan
-            answers[key].extend((item, rater, repeat, swapped, value, not scores))
-            if dimensions[key].intensity:
-                for column, intensity in intensities(scores.get(key), dimensions[key]).items():
-                    answers[column].extend((item, rater, repeat, swapped, intensity, False))
-    imported = ratings.filter(state="scored", rater__kind="judge", rubric_hash="", kept_from=0)
-    for *whose, explanations in imported.exclude(explanations={}).values_list(*reading, "explanations").iterator():
-        for key in failed_dimensions(explanations):
-            answers[key].extend((*whose, np.nan, True))
-    tables = {key: np.array(numbers).reshape(-1, 6) for key, numbers in answers.items()}
-
+    columns = answers_in(study, ratings.filter(rater__study=study))
     # Read after the ratings, so that whatever those refer to is there.
     items = _item_infos(study.unit, of_items)
-    answered = set(np.concatenate([table[:, 1] for table in tables.values()]).tolist())
+    answered = set[int]().union(*(np.unique(column.rater).tolist() for column in columns.values()))
     everyone = study.raters.values_list(shown_name(named=named), "kind", "group", "simulated", "hidden", "pk")
     raters = sorted(row for row in everyone if row[-1] in answered)
-
-    def indices(ids: Floats, rows: Sequence[Sequence[object]]) -> Ints:
-        all_ids = np.array([row[-1] for row in rows], dtype=np.float64)
-        order = np.argsort(all_ids)
-        return order[np.searchsorted(all_ids, ids, sorter=order)]
-
-    columns = {}
-    for key, table in tables.items():
+    item_index, rater_index = _index_of([pk for _, pk in items]), _index_of([row[-1] for row in raters])
+    for key, column in columns.items():
+        column = replace(column, item=item_index(column.item), rater=rater_index(column.rater))
         # An item may have been withdrawn between the two queries.
-        item, rater, repeat, swapped, value, failed = table[np.isin(table[:, 0], [row[-1] for row in items])].T
-        who = indices(item, items), indices(rater, raters)
-        columns[key] = Column(*who, repeat.astype(np.int64), swapped > 0, value, failed > 0).in_order()
+        columns[key] = column.where(column.item >= 0).in_order()
     return Dataset(
         dimensions=study.rubric.dimensions,
         items=[info for info, _ in items],
@@ -107,6 +77,17 @@ def dataset_from(study: Study, ratings: QuerySet[Rating], of_items: QuerySet[Ite
         texts=partial(_texts, study, named),
         unit=study.unit,
     )
+
+
+def _index_of(ids: list[int]) -> Callable[[Ints], Ints]:
+    """Returns a function that gives each id's place in this list, or -1."""
+    order, known = np.append(np.argsort(ids), -1), np.append(np.sort(ids), -1)
+
+    def index(wanted: Ints) -> Ints:
+        at = np.searchsorted(known[:-1], wanted)
+        return np.where(known[at] == wanted, order[at], -1)
+
+    return index
 
 
 def _item_infos(unit: Unit, items: QuerySet[Item]) -> list[tuple[ItemInfo, int]]:
@@ -151,14 +132,14 @@ def _left_out(study: Study) -> dict[str, int]:
     ratings = Rating.objects.filter(rater__study=study).planned()
     states = dict(ratings.current().values_list("state").annotate(Count("pk")))
     reliable = ratings.scored().for_reliability()
-    on_regular_items = reliable.counted(with_excluded=True).count()
+    for_reliability, on_regular_items = reliable.count(), reliable.counted(with_excluded=True).count()
     retests = ratings.scored().filter(purpose=Rating.Purpose.RETEST).count()
     return {
         **{f"Times that an item was {words}": states.get(state, 0) for state, words in _LEFT_OUT.items()},
         "Ratings superseded by a later one": ratings.exclude(superseded_at=None).count(),
-        "Ratings made for another purpose than reliability": ratings.scored().count() - reliable.count() - retests,
+        "Ratings made for another purpose than reliability": states.get("scored", 0) - for_reliability - retests,
         "Ratings that are retests": retests,
-        "Ratings of withdrawn items, or of ones that became exercises": reliable.count() - on_regular_items,
+        "Ratings of withdrawn items, or of ones that became exercises": for_reliability - on_regular_items,
         "Ratings by excluded raters": on_regular_items - reliable.counted().count(),
     }
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from itertools import chain, zip_longest
+from itertools import chain, starmap, zip_longest
 from typing import Any, NamedTuple
 
 from django.utils.safestring import SafeString
@@ -20,9 +20,7 @@ from eqbench.studies.transcripts import markup
 
 _MESSAGE = '<li class="message {}"><span class="speaker">{}</span><div class="prose" dir="auto">{}</div>'
 # At most what the markup around each takes.
-_BYTES_A_MENTION, _BYTES_A_LIST = 120, 400
-# However many figures there are, a few conversations come with them.
-_LEAST_ROOM = 100_000
+_BYTES_A_MENTION, _BYTES_A_LIST = 110, 300
 
 
 class Mention(NamedTuple):
@@ -62,21 +60,28 @@ def splitting(report: Report, key: str) -> list[Mention]:
     return cases
 
 
-def drawn(report: Report, lists: Sequence[ReadingList], room: int) -> list[SafeString]:
-    """Draws each list. An item that fits into `room` bytes is shown where it first comes, and linked to later."""
-    mentions = [mention for each in lists for mention in each.mentions]
-    room -= sum(len(f"{key}{why}".encode()) + _BYTES_A_MENTION for key, why in mentions) + _BYTES_A_LIST * len(lists)
-    bodies, numbers, parts = _fitting(report, lists, max(room, _LEAST_ROOM)), dict[str, int](), []
-    for title, mentions in lists:
-        entries = []
-        for key, why in mentions:
-            body = None if key in numbers else bodies.get(key)
-            if body:
-                numbers[key] = len(numbers) + 1
-            entries.append((marked(key, report.items[key].simulated), why, str(numbers.get(key, "")), body))
-        context = {"title": title, "entries": entries, "is_cut": any(key not in bodies for key, _ in mentions)}
-        parts.append(render_template("reports/cases.html", context) if mentions else SafeString())
-    return parts
+def least_size(lists: Iterable[Sequence[ReadingList]]) -> int:
+    """Returns at most how many bytes the lists take without any item's conversation."""
+    filled = [each.mentions for each in chain.from_iterable(lists) if each.mentions]
+    mentions = (len(escape(key + why).encode()) + _BYTES_A_MENTION for key, why in chain.from_iterable(filled))
+    return sum(mentions) + _BYTES_A_LIST * len(filled)
+
+
+def drawn(report: Report, lists: Mapping[str, Sequence[ReadingList]], room: int) -> dict[str, SafeString]:
+    """Draws each place's lists. An item that fits into `room` is shown where it first comes, and linked to later."""
+    bodies, numbers = _fitting(report, list(chain.from_iterable(lists.values())), room), dict[str, str]()
+
+    def entry(key: str, why: str) -> tuple[str, str, str | None, SafeString | None]:
+        if body := bodies.pop(key, None):
+            numbers[key] = str(len(numbers) + 1)
+        return marked(key, report.items[key].simulated), why, numbers.get(key), body
+
+    def part(title: str, mentions: list[Mention]) -> SafeString:
+        entries = list(starmap(entry, mentions))
+        is_cut = any(key not in numbers for key, _ in mentions)
+        return render_template("reports/cases.html", {"title": title, "entries": entries, "is_cut": is_cut})
+
+    return {place: SafeString("".join(part(*each) for each in own if each.mentions)) for place, own in lists.items()}
 
 
 def _fitting(report: Report, lists: Sequence[ReadingList], room: int) -> dict[str, SafeString]:

@@ -1,7 +1,7 @@
 """The report as HTML: a part of the study's page, or one file that needs nothing else."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 from django.utils.html import format_html
@@ -31,16 +31,16 @@ _PACKAGE = Path(__file__).parents[2]
 _STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "reports/static/reports/report.css")
 # A grid with more columns than this is drawn as a block for each dimension.
 _MOST_COLUMNS = 6
-# Conversations are shown while a file stays under this size, so that it can be mailed.
+# A file stays under this size, so that it can be mailed.
 MOST_BYTES = 3_000_000
-# For the styles, the headings and a page's buttons.
-_BYTES_AROUND = 100_000
+# For the styles, and for the markup around a dimension's parts.
+_BYTES_AROUND, _BYTES_A_DIMENSION = 30_000, 800
 _BEHIND_ORDERS = "Conversations behind the misordered pairs"
 
 
 def as_html(report: Report, ending: str = "") -> str:
     kind = "Accuracy" if report.accuracy else "Tuning" if tuning.is_on_tuning_items(report) else "Validity"
-    body = as_fragment(report, room=MOST_BYTES - len(ending.encode()))
+    body = as_fragment(report, room=MOST_BYTES - _size(ending))
     return standalone(f"{kind} report: {report.study}", format_html("{}{}", body, ending))
 
 
@@ -88,7 +88,7 @@ def as_fragment(
         opening = render_template("reports/tuning.html", context | {"cards": _cards(tuning.blocks(report))[1]})
     else:
         opening = FirstScreen.of(report).as_html(controls or Controls(), shows_commands=not reword)
-    return joined(opening, details(report, room - len(opening.encode())))
+    return joined(opening, details(report, room - _size(opening)))
 
 
 def joined(opening: SafeString, rest: SafeString) -> SafeString:
@@ -96,29 +96,53 @@ def joined(opening: SafeString, rest: SafeString) -> SafeString:
 
 
 def details(report: Report, room: int = MOST_BYTES) -> SafeString:
-    """Draws all that follows the first screen. Every figure is there, and as many conversations as fit beside them."""
-    overall, verdicts, closing = overview.overall_orders(report), _verdicts(report), _closing(report)
-    figures = {key: _figures(report, key) for key in report.dimensions}
-    ranking = render_template("reports/parts.html", {"blocks": parts_of(orders(overall))}) if overall else ""
-    room -= _BYTES_AROUND + sum(len(part.encode()) for part in (verdicts, ranking, *figures.values(), closing))
-    lists = {key: _reading_lists(report, key) for key in report.dimensions}
-    behind_overall = ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, overall))
-    drawn = iter(cases.drawn(report, [behind_overall, *chain.from_iterable(lists.values())], room))
-    context: Context = {
-        "verdicts": verdicts,
-        "ranking": ranking,
-        "behind_overall": next(drawn),
-        "dimensions": [
-            {
-                "label": dimension.label,
-                "agreement": dimension.humans.scores and overview.agreement_cell(report, dimension),
-                "parts": [figures[key], *islice(drawn, len(lists[key]))],
-            }
-            for key, dimension in report.dimensions.items()
-        ],
-        "closing": closing,
+    """Draws all that follows the first screen in `room` bytes. Figures come first, and conversations get the rest."""
+    overall, rated = (
+        overview.overall_orders(report),
+        [key for key, each in report.dimensions.items() if each.humans.scores],
+    )
+    fixed = {
+        "verdicts": _verdicts(report),
+        "ranking": _drawn(orders(overall) if overall else []),
+        "closing": _closing(report),
     }
-    return render_template("reports/report.html", context)
+    main = {key: _main_figures(report, key) for key in rated}
+    lists = {"": [ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, overall))]}
+    lists |= {key: _reading_lists(report, key) for key in rated}
+    room -= _BYTES_AROUND + _BYTES_A_DIMENSION * len(report.dimensions) + _size(*fixed.values(), *main.values())
+    further = {key: _further_figures(report, key) for key in rated}
+    room = _shortened(further.values(), room - cases.least_size(lists.values()))
+    to_read = cases.drawn(report, lists, room)
+    dimensions = [
+        {
+            "label": dimension.label,
+            "question": dimension.question,
+            "agreement": overview.agreement_cell(report, dimension),
+            "main": main.get(key),
+            "further": further.get(key, {}).items(),
+            "to_read": to_read.get(key),
+        }
+        for key, dimension in report.dimensions.items()
+    ]
+    return render_template("reports/report.html", {**fixed, "behind_overall": to_read[""], "dimensions": dimensions})
+
+
+def _size(*parts: str) -> int:
+    return sum(len(part.encode()) for part in parts)
+
+
+def _shortened(dimensions: Iterable[dict[str, SafeString]], room: int) -> int:
+    """Empties the largest of the dimensions' further parts until the rest fit, and returns the room that is left."""
+    parts = [(_size(html), own, title) for own in dimensions for title, html in own.items()]
+    room -= sum(size for size, _, _ in parts)
+    for size, own, title in sorted(parts, key=itemgetter(0), reverse=True):
+        if room < 0:
+            own[title], room = SafeString(), room + size
+    return room
+
+
+def _drawn(blocks: Iterable[Block]) -> SafeString:
+    return SafeString(render_template("reports/parts.html", {"blocks": parts_of(blocks)}).strip())
 
 
 def _verdicts(report: Report) -> SafeString:
@@ -136,30 +160,27 @@ def _verdicts(report: Report) -> SafeString:
     return render_template("reports/verdicts.html", context)
 
 
-def _figures(report: Report, key: str) -> SafeString:
+def _main_figures(report: Report, key: str) -> SafeString:
     dimension = report.dimensions[key]
     on_judges = [*judge_tables.answers(report, dimension), *judge_tables.calibrations(report, key)]
-    parts = {
-        "Against the other groups": parts_of(judge_tables.against_other_groups(report, dimension)),
-        "More on the people": parts_of(people_tables.details(dimension)),
-        "More on the judges": parts_of(judge_tables.details(report, dimension)),
-        "Confusion matrices": parts_of(judge_tables.confusions(report, dimension)),
-        "Where it breaks": parts_of(judge_tables.where_it_breaks(report, dimension)),
+    plots = {"histograms": charts.histograms(report, dimension), "calibrations": charts.calibrations(report, dimension)}
+    return _drawn([*on_judges, *people_tables.main_tables(dimension)]) + render_template("reports/charts.html", plots)
+
+
+def _further_figures(report: Report, key: str) -> dict[str, SafeString]:
+    dimension = report.dimensions[key]
+    parts: dict[str, Iterable[Block]] = {
+        "Against the other groups": judge_tables.against_other_groups(report, dimension),
+        "More on the people": people_tables.details(dimension),
+        "More on the judges": judge_tables.details(report, dimension),
+        "Confusion matrices": judge_tables.confusions(report, dimension),
+        "Where it breaks": judge_tables.where_it_breaks(report, dimension),
     }
-    context: Context = {
-        "question": dimension.question,
-        "is_rated": dimension.humans.scores > 0,
-        "main": parts_of([*on_judges, *people_tables.main_tables(dimension)]),
-        "histograms": charts.histograms(report, dimension),
-        "calibrations": charts.calibrations(report, dimension),
-        "parts": [(title, blocks) for title, blocks in parts.items() if blocks],
-    }
-    return render_template("reports/dimension.html", context)
+    return {title: html for title, blocks in parts.items() if (html := _drawn(blocks))}
 
 
 def _reading_lists(report: Report, key: str) -> list[ReadingList]:
-    if not (dimension := report.dimensions[key]).humans.scores:
-        return []
+    dimension = report.dimensions[key]
     by_judge = [(name, judge.order) for name, judge in judges_of(report, dimension)]
     return [
         ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, by_judge)),

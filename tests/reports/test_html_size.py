@@ -1,0 +1,62 @@
+"""The HTML report stays small enough to mail, and says what it leaves out."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from eqbench.reports.formats import html
+from eqbench.studies.transcripts import markup
+from tests.reports.support import report_on, rows_of, simulated
+
+SPEAKERS = ("user", "assistant")
+
+
+@pytest.fixture(scope="module")
+def report():
+    """Both dimensions have the same scores, and so point to the same items. A text has more bytes than letters."""
+    items = [
+        {"id": f"c{n:02}", "messages": [{"role": role, "content": f"{role} {n}: {'é' * 5000}."} for role in SPEAKERS]}
+        for n in range(60)
+    ]
+    return report_on([*rows_of(simulated()), *rows_of(simulated(), "tact")], items)
+
+
+def drawn_in(room, report, monkeypatch):
+    monkeypatch.setattr(html, "MOST_BYTES", room)
+    return html.as_html(report)
+
+
+def shown_items(page):
+    return Counter(re.findall(r"<p>assistant (\d+): é{5000}\.</p>", page))
+
+
+def test_a_conversation_is_rendered_and_shown_once_and_linked_to_after_that(report, monkeypatch):
+    rendered, render = Counter(), markup.render
+    monkeypatch.setattr(markup, "render", lambda text: rendered.update([text]) or render(text))
+    page = html.as_html(report)
+    assert list(rendered.values()) == [1] * 2 * len(report.items)
+    assert shown_items(page) == {str(int(key[1:])): 1 for key in report.items}
+    shown = re.findall(r'<b>(c\d+)</b>[^<]*</summary><div id="(item-\d+)"', page)
+    linked = re.findall(r'<b>(c\d+)</b>[^<]*<a href="#(item-\d+)"', page)
+    assert set(linked) == set(shown) != set()
+    assert "left out." not in page
+
+
+def test_conversations_make_way_first_and_each_one_left_out_is_named(report, monkeypatch):
+    whole, page = html.as_html(report), drawn_in(170_000, report, monkeypatch)
+    assert 140_000 < len(page.encode()) < 170_000 < len(whole.encode())
+    left_out = set(re.findall(r"<b>c(\d+)</b>[^<]* †</p>", page))
+    assert left_out
+    assert {int(number) for number in (*left_out, *shown_items(page))} == {int(key[1:]) for key in report.items}
+    assert "conversation, scores and comments are left out. The JSON report has them" in page
+    captions = [re.findall("<caption>(?!Every score on)(.*?)</caption>", each) for each in (page, whole)]
+    assert captions[0] == captions[1] != []
+
+
+def test_tables_that_do_not_fit_are_named_with_where_they_are(report, monkeypatch):
+    without_conversations = len(re.sub('<div id="item-.*?</details>', "", html.as_html(report), flags=re.S).encode())
+    page = drawn_in(without_conversations + 8000, report, monkeypatch)
+    assert len(page.encode()) < without_conversations
+    assert "<b>More on the judges:</b> left out to keep the report small. The JSON and Markdown reports have" in page
+    assert (page.count("<caption>Judges against people"), shown_items(page)) == (2, {})
