@@ -191,6 +191,7 @@ class Timed(models.Model):
     def note_contact(self, now: datetime) -> None:
         """Adds active time. The page reports about once a minute, so a longer silence is mostly a break."""
         if self.seen_at:
+            now = max(now, self.seen_at)
             self.active_seconds += min((now - self.seen_at).total_seconds(), LONGEST_ACTIVE_SILENCE_SECONDS)
         self.seen_at = now
 
@@ -223,6 +224,8 @@ class Assignment(Correctable, Timed):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
+    # The id of the item that is held to follow this one. It is no foreign key, as a hold must not keep an item alive.
+    next_item = models.BigIntegerField(null=True)
 
     objects = AssignmentQuerySet.as_manager()
     # The rating as its rater saw it. It takes a query, so `queue.answers` sets it only where it is needed.
@@ -233,6 +236,7 @@ class Assignment(Correctable, Timed):
         indexes = [
             models.Index(fields=["rater", "closed_at"], name="assignments_of_rater"),
             models.Index(fields=["item", "expires_at"], condition=Q(closed_at=None), name="open_assignments"),
+            models.Index(fields=["next_item", "expires_at"], condition=Q(closed_at=None), name="held_items"),
             models.Index(fields=["rater"], condition=Q(is_correcting=True), name="unsaved_corrections"),
         ]
 

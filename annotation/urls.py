@@ -11,6 +11,8 @@ assignment = [
     path("draft/", api.Draft.as_view()),
     path("rating/", api.Submission.as_view()),
     path("skip/", api.Skip.as_view()),
+    path("next/", api.HeldItem.as_view()),
+    path("next/flag/", api.HeldItemFlag.as_view()),
     path("cancel-correction/", api.CancelledCorrection.as_view()),
 ]
 norming_item = [

@@ -39,6 +39,11 @@ RATING = inline_serializer(
         "comment": CharField(),
         "surplus": BooleanField(),
         "feedback": DictField(required=False, help_text="After a practice item."),
+        "next": DictField(
+            required=False,
+            allow_null=True,
+            help_text="If asked for: the new lease's id, expires_at and progress, and as next the item after it.",
+        ),
     },
 )
 ASSIGNMENT = inline_serializer(

@@ -1,10 +1,11 @@
 """Serves the rater's API. Responses are built field by field, so nothing reaches a rater by default."""
 
+from datetime import timedelta
 from typing import Any, cast
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponseBase
-from django.utils import translation
+from django.utils import timezone, translation
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +16,7 @@ from annotation.models import Assignment
 from annotation.norming.members import has_answers_due
 from annotation.pages.forms import presented
 from annotation.quality.exercises import feedback, unread_feedback
-from annotation.queue import answers, assignments, queries
+from annotation.queue import ahead, answers, assignments, queries
 from annotation.queue.normings import is_in_a_live_norming
 from eqbench import limits
 from eqbench.phrases import NotFound
@@ -28,6 +29,7 @@ from eqbench.web.views import TokenView
 
 MAX_COMMENT_LENGTH = limits.COMMENT_CHARACTERS
 RETRY_SECONDS = 15
+A_YEAR_IN_SECONDS = 365 * 24 * 3600
 
 
 class Versioned(StrictSerializer):
@@ -36,13 +38,28 @@ class Versioned(StrictSerializer):
     )
 
 
-class Commented(Versioned):
+class Noted(StrictSerializer):
     comment = TypedText(allow_blank=True, default="", max_length=MAX_COMMENT_LENGTH)
+
+
+class Commented(Versioned, Noted):
+    pass
 
 
 class Scored(Commented):
     scores = serializers.DictField()
     replace = serializers.BooleanField(default=True)
+
+
+class ShownNext(StrictSerializer):
+    id = serializers.UUIDField(help_text="The held item's.")
+    seconds_ago = serializers.IntegerField(
+        min_value=0, max_value=A_YEAR_IN_SECONDS, default=0, help_text="When it was shown."
+    )
+
+
+class ScoredAndMovedOn(Scored):
+    next = ShownNext(required=False, help_text="Asks for the lease on the item that was held to follow this one.")
 
 
 class Changed(Commented):
@@ -71,7 +88,13 @@ class RaterView(TokenView):
     def language(self) -> str:
         return language_of(self.request._request)
 
-    def body(self, shape: type[Versioned]) -> Any:
+    @property
+    def must_see_the_page(self) -> bool:
+        # A page that was opened before the next round or an edit still shows the old instructions.
+        is_stale = self.request.headers.get("Rubric-Hash") not in (None, self.rater.study.rubric.digest)
+        return is_stale or (is_in_a_live_norming(self.rater) and has_answers_due(self.rater))
+
+    def body(self, shape: type[StrictSerializer]) -> Any:
         serializer = shape(data=self.request.data)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
@@ -94,10 +117,7 @@ class NextAssignment(RaterView):
         own = Study.objects.filter(pk=self.rater.study_id)
         if study and study != self.rater.study.name and not formerly_named(study, own):
             raise NotFound("other_study")
-        # A page that was opened before the next round or an edit still shows the old instructions.
-        is_stale = request.headers.get("Rubric-Hash") not in (None, self.rater.study.rubric.digest)
-        is_awaited = is_in_a_live_norming(self.rater) and has_answers_due(self.rater)
-        claim = assignments.Empty.SEE_THE_PAGE if is_stale or is_awaited else assignments.next_assignment(self.rater)
+        claim = assignments.Empty.SEE_THE_PAGE if self.must_see_the_page else assignments.next_assignment(self.rater)
         if isinstance(claim, assignments.Empty):
             # A norming over days can wait until there is no item.
             claim = assignments.Empty.SEE_THE_PAGE if has_answers_due(self.rater) else claim
@@ -139,10 +159,41 @@ class Draft(RaterView):
 
 
 class Submission(RaterView):
-    @described("Hands in a rating, or corrects the last one. Safe to repeat.", Scored, RATING)
+    @described("Hands in a rating, or corrects the last one. Safe to repeat.", ScoredAndMovedOn, RATING)
     def put(self, request: Request, assignment_id: UUID) -> Response:
-        rating = answers.submit(self.rater, assignment_id, **self.body(Scored))
-        return Response(_rating_json(rating, self.rater) | feedback(rating, self.language))
+        answer = self.body(ScoredAndMovedOn)
+        if (shown := answer.pop("next", None)) and not self.must_see_the_page:
+            at = timezone.now() - timedelta(seconds=shown["seconds_ago"])
+            moved = ahead.submit_and_move_on(self.rater, assignment_id, answer, shown["id"], at)
+            rating, more = moved.rating, {"next": self._next_json(moved)}
+        else:
+            rating, more = answers.submit(self.rater, assignment_id, **answer), {"next": None} if shown else {}
+        return Response(_rating_json(rating, self.rater) | feedback(rating, self.language) | more)
+
+    def _next_json(self, moved: ahead.MovedOn) -> dict[str, object] | None:
+        if not (leased := moved.leased):
+            return None
+        return {
+            "id": leased.assignment.pk,
+            "expires_at": leased.assignment.expires_at,
+            "progress": _progress_json(assignments.progress(self.rater, leased.workflow)),
+            "next": moved.held and presented(moved.held.assignment, moved.held.text, self.language),
+        }
+
+
+class HeldItem(RaterView):
+    @described("Holds the item to follow this one. 204 if that has to wait for the answer.", None, ASSIGNMENT, 204)
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        if self.must_see_the_page or not (held := ahead.hold_next(self.rater, assignment_id)):
+            return Response(status=status.HTTP_204_NO_CONTENT)
+        return Response(presented(held.assignment, held.text, self.language))
+
+
+class HeldItemFlag(RaterView):
+    @described("Flags the held item as distressing, whether or not it was leased since.", Noted, None, 204)
+    def put(self, request: Request, assignment_id: UUID) -> Response:
+        ahead.flag_held(self.rater, assignment_id, **self.body(Noted))
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class Skip(RaterView):

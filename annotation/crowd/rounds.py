@@ -42,6 +42,17 @@ def where_to_work(linked: Rater, assignment_id: UUID | None = None) -> Rater:
     return next((rater for rater in selves if rater.study == begun[-1]), None) or _latecomer(linked, begun[-1])
 
 
+def is_leaving_the_round(rater: Rater) -> bool:
+    """Says whether a later round has begun, to which an invited rater's link leads after the item in hand."""
+    # It is False where the link was found in a study with one round.
+    if not rater.may_be_normed:
+        return False
+    rounds, _, participants = _in_each_round(rater)
+    later = [study.status for study in rounds if study.round_number > rater.study.round_number]
+    is_paid = participants.get(rater.pk, Participant()).platform_id
+    return not is_paid and (Study.Status.OPEN in later or Study.Status.PAUSED in later)
+
+
 def _in_each_round(linked: Rater) -> tuple[list[Study], list[Rater], dict[int, Participant]]:
     """Returns the rounds in order, the person in those that have them, and how they take part, by rater."""
     rounds, selves, participants = [], [], {}

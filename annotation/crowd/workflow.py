@@ -3,18 +3,18 @@
 Whoever changes it holds the rater's lock.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from annotation.chat.models import Chat
 from annotation.crowd.languages import setup_of
 from annotation.models import Assignment, ConsentAnswer, CrowdSetup, Exercise, Participant
 from annotation.quality import attention
-from annotation.quality.exercises import exercises_for
+from annotation.quality.exercises import exercises_beside, exercises_for
 from annotation.quality.qualification import Due, Result, next_in_qualification
 from annotation.queue import queries
 from eqbench.studies.database import sql
@@ -53,6 +53,11 @@ class Workflow:
         if (quota := self.participant.quota) is None:
             return None
         return max(0, quota - self.rated - min(self.distressing, int(quota * DISTRESSING_SHARE)))
+
+    def with_one_more_rated(self) -> Self:
+        later = replace(self)
+        later.rated = self.rated + 1
+        return later
 
     def end(self, outcome: Participant.Outcome, left_early: str = "") -> None:
         if not self.participant.outcome:
@@ -119,16 +124,23 @@ class Workflow:
                 self.end(Participant.Outcome.SCREENED_OUT)
         return None
 
-    def with_checks(self, assignment: Assignment) -> Assignment:
-        """Swaps in a hidden item, or adds an attention check, where one is due."""
+    def with_checks(self, assignment: Assignment, after: Assignment | None = None) -> Assignment:
+        """Swaps in a hidden item, or adds an attention check, where one is due.
+
+        `after` is the assignment that this one is held to follow. It may be answered already, or not yet.
+        """
         own = self.rater.assignments
         if self._is_due("hidden", self.setup.hidden_every, own.filter(use=Exercise.Use.HIDDEN).count()):
             seen = set(own.values_list("item", flat=True))
+            if after:
+                seen.update(exercises_beside(after.item))
             if unseen := [
                 exercise for exercise in exercises_for(self.rater, Exercise.Use.HIDDEN) if exercise.item_id not in seen
             ]:
                 assignment = self._assignment(min(unseen, key=lambda exercise: self._draw(f"item {exercise.pk}")))
-        answered = own.exclude(attention_answer=None).count()
+        answered = own.filter(
+            ~Q(attention_answer=None) | Q(pk=after.pk if after and after.attention_check else None)
+        ).count()
         if self._is_due("attention", self.setup.attention_every, answered):
             number = self._draw("first check") + answered
             assignment.attention_check = attention.CHECKS[number % len(attention.CHECKS)]

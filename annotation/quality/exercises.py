@@ -175,6 +175,13 @@ def exercises_for(rater: Rater, use: str) -> list[Exercise]:
     ]
 
 
+def exercises_beside(item: Item) -> list[int]:
+    """Returns the items of the exercises that have a conversation in common with this one."""
+    sides = [side for side in (item.transcript_id, item.transcript_b_id) if side]
+    sharing = Exercise.objects.filter(Q(item__transcript__in=sides) | Q(item__transcript_b__in=sides))
+    return list(sharing.values_list("item", flat=True))
+
+
 def is_right(dimension: Dimension, given: Score | None, known: Score) -> bool:
     if isinstance(given, int | float) and not isinstance(known, str):
         return abs(given - known) <= dimension.leeway

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from typing import cast
 from uuid import UUID
 
@@ -31,7 +32,7 @@ class AlreadyAnswered(PhrasedRefusal):
 
 
 @contextmanager
-def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
+def _own(rater: Rater, assignment_id: UUID, at: datetime | None = None) -> Iterator[Assignment]:
     """Locks the rater and yields their assignment. Anyone else's raises Assignment.DoesNotExist."""
     with transaction.atomic():
         lock_rater(rater)
@@ -39,7 +40,7 @@ def _own(rater: Rater, assignment_id: UUID) -> Iterator[Assignment]:
         # A withdrawal that held the lock has deleted their open assignments, and may have kept the others.
         if assignment.closed_at and has_withdrawn(rater):
             raise Withdrawn("withdrawn_title")
-        assignment.note_contact(timezone.now())
+        assignment.note_contact(at or timezone.now())
         yield assignment
 
 
@@ -126,9 +127,13 @@ def submit(
     *,
     replace: bool = True,
     version: int | None = None,
+    at: datetime | None = None,
 ) -> Rating:
-    """Stores a rating once. With `replace`, a different answer corrects it, if it is the rater's last."""
-    with _own(rater, assignment_id) as assignment:
+    """Stores a rating once. With `replace`, a different answer corrects it, if it is the rater's last.
+
+    `at` is when they left the item, if that was before now.
+    """
+    with _own(rater, assignment_id, at) as assignment:
         checked = _checked(assignment, scores, partial=False)
         attention_answer = cast(int | None, checked.pop(attention.KEY, None))
         return _answer(assignment, Rating(scores=checked, comment=comment), version, replace, attention_answer)

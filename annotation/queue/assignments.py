@@ -77,8 +77,7 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
         return _finish(workflow)
     unfinished = {lease.item_id: lease for lease in queries.open_assignments(rater)}
     for assignment in unfinished.values():
-        is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
-        if is_theirs or queries.has_room(assignment.item_id, now):
+        if is_in_hand(assignment, now):
             # With a draft it is theirs to finish, even if it can only be surplus by now.
             return _assign(assignment, workflow) if extend(assignment) or assignment.has_draft else None
     if rater.study.status != Study.Status.OPEN:
@@ -93,6 +92,12 @@ def _try_to_claim(rater: Rater) -> Claim | Empty | None:
         assignment = workflow.with_checks(assignment) if workflow else assignment
         return _assign(assignment, workflow) if extend(assignment) else None
     return Empty.HELD_BY_OTHERS if queries.count_eligible(rater, 1) else _finish(workflow)
+
+
+def is_in_hand(assignment: Assignment, now: datetime) -> bool:
+    """Says whether an open assignment comes before any new one."""
+    is_theirs = assignment.has_draft or assignment.use or assignment.expires_at > now
+    return bool(is_theirs) or queries.has_room(assignment.item_id, now)
 
 
 def _next_turn(rater: Rater, now: datetime, window: list[int]) -> int:
@@ -119,20 +124,27 @@ def stop_waiting(rater: Rater) -> None:
 
 
 def _assign(assignment: Assignment, workflow: Workflow | None) -> Claim:
+    is_new = assignment._state.adding
+    text = prepare(assignment, swaps=random.random() < 0.5)
+    assignment.note_contact(timezone.now())
+    sql.save(assignment)
+    return Claim(assignment, text, is_new, workflow)
+
+
+def prepare(assignment: Assignment, *, swaps: bool) -> ShownText:
+    """Settles what is shown and asked, without saving. `swaps` says whether a new pair is shown the other way round."""
     study = assignment.rater.study
-    text, is_new = shown_text(study, assignment.item_id), assignment._state.adding
+    text = shown_text(study, assignment.item_id)
     # A practice item's explanation speaks of A and B as they are stored.
-    if is_new and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
-        assignment.sides_swapped = random.random() < 0.5
+    if assignment._state.adding and text.messages_b is not None and assignment.use != Exercise.Use.PRACTICE:
+        assignment.sides_swapped = swaps
     if assignment.use == Exercise.Use.HIDDEN:
         assignment.dimension_keys = keys_for_a_hidden_item(study, text.dimension_keys)
     elif not assignment.use and not assignment.seen_at:
         assignment.dimension_keys = keys_for_a_person(study, assignment.item_id, assignment.rater_id)
     assignment.text_hash = text.digest
     assignment.words = sum(len(message["content"].split()) for side in text.sides() for message in side)
-    assignment.note_contact(timezone.now())
-    sql.save(assignment)
-    return Claim(assignment, text, is_new, workflow)
+    return text
 
 
 def take_back(item_ids: list[int]) -> None:

@@ -46,6 +46,18 @@ _HAS_ROOM = """
         WHERE lease.item_id = item.id AND lease.closed_at IS NULL AND lease.expires_at > %(now)s
     )
 """
+# A hold lasts as long as the lease that it follows.
+_HAS_ROOM_BESIDE_HOLDS = f"""{_HAS_ROOM} + (
+        SELECT COUNT(*) FROM annotation_assignment hold
+        WHERE hold.next_item = item.id AND hold.closed_at IS NULL AND hold.expires_at > %(now)s
+    )
+"""
+_SHARES_NO_SIDE = """NOT EXISTS (
+    SELECT 1 FROM studies_item other WHERE other.id = %(beside)s AND (
+        other.transcript_id IN (item.transcript_id, item.transcript_b_id)
+        OR other.transcript_b_id IN (item.transcript_id, item.transcript_b_id)
+    )
+)"""
 # A load may have opened a new draw since the rater's request sealed the last one.
 _DRAW_IS_SEALED = "NOT EXISTS (SELECT 1 FROM studies_draw draw WHERE draw.id = item.draw_id AND draw.sealed_at IS NULL)"
 _SCORED = """
@@ -100,11 +112,27 @@ def dimension_keys(item: int) -> list[str]:
     return list(json.loads(keys))
 
 
-def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
+def _first(rater: Rater, limit: int, condition: str, **values: int | datetime) -> list[int]:
     sql.prefer_an_index_to_sorting()
     eligible, parameters = _eligible(rater)
-    query = f"{eligible} AND {_HAS_ROOM} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
-    return [item for (item,) in sql.rows(query, **parameters, now=now)]
+    query = f"{eligible} AND {condition} AND {_DRAW_IS_SEALED} ORDER BY item.position LIMIT {limit:d}"
+    return [item for (item,) in sql.rows(query, **parameters, **values)]
+
+
+def first_with_room(rater: Rater, now: datetime, limit: int) -> list[int]:
+    """Places that others hold in advance are passed over, until no other place is left."""
+    return _first(rater, limit, _HAS_ROOM_BESIDE_HOLDS, now=now) or _first(rater, limit, _HAS_ROOM, now=now)
+
+
+def first_to_hold(rater: Rater, now: datetime, limit: int, beside: int) -> list[int]:
+    """Returns items with a place that nobody holds, and with no conversation in common with the item `beside`."""
+    return _first(rater, limit, f"{_HAS_ROOM_BESIDE_HOLDS} AND {_SHARES_NO_SIDE}", now=now, beside=beside)
+
+
+def may_take(rater: Rater, item: int, now: datetime) -> bool:
+    eligible, parameters = _eligible(rater)
+    query = f"{eligible} AND item.id = %(item)s AND {_HAS_ROOM} AND {_DRAW_IS_SEALED}"
+    return bool(sql.rows(query, **parameters, item=item, now=now))
 
 
 def first_in_conversation(rater: Rater, now: datetime, beside: int) -> int | None:

@@ -178,6 +178,7 @@ def rate_every_kind_of_question():
             assert person.call("put", f"{path}rating/", scores=scores | each).status_code == 400
         assert person.call("put", f"{path}rating/", scores={}).status_code == 400
         person.call("put", f"{path}lease/")
+        person.call("put", f"{path}next/")
         person.call("patch", f"{path}draft/", scores={"warmth": 1})
         assert person.call("patch", f"{path}draft/", scores={"warmth": 2}, version=0).status_code == 409
         for mark in person.rate(scores).get("feedback", {}).get("marks", ()):
@@ -193,6 +194,7 @@ def rate_every_kind_of_question():
     person.client.get(f"{person.link}?corrected")
     assert study.crowd_setup.finished_code in person.page()
     distressed = Person(study, "p2").ready()
+    distressed.call("put", f"assignments/{distressed.next()['id']}/next/flag/")
     while not isinstance(distressed.next(), str):
         distressed.skip("distressing")
     distressed.page()

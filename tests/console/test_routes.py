@@ -58,6 +58,7 @@ RULES = {
     **{f"{STUDY}norming/{path}": ADMINS for path in ("", "<int:number>/", "<int:number>/screen/")},
     STUDY + "norming/<int:number>/items/<int:item>/": ADMINS,
     **{ASSIGNMENT + path: {"rater"} for path in ("", "lease/", "draft/", "rating/", "skip/", "cancel-correction/")},
+    **{ASSIGNMENT + path: {"rater"} for path in ("next/", "next/flag/")},
     **{
         STUDY + path: READERS
         for path in ("", "prompt/", "leaderboard/", "plan/", "releases/", "releases/<int:number>.zip")

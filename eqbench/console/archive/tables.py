@@ -28,6 +28,8 @@ class Table:
     archived_as: dict[str, str] = field(default_factory=dict)
     # Mappings by language, for which the format has a key for each language, such as text_en.
     translated: tuple[str, ...] = ()
+    # Fields that would mean nothing in a copy.
+    left_out: tuple[str, ...] = ()
 
     @property
     def file(self) -> str:
@@ -35,7 +37,8 @@ class Table:
 
     @property
     def fields(self) -> dict[str, "models.Field[Any, Any]"]:
-        return {self.archived_as.get(field.name, field.name): field for field in self.model._meta.concrete_fields}
+        kept = (field for field in self.model._meta.concrete_fields if field.name not in self.left_out)
+        return {self.archived_as.get(field.name, field.name): field for field in kept}
 
     def rows_of(self, study: studies.Study) -> models.QuerySet[Any]:
         rows: models.QuerySet[Any] = self.model.objects.filter(self.only, **{self.to_study: study.pk})
@@ -59,7 +62,7 @@ TABLES = (
     Table("participants", annotation.Participant),
     Table("exercises", annotation.Exercise),
     Table("referrals", annotation.Referral, "item__study"),
-    Table("assignments", annotation.Assignment, "rater__study"),
+    Table("assignments", annotation.Assignment, "rater__study", left_out=("next_item",)),
     Table("normings", norming.Norming),
     Table("norming_items", norming.NormingItem, "norming__study"),
     Table("norming_members", norming.Member, "norming__study"),
