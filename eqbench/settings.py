@@ -19,6 +19,7 @@ JOB_HANDLERS = {
     "report": "eqbench.reports.study_report.refresh_report",
     "tuning report": "eqbench.reports.study_report.refresh_tuning_report",
     "leaderboard": "eqbench.reports.leaderboard.study.refresh_leaderboard",
+    "other group": "eqbench.reports.other_groups.refresh",
     "rounds": "eqbench.reports.rounds.study.refresh_comparisons",
     "cards": "eqbench.console.queries.study_cards.refresh_cards",
     "card scores": "eqbench.console.queries.card_scores.refresh_scores",
@@ -35,6 +36,10 @@ JOB_HANDLERS = {
     "forget chat": "annotation.chat.steps.forget_unfinished",
 }
 WAITING_JOBS = {"reply"}
+COMPUTING_JOBS = {
+    *("report", "tuning report", "leaderboard", "other group", "rounds", "cards", "card scores", "monitor", "pilot"),
+    *("median labels", "mean labels", "weighted labels"),
+}
 PROLIFIC_KEYS_URL = os.environ.get("EQBENCH_PROLIFIC_KEYS_URL", "https://api.prolific.com/.well-known/study/jwks.json")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"

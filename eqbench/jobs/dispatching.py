@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from eqbench.errors import Refusal
 from eqbench.jobs import broker
+from eqbench.jobs.apart import execute_apart
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import claim, execute_in_background, shutting_down
 
@@ -20,21 +21,32 @@ POLL_SECONDS = 1
 PAUSE_AFTER_ERROR_SECONDS = 5
 # Redis may have lost the message. A second one is harmless.
 ANNOUNCE_AGAIN_AFTER = timedelta(seconds=30)
+# Each holds a study's scores in its memory.
+MOST_PROCESSES = 3
+_waiting_for_a_process: list[threading.Thread] = []
 logger = logging.getLogger(__name__)
 # Sent at the start and then about once a minute, for what must be done on an idle server too.
 housekeeping, _POLLS_A_MINUTE = Signal(), 60 // POLL_SECONDS
 
 
 def dispatch_due_jobs() -> None:
-    """Starts each due job in a thread, or with Redis tells the Celery workers of it."""
+    """Starts each due job in a thread or a process, or with Redis tells the Celery workers of it."""
     now = timezone.now()
     due = Job.objects.due(now).exclude(announced_at__gt=now - ANNOUNCE_AGAIN_AFTER)
-    for job_id in list(due.order_by("due_at").values_list("pk", flat=True)):
+    for job_id, kind in list(due.order_by("due_at").values_list("pk", "kind")):
         if settings.REDIS_URL:
             _announce(job_id)
             due.filter(pk=job_id).update(announced_at=now)
+        elif kind in settings.COMPUTING_JOBS:
+            _start_apart(job_id)
         elif job := claim(pk=job_id):
             execute_in_background(job)
+
+
+def _start_apart(job_id: int) -> None:
+    _waiting_for_a_process[:] = filter(threading.Thread.is_alive, _waiting_for_a_process)
+    if len(_waiting_for_a_process) < MOST_PROCESSES and (job := claim(pk=job_id)):
+        _waiting_for_a_process.append(execute_in_background(job, lambda job: execute_apart(job.pk, job.attempts)))
 
 
 def _announce(job_id: int) -> None:

@@ -36,6 +36,15 @@ def enqueue(kind: str, subject: int, *, after: timedelta = timedelta()) -> None:
     Job.objects.bulk_create([Job(kind=kind, subject=subject, due_at=timezone.now() + after)], ignore_conflicts=True)
 
 
+def enqueue_by(kind: str, subject: int, due_at: datetime) -> None:
+    """Adds the job, or brings it forward if it has not begun. Asking again writes nothing, so any visit may ask."""
+    same = Job.objects.filter(kind=kind, subject=subject, state=Job.State.OPEN)
+    if not same.exists():
+        Job.objects.bulk_create([Job(kind=kind, subject=subject, due_at=due_at)], ignore_conflicts=True)
+    elif (later := same.filter(attempts=0, due_at__gt=due_at)).exists():
+        later.update(due_at=due_at)
+
+
 def restart(kind: str, subject: int) -> None:
     """Adds the job anew, with all its attempts. A worker that is still on the old one can no longer end it."""
     Job.objects.filter(kind=kind, subject=subject).delete()
@@ -87,10 +96,10 @@ def execute(job: Job) -> None:
         Job.objects.filter(kind=job.kind, subject=job.subject, pk__lte=job.pk).delete()
 
 
-def execute_in_background(job: Job) -> threading.Thread:
+def execute_in_background(job: Job, run: Callable[[Job], None] = execute) -> threading.Thread:
     def work() -> None:
         try:
-            execute(job)
+            run(job)
         finally:
             connection.close()
 

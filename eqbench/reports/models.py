@@ -14,6 +14,12 @@ class CacheEntry(models.Model):
     # As text, because PostgreSQL's JSON type would reorder the dimensions.
     data = models.TextField()
     computed_at = models.DateTimeField()
+    seconds = models.FloatField(default=0)
+    # The group of raters that it is against, if that is not the plan's.
+    reference = models.TextField(default="")
+    # What its page shows, and the parts that the next result can use again.
+    drawing = models.TextField(default="")
+    parts = models.TextField(default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "kind"], name="one_cache_entry_per_kind")]

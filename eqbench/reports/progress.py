@@ -86,6 +86,12 @@ _CACHED = CachedResult("progress", StudyProgress, progress_of, times_quicker=20)
 refresh_progress = _CACHED.refresh
 
 
-def cached_progress(study: Study, state: CacheKey | None = None) -> StudyProgress:
-    """Returns the progress for a page. A large study's is that of the previous visit, while a job counts again."""
-    return _CACHED.available(study, state).result or _CACHED.current(study)
+def cached_progress(study: Study) -> StudyProgress:
+    """A large study's is that of the previous request, while a job counts again."""
+    return _CACHED.available(study).result or _CACHED.current(study)
+
+
+def latest_progress(study: Study, state: CacheKey) -> tuple[StudyProgress, bool]:
+    """Returns the progress for a page that updates itself, and whether a job is counting it again."""
+    found = _CACHED.latest(study, state)
+    return (found.result, found.pending) if found.result else (_CACHED.current(study), False)

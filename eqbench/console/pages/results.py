@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_safe
 
 from eqbench.console import downloads
@@ -16,10 +17,10 @@ from eqbench.console.pages.base import SignedInRequest, StudyRequest, for_roles,
 from eqbench.console.pages.report_buttons import AdminControls
 from eqbench.console.pages.wording import worded
 from eqbench.console.queries.exports import EXPORT_LABELS
-from eqbench.console.queries.planner import PlanTermsForm, available_plan
+from eqbench.console.queries.planner import PlanTermsForm, available_plan, terms_of
 from eqbench.console.queries.results import (
-    available_leaderboard,
-    available_report,
+    drawn_leaderboard,
+    drawn_report,
     is_split,
     profiles_from,
     profiles_of,
@@ -27,12 +28,14 @@ from eqbench.console.queries.results import (
 from eqbench.errors import Refusal
 from eqbench.reports.cache import Available, cache_key
 from eqbench.reports.formats import FORMATS, html
+from eqbench.reports.formats.first_screen import Controls
 from eqbench.reports.gold.aggregation import METHODS
-from eqbench.reports.leaderboard.formats import as_fragment
 from eqbench.reports.paper.layout import why_no_plots
 from eqbench.reports.planner.tables import advice, basis, sections
 from eqbench.reports.profile.formats import document, title_of
-from eqbench.reports.progress import cached_progress
+from eqbench.reports.progress import latest_progress
+
+T = TypeVar("T")
 
 
 def render_result(
@@ -43,6 +46,11 @@ def render_result(
     if available.pending and not available.result and not available.failure:
         response["Refresh"] = str(downloads.RETRY_SECONDS)
     return response
+
+
+def _unless_shown(request: StudyRequest, available: Available[T]) -> T | None:
+    """A page that updates itself says which result it has, since sending that again would take megabytes."""
+    return None if request.headers.get("Live") == available.version else available.result
 
 
 def _with_reference(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -66,12 +74,14 @@ def _with_reference(view: Callable[..., HttpResponse]) -> Callable[..., HttpResp
 def report(request: StudyRequest, reference: str) -> HttpResponse:
     study, split, state = request.study, is_split(request.study), cache_key(request.study)
     for_tuning = split and "tuning" in request.GET
-    available = available_report(study, state, for_tuning=for_tuning, reference=reference)
-    controls = AdminControls(request) if request.role == Role.ADMIN else None
+    available = drawn_report(study, state, for_tuning=for_tuning, reference=reference)
+    controls = AdminControls(request) if request.role == Role.ADMIN else Controls()
+    progress, is_recounting = latest_progress(study, state)
+    drawn = _unless_shown(request, available)
     context: dict[str, Any] = {
-        "progress": cached_progress(study, state),
-        "report": available.result and html.as_fragment(available.result, controls, partial(worded, request=request)),
-        "groups": available.result and not available.result.accuracy and available.result.reference.groups,
+        "progress": progress,
+        "is_recounting": is_recounting,
+        "report": drawn and drawn.as_fragment(terms_of(study), controls, partial(worded, request=request)),
         "exports": [entry for entry in EXPORT_LABELS.items() if entry[0] != "pairs" or study.unit.is_comparison],
         "without_plots": why_no_plots(),
     }
@@ -106,11 +116,9 @@ def leaderboard(request: StudyRequest, reference: str) -> HttpResponse:
         return redirect("study", request.study.name)
     if suffix := request.GET.get("download"):
         return downloads.leaderboard(request.study, suffix, reference)
-    available = available_leaderboard(request.study, reference)
-    shown = (
-        {"leaderboard": as_fragment(available.result), "groups": available.result.groups} if available.result else {}
-    )
-    return render_result(request, "leaderboard", available, "", without_plots=why_no_plots(), **shown)
+    available = drawn_leaderboard(request.study, reference)
+    shown = (drawn := _unless_shown(request, available)) and SafeString(drawn.html)
+    return render_result(request, "leaderboard", available, "", without_plots=why_no_plots(), leaderboard=shown)
 
 
 @for_roles(*READERS)

@@ -44,7 +44,7 @@ from eqbench.reports.analysis.dimension import MainFigures
 from eqbench.reports.cache import cache_key
 from eqbench.reports.formats.table import alpha_cell
 from eqbench.reports.formats.wording import strength
-from eqbench.reports.progress import cached_progress
+from eqbench.reports.progress import latest_progress
 from eqbench.studies.models import Study
 
 ITEMS_FOR_A_WARNING = 10
@@ -94,7 +94,8 @@ def overview(request: StudyRequest) -> HttpResponse:
         set_archived(request.actor, study, False)
         return reload(request)
     state = cache_key(study)
-    progress, available, setup = cached_progress(study, state), MONITOR.available(study, state), setup_of(study)
+    progress, is_recounting = latest_progress(study, state)
+    available, setup = MONITOR.latest(study, state), setup_of(study)
     extra_missing = (
         study.items.filter(extra_missing__gt=0, has_text=True).aggregate(sum=Sum("extra_missing"))["sum"] or 0
     )
@@ -104,6 +105,7 @@ def overview(request: StudyRequest) -> HttpResponse:
     excluded = set(study.raters.exclude(excluded_for="").values_list("pseudonym", flat=True))
     context = {
         "progress": progress,
+        "is_recounting": is_recounting,
         "ratings_left": ratings_left,
         "done_at": left and timezone.now() + left,
         "leased": Assignment.objects.leased(timezone.now()).filter(rater__study=study).count(),

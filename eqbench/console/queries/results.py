@@ -12,8 +12,9 @@ from eqbench.console.queries.planner import terms_of
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.cache import Available, CacheKey
+from eqbench.reports.formats.drawn import DrawnReport
 from eqbench.reports.leaderboard.result import Leaderboard
-from eqbench.reports.leaderboard.study import LEADERBOARD
+from eqbench.reports.leaderboard.study import LEADERBOARD, DrawnLeaderboard
 from eqbench.reports.profile.composite import Profiles, only, profiles
 from eqbench.reports.profile.config import default_path, read_config
 from eqbench.reports.study_report import PSEUDONYMOUS, TUNING, computed_report, study_report
@@ -24,13 +25,14 @@ def is_split(study: Study) -> bool:
     return study.items.regular().filter(for_tuning=True).exists()
 
 
-def available_report(
-    study: Study, state: CacheKey | None = None, *, for_tuning: bool = False, reference: str = ""
-) -> Available[Report]:
+def available_report(study: Study, *, for_tuning: bool = False, reference: str = "") -> Available[Report]:
     """Returns the report with its next steps priced at the study's own pay. `reference` replaces the plan's."""
-    cached = TUNING if for_tuning else PSEUDONYMOUS
-    available = Available(cached.against(study, reference)) if reference else cached.available(study, state)
+    available = (TUNING if for_tuning else PSEUDONYMOUS).against(reference).available(study)
     return replace(available, result=available.result.priced(terms_of(study))) if available.result else available
+
+
+def drawn_report(study: Study, state: CacheKey, *, for_tuning: bool, reference: str) -> Available[DrawnReport]:
+    return (TUNING if for_tuning else PSEUDONYMOUS).against(reference).drawn(DrawnReport, study, state)
 
 
 def named_report(study: Study, *, for_tuning: bool = False, reference: str | None = None) -> Report:
@@ -41,7 +43,11 @@ def named_report(study: Study, *, for_tuning: bool = False, reference: str | Non
 
 
 def available_leaderboard(study: Study, reference: str = "") -> Available[Leaderboard]:
-    return Available(LEADERBOARD.against(study, reference)) if reference else LEADERBOARD.available(study)
+    return LEADERBOARD.against(reference).available(study)
+
+
+def drawn_leaderboard(study: Study, reference: str) -> Available[DrawnLeaderboard]:
+    return LEADERBOARD.against(reference).drawn(DrawnLeaderboard, study)
 
 
 def profiles_from(user: User, studies: QuerySet[Study]) -> Profiles:

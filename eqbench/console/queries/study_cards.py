@@ -42,7 +42,7 @@ def available_card(judge: Rater, reference: str = "") -> Available[Card]:
     if reference and not group_like(study, reference):
         known = ", ".join(groups_in(study)) or "none"
         raise Refusal(f"The study has no group of raters named {quoted(reference)}. It has: {known}.")
-    found = Available(CARDS.against(study, reference)) if reference else CARDS.available(study)
+    found = CARDS.against(reference).available(study)
     if found.result and not found.pending and judge.name in found.result.reasons:
         raise Refusal(found.result.reasons[judge.name])
     text = found.result and found.result.cards.get(judge.name)

@@ -17,6 +17,7 @@ from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.scores import UNKNOWN
 from eqbench.reports.datasets.coding import intensity_keys
 from eqbench.reports.datasets.scoring import PairScoring, Scoring
+from eqbench.reports.parts import Parts
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.base import Unit
@@ -143,6 +144,8 @@ class Dataset:
     retests: dict[str, Column] = field(default_factory=dict)
     recorded_sample: Sample | None = None
     probabilities: dict[str, Probabilities] = field(default_factory=dict)
+    # Those of the study's last result, where it is cached.
+    parts: Parts | None = None
 
     @cached_property
     def sample(self) -> Sample:

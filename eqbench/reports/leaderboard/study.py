@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Self
 
 from eqbench.errors import Refusal
 from eqbench.reports.cache import CachedResult
@@ -9,20 +10,27 @@ from eqbench.reports.calibration.study import with_calibrated_judges
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.datasets.groups import with_reference
 from eqbench.reports.leaderboard.assembly import leaderboard_of
+from eqbench.reports.leaderboard.formats import as_fragment
 from eqbench.reports.leaderboard.new_models import NewModels
 from eqbench.reports.leaderboard.result import Leaderboard
+from eqbench.reports.parts import Parts
 from eqbench.reports.progress import progress_of
+from eqbench.reports.results import Result
 from eqbench.reports.words import counted
 from eqbench.studies.models import Study
 
 
 def leaderboard(
-    study: Study, families: Mapping[str, Sequence[str]] | None = None, *, reference: str | None = None
+    study: Study,
+    families: Mapping[str, Sequence[str]] | None = None,
+    *,
+    reference: str | None = None,
+    parts: Parts | None = None,
 ) -> Leaderboard:
     """`families` gives the models of a judge's own family. `reference` names a group in place of the plan's."""
     if not study.design.has_judges:
         raise Refusal(f'No judge ranks the models here. "eqbench report {study.name}" scores their answers.')
-    dataset = dataset_of(study)
+    dataset = replace(dataset_of(study), parts=parts)
     models, analysis = dataset.labels["model"][1], with_reference(study.analysis, dataset, reference)
     whole = dataset_of(study, with_spot_checks=True) if study.items.of_spot_checks().exists() else dataset
     dataset = with_calibrated_judges(study, dataset, analysis)[0]
@@ -54,5 +62,14 @@ def _on_the_study(study: Study, reference: str | None) -> Iterator[str]:
         yield f"Left out, as set aside for tuning prompts: {counted(tuning, 'item')}."
 
 
-LEADERBOARD = CachedResult("leaderboard", Leaderboard, leaderboard)
+class DrawnLeaderboard(Result):
+    groups: list[str]
+    html: str
+
+    @classmethod
+    def of(cls, board: Leaderboard) -> Self:
+        return cls(board.groups, as_fragment(board))
+
+
+LEADERBOARD = CachedResult("leaderboard", Leaderboard, leaderboard, draw=DrawnLeaderboard.of, has_parts=True)
 refresh_leaderboard = LEADERBOARD.refresh

@@ -62,7 +62,9 @@ function show(page) {
 }
 
 async function refresh() {
-  const response = await fetch(location.href, { headers: { Live: "1" }, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  // The server leaves out a large part that this page already has.
+  const version = document.querySelector("[data-live][data-version]")?.dataset.version || "1";
+  const response = await fetch(location.href, { headers: { Live: version }, signal: AbortSignal.timeout(TIMEOUT_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok || !page.querySelector("[data-live]")) return response.redirected ? SIGNED_OUT : FAILED;
   // A button that moved while it was pressed would miss its click.
