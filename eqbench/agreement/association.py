@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eqbench.agreement.arrays import Floats, Ints, on_both
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, on_both
 from eqbench.agreement.figure import Figure, critical_value
 
 Method = Literal["pearson", "spearman", "kendall"]
@@ -51,6 +51,22 @@ def mean_figure(values: Floats, confidence: float) -> Figure:
 def correlation(x: Floats, y: Floats, method: Method, confidence: float = 0.95) -> Figure:
     first, second = on_both(x, y)
     return _correlation(_Series(first), _Series(second), method, confidence)
+
+
+def correlation_matrix(table: Floats) -> Floats:
+    """Returns Pearson's r between every two rows, over the columns where neither is NaN.
+
+    It is NaN where a row varies too little there for its sums to be exact enough. `correlation` settles those.
+    """
+    present = 1.0 * ~np.isnan(table)
+    values = np.where(present, table, 0)
+    values -= present * (values.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
+    shared, sums, squares = present @ present.T, values @ present.T, values**2 @ present.T
+    means = sums / np.maximum(shared, 1)
+    spread = squares - sums * means
+    is_exact = (shared >= 3) & (spread > 1e-3 * squares + NO_VARIANCE)
+    r = divide(values @ values.T - sums * means.T, np.sqrt(np.abs(spread * spread.T)), is_exact & is_exact.T)
+    return np.clip(r, -1, 1)
 
 
 class _Series:

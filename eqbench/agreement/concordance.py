@@ -1,5 +1,6 @@
 """Builds the verdict's estimators, which pair a judge's scores with each human score."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,16 +9,34 @@ from scipy.sparse import csr_array
 from eqbench.agreement.alpha import interval_alpha, interval_disagreement, nominal_alpha, nominal_disagreement
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, rows_of, tally
 from eqbench.agreement.estimator import Estimator, Features, Totals, Values
-from eqbench.agreement.resampling import shares_draws
 from eqbench.agreement.scores import Scores
 from eqbench.agreement.sets import judge_on_sets
 
+# The figures on which one judge is compared with another.
+COMPARED = ("agreement", "rescaled")
+# The draws of a large study with no scenarios depend on this order.
+_SCALE_FEATURES = (
+    *("pairs", "h", "j", "hh", "jj", "jh", "disagreement", "items", "inverse_count"),
+    *("item_m", "item_j", "item_mm", "item_jj", "item_jm", "error"),
+)
 
-def judge_estimator(paired: Scores, judge: Floats, *, brief: bool = False) -> Estimator:
-    """A `brief` one may leave out all figures but `human`, `agreement`, `gap`, `rescaled` and `bias`."""
-    if paired.nominal:
-        return (judge_on_sets if paired.are_sets else _on_choices)(paired, judge)
-    return _on_a_scale(paired, judge, brief)
+
+def judge_estimator(paired: Scores, judge: Floats) -> Estimator:
+    return (judge_on_sets if paired.are_sets else _on_choices if paired.nominal else _on_a_scale)(paired, judge)
+
+
+def judges_estimator(paired: Scores, judges: Sequence[Floats]) -> Estimator:
+    """Estimates `human` on a scale, and each judge's main figures with its index after them, such as `gap 0`."""
+    suffixes = [f" {index}" for index in range(len(judges))]
+
+    def describe(table: csr_array, items: Ints) -> Features:
+        rows = _Rows(paired, table, items)
+        features = rows.of_people()
+        for suffix, judge in zip(suffixes, judges, strict=True):
+            features |= {name + suffix: feature for name, feature in rows.of_judge(judge).items()}
+        return features
+
+    return Estimator(paired, describe, partial(_main_figures, suffixes=suffixes))
 
 
 def bias_estimator(rated: Scores, judge: Floats) -> Estimator:
@@ -27,14 +46,9 @@ def bias_estimator(rated: Scores, judge: Floats) -> Estimator:
     return Estimator(rated, describe, lambda totals: {"bias": totals["error"] / totals["items"]}, min_scores=1)
 
 
-def compared_figures(figures: Values) -> Values:
-    """Selects those on which two judges are compared."""
-    return {name: figures[name] for name in ("agreement", "rescaled") if name in figures}
-
-
 def difference_estimator(paired: Scores, judge_a: Floats, judge_b: Floats) -> Estimator:
     """Estimates each figure of `judge_a` minus that of `judge_b`, on the same resample."""
-    sides = {"a ": judge_estimator(paired, judge_a, brief=True), "b ": judge_estimator(paired, judge_b, brief=True)}
+    sides = {"a ": judge_estimator(paired, judge_a), "b ": judge_estimator(paired, judge_b)}
 
     def describe(table: csr_array, items: Ints) -> Features:
         return {
@@ -50,44 +64,53 @@ def difference_estimator(paired: Scores, judge_a: Floats, judge_b: Floats) -> Es
             )
             for side, estimator in sides.items()
         )
-        return {name: first[name] - second[name] for name in compared_figures(first)}
+        return {name: first[name] - second[name] for name in COMPARED if name in first}
 
     return Estimator(paired, describe, compute)
 
 
-def _on_a_scale(paired: Scores, judge: Floats, brief: bool) -> Estimator:
-    domain, judge_scores = paired.standardised(paired.domain), paired.standardised(judge)
-    model, n_models = paired.models
-    # Where the draws depend on the features, leaving some out would give a figure a second interval.
-    is_trimmed = brief and shares_draws(paired)
+class _Rows:
+    """Describes rows of scores on a scale, by sums over pairs of a human score (h) and the judge's score (j)."""
 
-    def describe(table: csr_array, items: Ints) -> Features:
-        count, total, squares = moments(table, domain)
-        mean, j = total / count, judge_scores[items]
+    def __init__(self, paired: Scores, table: csr_array, items: Ints) -> None:
+        self.paired, self.items = paired, items
+        self.count, self.total, self.squares = moments(table, paired.standardised(paired.domain))
+        self.unscaled_mean = table @ paired.domain / self.count
 
-        def by_model(values: Floats) -> Floats | csr_array:
-            if n_models == 1:
-                return values
-            return csr_array((values, model[items], np.arange(len(items) + 1)), shape=(len(items), n_models))
-
-        features = {
-            # Over pairs of one human score (h) and the judge's score on that item (j).
-            "pairs": by_model(count),
-            "h": by_model(total),
-            "j": by_model(count * j),
-            "hh": squares,
-            "jj": count * j**2,
-            "jh": j * total,
-            "disagreement": interval_disagreement(count, total, squares),
-            # Over items, with the people's mean (m).
-            "items": np.ones(len(items)),
+    def of_people(self) -> dict[str, Floats | csr_array]:
+        return {
+            "pairs": self._by_model(self.count),
+            "h": self._by_model(self.total),
+            "hh": self.squares,
+            "disagreement": interval_disagreement(self.count, self.total, self.squares),
+            "items": np.ones(len(self.items)),
         }
-        if not is_trimmed:
-            features |= {"inverse_count": 1 / count, "item_m": mean, "item_j": j}
-            features |= {"item_mm": mean**2, "item_jj": j**2, "item_jm": j * mean}
-        return features | {"error": judge[items] - table @ paired.domain / count}
 
-    return Estimator(paired, describe, _main_figures if brief else _scale_figures)
+    def of_judge(self, judge: Floats) -> dict[str, Floats | csr_array]:
+        j = self.paired.standardised(unscaled := judge[self.items])
+        sums = {"j": self._by_model(self.count * j), "jj": self.count * j**2, "jh": j * self.total}
+        return sums | {"error": unscaled - self.unscaled_mean}
+
+    def over_items(self, judge: Floats) -> dict[str, Floats]:
+        """Pairs the judge's score with people's mean (m)."""
+        m, j = self.total / self.count, self.paired.standardised(judge[self.items])
+        sums = {"item_m": m, "item_j": j, "item_mm": m**2, "item_jj": j**2, "item_jm": j * m}
+        return {"inverse_count": 1 / self.count} | sums
+
+    def _by_model(self, values: Floats) -> Floats | csr_array:
+        model, n_models = self.paired.models
+        if n_models == 1:
+            return values
+        return csr_array((values, model[self.items], np.arange(len(values) + 1)), shape=(len(values), n_models))
+
+
+def _on_a_scale(paired: Scores, judge: Floats) -> Estimator:
+    def describe(table: csr_array, items: Ints) -> Features:
+        rows = _Rows(paired, table, items)
+        features = {**rows.of_people(), **rows.of_judge(judge), **rows.over_items(judge)}
+        return {name: features[name] for name in _SCALE_FEATURES}
+
+    return Estimator(paired, describe, _scale_figures)
 
 
 def _of_all_models(by_model: Floats) -> Floats:
@@ -96,21 +119,21 @@ def _of_all_models(by_model: Floats) -> Floats:
     return total
 
 
-def _main_figures(totals: Totals) -> Values:
-    n, sum_h, sum_j = (_of_all_models(totals[name]) for name in ("pairs", "h", "j"))
-    mean_h, mean_j = sum_h / n, sum_j / n
-    var_h, var_j = totals["hh"] / n - mean_h**2, totals["jj"] / n - mean_j**2
-    covariance = np.where(var_j > NO_VARIANCE, totals["jh"] / n - mean_j * mean_h, 0)
-    chance_distance = var_j + var_h + (mean_j - mean_h) ** 2
-    human = interval_alpha(totals["disagreement"], n, sum_h, totals["hh"])
-    agreement = divide(2 * covariance, chance_distance, chance_distance > NO_VARIANCE)
-    return {
-        "human": human,
-        "agreement": agreement,
-        "gap": agreement - human,
-        "rescaled": _correlation(covariance, var_j, var_h),
-        "bias": totals["error"] / totals["items"],
-    }
+def _main_figures(totals: Totals, suffixes: Sequence[str] = ("",)) -> Values:
+    """Each judge's totals and figures have its suffix."""
+    n, sum_h = _of_all_models(totals["pairs"]), _of_all_models(totals["h"])
+    mean_h, human = sum_h / n, interval_alpha(totals["disagreement"], n, sum_h, totals["hh"])
+    var_h, figures = totals["hh"] / n - mean_h**2, {"human": human}
+    for suffix in suffixes:
+        mean_j = _of_all_models(totals["j" + suffix]) / n
+        var_j = totals["jj" + suffix] / n - mean_j**2
+        covariance = np.where(var_j > NO_VARIANCE, totals["jh" + suffix] / n - mean_j * mean_h, 0)
+        chance_distance = var_j + var_h + (mean_j - mean_h) ** 2
+        figures["agreement" + suffix] = divide(2 * covariance, chance_distance, chance_distance > NO_VARIANCE)
+        figures["gap" + suffix] = figures["agreement" + suffix] - human
+        figures["rescaled" + suffix] = _correlation(covariance, var_j, var_h)
+        figures["bias" + suffix] = totals["error" + suffix] / totals["items"]
+    return figures
 
 
 def _scale_figures(totals: Totals) -> Values:
@@ -138,7 +161,7 @@ def _correlation(covariance: Floats, var_judge: Floats, var_people: Floats) -> F
     """Returns Pearson's r. A judge that never varies tells nothing about people who do, and gets 0."""
     both_vary = (var_judge > NO_VARIANCE) & (var_people > NO_VARIANCE)
     r = divide(covariance, np.sqrt(np.abs(var_judge * var_people)), both_vary, otherwise=0)
-    return np.where(var_people > NO_VARIANCE, np.clip(r, -1, 1), np.nan)
+    return np.where(var_people > NO_VARIANCE, np.minimum(np.maximum(r, -1), 1), np.nan)
 
 
 def _on_choices(paired: Scores, judge: Floats) -> Estimator:

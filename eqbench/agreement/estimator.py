@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from eqbench.agreement.arrays import Floats, Ints, rows_of, tally
+from eqbench.agreement.arrays import Floats, Ints, membership, rows_of, tally
 from eqbench.agreement.scores import Scores
 
 Features = Mapping[str, Floats | sparse.csr_array]
@@ -42,7 +42,24 @@ class Estimator:
 
     def summed(self, group_of_item: Ints, groups: int) -> Floats:
         """Sums the features in each group of items."""
-        return _summed(self._features, group_of_item, groups)
+        sums = []
+        for feature in self._features.values():
+            if isinstance(feature, np.ndarray):
+                sums.append(np.bincount(group_of_item, feature, groups)[None])
+            else:
+                cell, width = feature.indices * groups + group_of_item[rows_of(feature)], feature.shape[1]
+                sums.append(np.bincount(cell, feature.data, width * groups).reshape(width, groups))
+        return np.concatenate(sums, dtype=np.float64).T
+
+    def summed_compactly(self, group_of_item: Ints, groups: int) -> Floats | sparse.csr_array:
+        """Gives a sparse table if it is mostly zeros, as on a long scale with its thousands of pairs of values."""
+        features = self._features.values()
+        filled = sum(groups if isinstance(feature, np.ndarray) else feature.nnz for feature in features)
+        if filled > groups * len(self.totals) / 8:
+            return self.summed(group_of_item, groups)
+        members = membership(group_of_item, groups).tocsr()
+        sums = (members @ feature for feature in features)
+        return sparse.hstack([sparse.csr_array(part.reshape(groups, -1)) for part in sums], format="csr")
 
     def projected(self, directions: Floats) -> Floats:
         """Multiplies each item's features by `directions`, which has a row for each feature."""
@@ -123,14 +140,3 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """Splits the rows of a table, so that the arrays made from each part stay small."""
     size = max(1, BLOCK_CELLS // max(1, width))
     return (slice(start, min(rows, start + size)) for start in range(0, rows, size))
-
-
-def _summed(features: Features, group: Ints, groups: int) -> Floats:
-    sums = []
-    for feature in features.values():
-        if isinstance(feature, np.ndarray):
-            sums.append(np.bincount(group, feature, groups)[None])
-        else:
-            cell, width = feature.indices * groups + group[rows_of(feature)], feature.shape[1]
-            sums.append(np.bincount(cell, feature.data, width * groups).reshape(width, groups))
-    return np.concatenate(sums, dtype=np.float64).T

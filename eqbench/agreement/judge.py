@@ -2,19 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from eqbench.agreement.arrays import Floats
-from eqbench.agreement.concordance import bias_estimator, compared_figures, difference_estimator, judge_estimator
+from eqbench.agreement.arrays import Floats, Mask
+from eqbench.agreement.concordance import (
+    COMPARED,
+    bias_estimator,
+    difference_estimator,
+    judge_estimator,
+    judges_estimator,
+)
+from eqbench.agreement.estimator import Values
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.intervals import Replicates
 from eqbench.agreement.resampling import Bootstrap, Resampling, Unit, estimate, shares_draws
-from eqbench.agreement.scores import NUMERIC_ONLY, Scores, comparable
+from eqbench.agreement.scores import NUMERIC_ONLY, Scores
 
 _COEFFICIENTS = ("human", "agreement", "rescaled", "within_model", "against_mean")
 FIGURES = (*_COEFFICIENTS, "gap", "rescaled_gap", "mean_reliability", "bias")
+NOT_COMPARABLE = "no item has this judge's score and two people's"
 
 
 @dataclass(frozen=True)
@@ -50,38 +59,52 @@ class Difference:
     items: int
 
 
-@dataclass(frozen=True)
-class BriefComparison:
-    """Has the main figures of a `Comparison`, which take half the time."""
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """Resamples one judge beside people, once for its comparison and for all else that follows from those figures."""
 
-    items: int
-    clusters: int
-    human: Figure
-    agreement: Figure
-    gap: Figure
-    rescaled: Figure
-    bias: Figure
+    people: Scores
+    judge: Floats
+    resampling: Resampling
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap | None:
+        """It is None where no item has the judge's score and two people's."""
+        paired, usable = self._comparable
+        return Bootstrap(judge_estimator(paired, self.judge[usable]), self.resampling) if paired.n_items else None
+
+    @cached_property
+    def _comparable(self) -> tuple[Scores, Mask]:
+        return self.people.scored_by(self.judge)
+
+    def comparison(self) -> Comparison:
+        paired, _ = self._comparable
+        if self.bootstrap:
+            figures = _explained(self.bootstrap.figures(), paired)
+        else:
+            figures = dict.fromkeys(FIGURES, Figure.undefined(NOT_COMPARABLE))
+        return Comparison(
+            **figures | {"bias": bias_on_all_rated(figures["bias"], self.people, self.judge, self.resampling)},
+            human_sd=float(paired.value.std()) if paired.n_items and not paired.nominal else None,
+            items=paired.n_items,
+            models=paired.models[1],
+            resampled=paired.clusters.unit,
+            clusters=paired.clusters.count,
+            confidence=self.resampling.confidence,
+        )
 
 
 def compare_judge(people: Scores, judge: ArrayLike, resampling: Resampling | None = None) -> Comparison:
     """`judge` has a score for each item, and NaN where there is none."""
-    resampling = resampling or Resampling()
-    paired, figures = _figures(people, people.per_item(judge), resampling, brief=False)
-    return Comparison(
-        **_explained(figures, paired) if paired.n_items else figures,
-        human_sd=float(paired.value.std()) if paired.n_items and not people.nominal else None,
-        items=paired.n_items,
-        models=paired.models[1],
-        resampled=paired.clusters.unit,
-        clusters=paired.clusters.count,
-        confidence=resampling.confidence,
-    )
+    return Examination(people, people.per_item(judge), resampling or Resampling()).comparison()
 
 
-def compare_briefly(people: Scores, judge: Floats, resampling: Resampling) -> BriefComparison:
-    paired, figures = _figures(people, judge, resampling, brief=True)
-    main = (figures[name] for name in ("human", "agreement", "gap", "rescaled", "bias"))
-    return BriefComparison(paired.n_items, paired.clusters.count, *main)
+def bias_on_all_rated(on_paired: Figure, people: Scores, judge: Floats, resampling: Resampling) -> Figure:
+    """Estimates the bias again, if the judge also scored items that only one person rated."""
+    if people.nominal or np.isnan(judge[people.counts == 1]).all():
+        return on_paired
+    rated, usable = people.scored_by(judge, min_people=1)
+    return estimate(bias_estimator(rated, judge[usable]), resampling)["bias"]
 
 
 def judge_difference(
@@ -97,10 +120,13 @@ def judge_differences(
 ) -> Iterator[Difference]:
     """Yields the difference for each pair of indices. A judge that missed no item is resampled once for all of them."""
 
-    def replicates(paired: Scores, judge: Floats) -> Replicates:
-        return Bootstrap(judge_estimator(paired, judge, brief=True), resampling).replicates(compared_figures)
+    @cache
+    def on_every_item(index: int) -> Replicates:
+        judge = judges[index][people.counts >= 2]
+        if people.nominal:
+            return Bootstrap(judge_estimator(people.paired, judge), resampling).replicates(_compared)
+        return Bootstrap(judges_estimator(people.paired, [judge]), resampling).replicates(_compared)
 
-    on_every_item = cache(lambda index: replicates(people.paired, judges[index][people.counts >= 2]))
     for one, other in pairs:
         paired, usable = people.scored_by(judges[one], judges[other])
         if not paired.n_items:
@@ -114,24 +140,17 @@ def judge_differences(
         yield Difference(**{"rescaled": Figure.undefined(NUMERIC_ONLY)} | figures, items=paired.n_items)
 
 
-def _figures(people: Scores, judge: Floats, resampling: Resampling, *, brief: bool) -> tuple[Scores, dict[str, Figure]]:
-    """Returns people's scores on the items that can be compared, and the figures."""
-    paired, usable = people.scored_by(judge)
-    if paired.n_items:
-        figures = dict.fromkeys(FIGURES, Figure.undefined(NUMERIC_ONLY))
-        figures |= estimate(judge_estimator(paired, judge[usable], brief=brief), resampling)
-        figures |= {name: figures[name].within(-1, 1) for name in _COEFFICIENTS}
-    else:
-        figures = dict.fromkeys(FIGURES, Figure.undefined("no item has this judge's score and two people's"))
-    if not people.nominal and (comparable(people, judge, min_people=1) != usable).any():
-        rated, usable = people.scored_by(judge, min_people=1)
-        figures |= estimate(bias_estimator(rated, judge[usable]), resampling)
-    return paired, figures
+def _compared(figures: Values) -> Values:
+    by_name = {name.removesuffix(" 0"): values for name, values in figures.items()}
+    return {name: by_name[name] for name in COMPARED if name in by_name}
 
 
-def _explained(figures: dict[str, Figure], paired: Scores) -> dict[str, Figure]:
-    """Gives the true reason for each figure that is undefined, or means nothing, on these items."""
-    figures, models = figures | {"mean_reliability": figures["mean_reliability"].within(0, 1)}, paired.models[1]
+def _explained(estimated: dict[str, Figure], paired: Scores) -> dict[str, Figure]:
+    """Keeps each interval in its range, and says why a figure is undefined or means nothing on these items."""
+    figures, models = dict.fromkeys(FIGURES, Figure.undefined(NUMERIC_ONLY)) | estimated, paired.models[1]
+    figures |= {name: figures[name].within(-1, 1) for name in _COEFFICIENTS}
+    figures["mean_reliability"] = figures["mean_reliability"].within(0, 1)
+
     if models < 2:
         figures["within_model"] = Figure.undefined("the items do not come from several models")
     elif models == paired.n_items:

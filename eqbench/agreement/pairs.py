@@ -6,14 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from eqbench.agreement.arrays import Floats, Ints, compact
-from eqbench.agreement.judge import (
-    BriefComparison,
-    Comparison,
-    Difference,
-    compare_briefly,
-    compare_judge,
-    judge_difference,
-)
+from eqbench.agreement.brief import BriefComparison, compare_briefly
+from eqbench.agreement.judge import Comparison, Difference, compare_judge, judge_difference
 from eqbench.agreement.resampling import Clusters, Resampling
 from eqbench.agreement.scores import UNKNOWN, Scores, comparable
 
@@ -49,7 +43,7 @@ def compare_briefly_on_pairs(
     """Gives the main figures of `compare_on_pairs`."""
     paired, usable = people.scored_by(judge)
     doubled = _both_ways(paired, model_b[usable], Clusters.of(paired.scenario), mirror)
-    comparison = compare_briefly(doubled, np.r_[judge[usable], mirror(judge[usable])], resampling)
+    (comparison,) = compare_briefly(doubled, [np.r_[judge[usable], mirror(judge[usable])]], resampling)
     return replace(comparison, items=paired.n_items)
 
 

@@ -80,16 +80,24 @@ class Bootstrap:
         if estimator.scores.clusters.count < MIN_UNITS:
             return estimator.figures([totals[None]]), np.zeros(0, dtype=np.int64)
         rows, repeats, drawn = _units(estimator, self.resampling)
-        # A long scale has thousands of pairs of values, and each unit only a few of them.
-        table = sparse.csr_array(rows.T) if np.count_nonzero(rows) < rows.size / 30 else rows.T
 
         def all_totals() -> Iterator[Floats]:
             yield totals[None]
-            yield from (np.asarray(table @ drawn[at].T).T for at in blocks(len(drawn), len(totals)))
-            yield from (totals - rows[at] for at in blocks(len(rows), len(totals)))
+            yield from _resampled(rows, drawn)
+            yield from (totals - rows[at] for at in blocks(rows.shape[0], len(totals)))
             yield from estimator.nudged() if self.resampling.crowd else ()
 
         return estimator.figures(all_totals()), repeats
+
+
+def _resampled(rows: Floats | sparse.csr_array, drawn: Floats) -> Iterator[Floats]:
+    """Yields blocks of each resample's totals."""
+    parts = blocks(len(drawn), rows.shape[1])
+    if isinstance(rows, np.ndarray):
+        # Transposed, so that each feature's totals lie together.
+        return ((rows.T @ drawn[at].T).T for at in parts)
+    columns = rows.T.tocsr()
+    return (np.ascontiguousarray((columns @ drawn[at].T).T) for at in parts)
 
 
 def shares_draws(scores: Scores) -> bool:
@@ -97,7 +105,7 @@ def shares_draws(scores: Scores) -> bool:
     return scores.clusters.count <= MAX_UNITS or scores.clusters.unit == "scenarios"
 
 
-def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats, Ints, Floats]:
+def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats | sparse.csr_array, Ints, Floats]:
     """Returns each unit's totals, how many alike it stands for, and how often each resample draws it."""
     unit_of_item, count = estimator.scores.clusters.of_item, estimator.scores.clusters.count
     if count > MAX_UNITS:
@@ -113,7 +121,7 @@ def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats, Ints, 
         # Groups dealt at random are as independent as their members, so resampling them estimates the same spread.
         unit_of_item, count = (rng.permutation(count) % MAX_UNITS)[unit_of_item], MAX_UNITS
     drawn = draws(count, resampling.resamples, resampling.seed)
-    return estimator.summed(unit_of_item, count), np.ones(count, dtype=np.int64), drawn
+    return estimator.summed_compactly(unit_of_item, count), np.ones(count, dtype=np.int64), drawn
 
 
 @lru_cache(maxsize=2)

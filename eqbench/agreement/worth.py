@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eqbench.agreement.arrays import Floats
-from eqbench.agreement.concordance import judge_estimator
 from eqbench.agreement.estimator import Values
-from eqbench.agreement.resampling import Bootstrap, Resampling
+from eqbench.agreement.judge import NOT_COMPARABLE, Examination
+from eqbench.agreement.resampling import Resampling
 from eqbench.agreement.scores import NUMERIC_ONLY, Scores
 
 MOST_RATERS = 10
@@ -30,24 +30,26 @@ class Worth:
 
 def correlation_of_a_mean(alpha: Floats, raters: float) -> Floats:
     """Returns how the mean of this many raters correlates with one more. Alpha under zero counts as zero."""
-    alpha = np.clip(alpha, 0, 1)
+    alpha = np.minimum(np.maximum(alpha, 0), 1)
     return alpha * np.sqrt(raters / (1 + (raters - 1) * alpha)) if raters else 0 * alpha
 
 
 def worth(people: Scores, judge: ArrayLike, resampling: Resampling | None = None) -> Worth:
     """`judge` has a score for each item, and NaN where there is none."""
-    judged = people.per_item(judge)
-    if people.nominal:
+    return worth_of(Examination(people, people.per_item(judge), resampling or Resampling()))
+
+
+def worth_of(examination: Examination) -> Worth:
+    if examination.people.nominal:
         return Worth(None, None, NUMERIC_ONLY)
-    paired, usable = people.scored_by(judged)
-    if not paired.n_items:
-        return Worth(None, None, "no item has this judge's score and two people's")
+    if not examination.bootstrap:
+        return Worth(None, None, NOT_COMPARABLE)
 
     def leads(figures: Values) -> Values:
         alpha, r = figures["human"], figures["rescaled"]
         return {"human": alpha} | {str(raters): r - correlation_of_a_mean(alpha, raters) for raters in _TESTED}
 
-    figures = Bootstrap(judge_estimator(paired, judged[usable], brief=True), resampling or Resampling()).figures(leads)
+    figures = examination.bootstrap.figures(leads)
     if (alpha := figures.pop("human")).low is None:
         return Worth(None, None, alpha.reason)
     if not alpha.surely_over(0):

@@ -47,11 +47,12 @@ class Examiner:
 
     def answers(self, judge: JudgeScores, *names: str) -> JudgeAnswers:
         """`names` are the judge's own, or those of the panel's members."""
-        verdict, order = verdict_on(self.data, judge), self._order(*names)
+        comparison, get_worth = self.data.compare_with_worth(judge)
+        verdict, order = verdict_on(self.data, judge, comparison), self._order(*names)
         if verdict.verdict == Verdict.TOO_LITTLE_DATA:
             worth, hangs_on = Worth(None, None, "there is too little data for a verdict"), []
         else:
-            worth, hangs_on = self.data.worth(judge), self._deciding_raters(judge, verdict.verdict)
+            worth, hangs_on = get_worth(), self._deciding_raters(judge, verdict.verdict)
         use, caveat = _use_of(verdict.verdict, order, self._follows_single_ratings(judge))
         return JudgeAnswers(**vars(verdict), order=order, worth=worth, hangs_on=hangs_on, use=use, caveat=caveat)
 

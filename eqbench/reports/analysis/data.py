@@ -1,6 +1,6 @@
 """One dimension of a dataset, arranged for the statistics."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,12 +10,13 @@ import numpy as np
 from eqbench import agreement
 from eqbench.agreement import Comparison, Difference, Figure, Resampling, Scores
 from eqbench.agreement.alpha import usual_level
-from eqbench.agreement.arrays import Floats, Mask
-from eqbench.agreement.judge import BriefComparison
+from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.brief import BriefComparison
+from eqbench.agreement.kappa import Weights
 from eqbench.agreement.prediction import Prediction, prediction
 from eqbench.agreement.scores import NUMERIC_ONLY
 from eqbench.agreement.sets import masi
-from eqbench.agreement.worth import Worth, worth
+from eqbench.agreement.worth import Worth
 from eqbench.reports.analysis.bins import Bins
 from eqbench.reports.datasets.coverage import Coverage
 from eqbench.reports.datasets.dataset import Column, Dataset
@@ -142,34 +143,37 @@ class DimensionData:
             scores, members.where(np.zeros(len(members.value), dtype=bool)), answers.where(answers.failed)
         )
 
+    @property
+    def _model_b(self) -> Ints:
+        return self.dataset.labels["model_b"][0]
+
     def compare(self, judge: JudgeScores) -> Comparison:
         """Computes the figures that a verdict rests on."""
-        model_b = self.dataset.labels["model_b"][0]
-        return self.dataset.scoring.compare(self.people, judge.scores, model_b, self.dimension, self.resampling)
+        return self.dataset.scoring.compare(self.people, judge.scores, self._model_b, self.dimension, self.resampling)
+
+    def compare_with_worth(self, judge: JudgeScores) -> tuple[Comparison, Callable[[], Worth]]:
+        compare = self.dataset.scoring.compare_with_worth
+        return compare(self.people, judge.scores, self._model_b, self.dimension, self.resampling)
 
     def compare_on(self, items: Mask, judges: Iterable[JudgeScores]) -> list[BriefComparison]:
         """Computes each judge's main figures on these items alone."""
-        people, model_b = self.people.only(items), self.dataset.labels["model_b"][0][items]
-        compare = self.dataset.scoring.compare_briefly
-        return [compare(people, judge.scores[items], model_b, self.dimension, self.resampling) for judge in judges]
+        people, scores = self.people.only(items), [judge.scores[items] for judge in judges]
+        return self.dataset.scoring.compare_briefly(
+            people, scores, self._model_b[items], self.dimension, self.resampling
+        )
 
     def leads(self, pairs: Iterable[tuple[str, str]]) -> list[Difference]:
         """Estimates, for each pair of judges, how much better the first agrees with people."""
-        place, model_b = {name: at for at, name in enumerate(self.judges)}, self.dataset.labels["model_b"][0]
+        place = {name: at for at, name in enumerate(self.judges)}
         judges, indices = [judge.scores for judge in self.judges.values()], [(place[a], place[b]) for a, b in pairs]
-        return self.dataset.scoring.leads(self.people, judges, indices, model_b, self.dimension, self.resampling)
-
-    def _unordered(self, judge: JudgeScores) -> tuple[Scores, Floats]:
-        model_b = self.dataset.labels["model_b"][0]
-        return self.dataset.scoring.unordered(self.people, judge.scores, model_b, self.dimension)
+        return self.dataset.scoring.leads(self.people, judges, indices, self._model_b, self.dimension, self.resampling)
 
     def prediction(self, judge: JudgeScores) -> Prediction:
-        return prediction(*self._unordered(judge), self.resampling)
+        sides = self.dataset.scoring.unordered(self.people, judge.scores, self._model_b, self.dimension)
+        return prediction(*sides, self.resampling)
 
     def worth(self, judge: JudgeScores) -> Worth:
-        (people, scores), scoring = self._unordered(judge), self.dataset.scoring
-        numbers = scoring.values(scores, self.dimension)
-        return worth(scoring.as_numbers(people, self.dimension), numbers, self.resampling)
+        return self.dataset.scoring.worth(self.people, judge.scores, self._model_b, self.dimension, self.resampling)
 
     def analytic(self, figure: Figure) -> Figure:
         """Withholds an analytic interval on turns: it takes items as independent, and a conversation's are not."""
@@ -180,9 +184,11 @@ class DimensionData:
 
     def kappa(self, first: Floats, second: Floats) -> Figure:
         """Computes Cohen's kappa with the weights that suit the dimension."""
-        return self.analytic(
-            agreement.cohen_kappa(first, second, "quadratic" if self.dimension.scale else "unweighted")
-        )
+        return self.analytic(agreement.cohen_kappa(first, second, self.kappa_weights))
+
+    @property
+    def kappa_weights(self) -> Weights:
+        return "quadratic" if self.dimension.scale else "unweighted"
 
     def association(self, first: Floats, second: Floats) -> dict[str, Figure]:
         if self.people.nominal:

@@ -1,12 +1,13 @@
 """Halo: how far the dimensions move together in one rater's scores."""
 
+import math
 from itertools import combinations
 
 import numpy as np
 
 from eqbench.agreement import Figure
 from eqbench.agreement.arrays import Floats, Ints
-from eqbench.agreement.association import correlation
+from eqbench.agreement.association import correlation, correlation_matrix
 from eqbench.reports.analysis.data import DimensionData
 from eqbench.reports.results import JsonFigure, Result
 
@@ -53,9 +54,10 @@ class HaloScores:
 
 
 def _correlations(scores: dict[str, Floats]) -> Correlations:
-    pairs = []
-    for first, second in combinations(scores, 2):
-        figure = correlation(scores[first], scores[second], "pearson")
+    pairs, matrix = [], correlation_matrix(np.array(list(scores.values()))).tolist()
+    for (row, first), (column, second) in combinations(enumerate(scores), 2):
+        r = matrix[row][column]
+        figure = correlation(scores[first], scores[second], "pearson") if math.isnan(r) else Figure(r)
         # Without intervals: people's ratings of one item are not independent.
         pairs.append(DimensionPair([first, second], figure if figure.value is None else Figure(figure.value)))
     sizes = [abs(pair.pearson.value) for pair in pairs if pair.pearson.value is not None]

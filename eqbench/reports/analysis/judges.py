@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from eqbench.agreement import Figure, Resampling, Scores, alt_test, compare_judge, matching
-from eqbench.agreement.arrays import Floats, on_both
+from eqbench.agreement.arrays import Floats, compact, on_both
 from eqbench.agreement.association import correlation
+from eqbench.agreement.kappa import kappas_by_group
 from eqbench.agreement.raters import count_cutoff
 from eqbench.agreement.scores import NUMERIC_ONLY, is_continuous
 from eqbench.reports.analysis.answers import JudgeAnswers
@@ -150,10 +151,11 @@ def against_people(
 
 def _kappa(data: DimensionData, scores: Floats) -> JudgeKappa:
     both = data.people.where(~np.isnan(scores[data.people.item]))
-    loads, by_rater = np.bincount(both.rater), {}
-    for rater in np.flatnonzero(loads >= count_cutoff(loads, MIN_SHARED_ITEMS, MOST_PAIRS)).tolist():
-        rated = both.where(both.rater == rater)
-        by_rater[data.name_of(rater)] = data.kappa(scores[rated.item], rated.value)
+    loads = np.bincount(both.rater)
+    is_shown = loads >= count_cutoff(loads, MIN_SHARED_ITEMS, MOST_PAIRS)
+    shown, raters = both.where(is_shown[both.rater]), np.flatnonzero(is_shown).tolist()
+    kappas = kappas_by_group(scores[shown.item], shown.value, *compact(shown.rater), data.kappa_weights)
+    by_rater = {data.name_of(rater): data.analytic(kappa) for rater, kappa in zip(raters, kappas, strict=True)}
     return JudgeKappa(data.kappa(scores, data.people.consensus), by_rater)
 
 

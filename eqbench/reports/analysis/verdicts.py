@@ -48,12 +48,13 @@ def verdicts_on(data: DimensionData) -> dict[str, JudgeVerdict]:
     return {name: verdict_on(data, judge) for name, judge in data.judges.items()}
 
 
-def verdict_on(data: DimensionData, judge: JudgeScores) -> JudgeVerdict:
+def verdict_on(data: DimensionData, judge: JudgeScores, comparison: Comparison | None = None) -> JudgeVerdict:
+    """Takes the judge's `comparison`, if the caller has it already."""
     rated, scored, answers = data.people.counts > 0, ~np.isnan(judge.scores), judge.answers
     answered = scored | (np.bincount(answers.item[~answers.failed], minlength=len(rated)) > 0)
     failed = np.bincount(answers.item[answers.failed], minlength=len(rated)) > 0
     lost, asked = int((rated & failed & ~answered).sum()), int((rated & (failed | answered)).sum())
-    comparison, thresholds = data.compare(judge), data.analysis.thresholds
+    comparison, thresholds = comparison or data.compare(judge), data.analysis.thresholds
     decision = decide(comparison, thresholds, failure_rate=lost / max(1, asked))
     has_too_few = decision.verdict == Verdict.TOO_LITTLE_DATA and comparison.items < thresholds.min_items
     if has_too_few and (paired := data.people.paired.n_items) >= thresholds.min_items and not lost:

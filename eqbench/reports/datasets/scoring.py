@@ -1,6 +1,6 @@
 """The statistics that differ between scores of one conversation and scores that compare two."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,10 +10,12 @@ from eqbench import agreement
 from eqbench.agreement import Comparison, Difference, Resampling, Scores
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.agreement.bradley_terry import Matchups
-from eqbench.agreement.judge import BriefComparison, compare_briefly, judge_differences
+from eqbench.agreement.brief import BriefComparison, compare_briefly
+from eqbench.agreement.judge import Examination, judge_differences
 from eqbench.agreement.pairs import both_ways, compare_briefly_on_pairs, compare_on_pairs, difference_on_pairs
 from eqbench.agreement.peoples_ranking import PeoplesRanking, Votes, elo_by_people, means_by_people
 from eqbench.agreement.ranking import Evidence, ModelEstimates, Resamples, rank_by_elo, rank_by_mean
+from eqbench.agreement.worth import Worth, worth, worth_of
 from eqbench.reports.datasets.coding import from_shares, mirrored, shares_for_a
 from eqbench.studies.rubrics.dimension import Dimension
 
@@ -50,10 +52,26 @@ class Scoring:
     ) -> Comparison:
         return agreement.compare_judge(people, judge, resampling)
 
-    def compare_briefly(
+    def worth(
         self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
-    ) -> BriefComparison:
-        return compare_briefly(people, judge, resampling)
+    ) -> Worth:
+        people, judge = self.unordered(people, judge, model_b, dimension)
+        return worth(self.as_numbers(people, dimension), self.values(judge, dimension), resampling)
+
+    def compare_with_worth(
+        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> tuple[Comparison, Callable[[], Worth]]:
+        """Returns the comparison, and a function that gives the worth: from the same resamples, where it can."""
+        if self.as_numbers(people, dimension) is people:
+            examination = Examination(people, judge, resampling)
+            return examination.comparison(), partial(worth_of, examination)
+        arguments = people, judge, model_b, dimension, resampling
+        return self.compare(*arguments), partial(self.worth, *arguments)
+
+    def compare_briefly(
+        self, people: Scores, judges: Sequence[Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> list[BriefComparison]:
+        return compare_briefly(people, judges, resampling)
 
     def leads(
         self,
@@ -126,11 +144,10 @@ class PairScoring(Scoring):
         return compare_on_pairs(people, judge, model_b, resampling, mirror=mirror, lean=lambda x: share(x) - 0.5)
 
     def compare_briefly(
-        self, people: Scores, judge: Floats, model_b: Ints, dimension: Dimension, resampling: Resampling
-    ) -> BriefComparison:
-        return compare_briefly_on_pairs(
-            people, judge, model_b, resampling, mirror=partial(mirrored, dimension=dimension)
-        )
+        self, people: Scores, judges: Sequence[Floats], model_b: Ints, dimension: Dimension, resampling: Resampling
+    ) -> list[BriefComparison]:
+        mirror = partial(mirrored, dimension=dimension)
+        return [compare_briefly_on_pairs(people, judge, model_b, resampling, mirror=mirror) for judge in judges]
 
     def leads(
         self,
