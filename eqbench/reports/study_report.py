@@ -37,7 +37,7 @@ def computed_report(
     if for_tuning and not set_aside:
         raise Refusal(f'No items are set aside for tuning. "eqbench split {study.name} --tuning N" does that.')
     opened_at = study.opened_at.isoformat(timespec="seconds") if study.opened_at else None
-    dataset = replace(dataset_of(study, for_tuning=for_tuning, named=named), parts=parts)
+    dataset = replace(dataset_of(study, for_tuning=for_tuning, named=named), parts=parts or Parts())
     analysis, provisional = with_reference(study.analysis, dataset, reference), for_tuning or not progress.plan_is_met
     dataset, calibrated = (dataset, {}) if for_tuning else with_calibrated_judges(study, dataset, analysis)
     state = StudyState(study.name, study.ratings_per_item, progress, study.design.has_judges)
@@ -55,7 +55,7 @@ def computed_report(
         split=split_of(study, set_aside, for_tuning=for_tuning) if set_aside else None,
         rubric_hash=study.rubric.digest,
         accuracy=None if study.design.has_judges else accuracy_of(study, for_tuning=for_tuning),
-        exclusions=_exclusions(study, analysis, for_tuning, provisional, parts),
+        exclusions=_exclusions(study, analysis, for_tuning, provisional, dataset.parts),
     )
 
 
@@ -67,7 +67,7 @@ def _round(study: Study) -> Round | None:
 
 
 def _exclusions(
-    study: Study, analysis: Analysis, for_tuning: bool, provisional: bool, parts: Parts | None
+    study: Study, analysis: Analysis, for_tuning: bool, provisional: bool, parts: Parts
 ) -> Exclusions | None:
     if not (grounds := Counter(study.raters.exclude(excluded_for="").values_list("excluded_for", flat=True))):
         return None

@@ -73,13 +73,21 @@ def by_kind_of_item(data: DimensionData) -> dict[str, Breakdown]:
 
 
 def _breakdown(data: DimensionData, facet: str) -> Breakdown:
-    (number, names), rated, parts = data.dataset.labels[facet], data.people.counts > 0, {}
+    (number, names), rated = data.dataset.labels[facet], data.people.counts > 0
     sizes = np.bincount(number[rated & (number >= 0)], minlength=len(names))
-    largest = [index for index in np.argsort(-sizes, kind="stable")[:MOST_PARTS] if sizes[index] >= MIN_ITEMS]
-    for index in sorted(largest):
-        parts[names[index]] = BreakdownPart(
-            int(sizes[index]), _on_part(data, data.active_judges, rated & (number == index))
-        )
+    largest = [index for index in np.argsort(-sizes, kind="stable")[:MOST_PARTS].tolist() if sizes[index] >= MIN_ITEMS]
+
+    def by_part(judges: list[str]) -> list[dict[int, JudgeOnPart]]:
+        chosen = {name: data.judges[name] for name in judges}
+        figures = {index: _on_part(data, chosen, rated & (number == index)) for index in largest}
+        return [{index: part[name] for index, part in figures.items()} for name in judges]
+
+    keys = {name: data.key_with(judge) for name, judge in data.active_judges.items()}
+    by_judge = data.dataset.parts.each(f"breakdown by {facet}", keys, by_part)
+    parts = {
+        names[index]: BreakdownPart(int(sizes[index]), {name: own[index] for name, own in by_judge.items()})
+        for index in sorted(largest)
+    }
     return Breakdown(parts, int(rated.sum() - sizes[largest].sum()))
 
 

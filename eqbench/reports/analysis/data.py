@@ -21,6 +21,7 @@ from eqbench.reports.analysis.bins import Bins
 from eqbench.reports.datasets.coverage import Coverage
 from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.reports.datasets.groups import groups_of, is_a_crowd, reference_group
+from eqbench.reports.parts import key_of
 from eqbench.reports.results import figures_of
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.rubrics.dimension import Dimension
@@ -43,6 +44,10 @@ class JudgeScores:
     scores: Floats
     readings: Scores
     answers: Column
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.scores, self.answers.key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,25 @@ class DimensionData:
 
     def _scores(self, column: Column) -> Scores:
         return self.dataset.scores(column, nominal=not self.dimension.scale, are_sets=bool(self.dimension.tags))
+
+    @cached_property
+    def key(self) -> str:
+        """Hashes what a part needs of the dimension, besides anyone's answers."""
+        return key_of(self.dataset.key, self.dimension, self.analysis, self.is_on_turns)
+
+    @cached_property
+    def peoples_key(self) -> str:
+        """Adds these people's answers, and everyone's, from which the bins and an inferred scale come."""
+        dataset, column = self.dataset, self.dataset.columns[self.dimension.key]
+        answers = (
+            self.human_answers,
+            column.where(dataset.is_human[column.rater]),
+            dataset.retests.get(self.dimension.key),
+        )
+        return key_of(self.key, *(each and dataset.key_of(each) for each in answers))
+
+    def key_with(self, *judges: JudgeScores) -> str:
+        return key_of(self.peoples_key, self.provisional, *(judge.key for judge in judges))
 
     def with_people(self, raters: Mask) -> Self:
         return replace(self, human_answers=self.human_answers.where(raters[self.human_answers.rater]))

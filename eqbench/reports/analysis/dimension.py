@@ -17,8 +17,10 @@ from eqbench.reports.analysis.people import PeopleAgreement, among_people
 from eqbench.reports.analysis.steps import NextStep, StudyState
 from eqbench.reports.analysis.tags import TagsResult, by_tag
 from eqbench.reports.analysis.verdicts import JudgeVerdict, verdicts_on
+from eqbench.reports.datasets.coding import intensity_keys
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.leaderboard.scores import RankingData
+from eqbench.reports.parts import key_of
 from eqbench.reports.planner.costs import Terms
 from eqbench.reports.results import JsonFigure, Result
 from eqbench.studies.plan.analysis import Analysis
@@ -93,12 +95,12 @@ class DimensionResult(Result):
 def dimension_result(data: DimensionData, study: StudyState | None) -> DimensionResult:
     dataset, dimension, reference, name = data.dataset, data.dimension, data.reference, data.reference_name
     ranking = RankingData.on(dataset, dimension, data.analysis) if dataset.scoring.has_order(dimension) else None
-    examiner, everyone = Examiner(reference, ranking and ranking.against(name)), among_people(data)
-    answers = {judge: examiner.answers(scores, judge) for judge, scores in data.judges.items()}
+    examiner, everyone = Examiner(reference, ranking and ranking.against(name)), _among_people(data)
+    answers = {judge: _answers(examiner, scores, judge) for judge, scores in data.judges.items()}
     groups = _by_group(data, ranking, answers)
     alpha, diagnosis = (
         (groups[name].humans if name else everyone).alpha[usual_level(data.people)],
-        diagnosis_of(reference),
+        dataset.parts.get("diagnosis", reference.peoples_key, lambda: diagnosis_of(reference)),
     )
     adviser, steps = Adviser(reference, name, alpha, diagnosis, study), list[tuple[tuple[float, ...], NextStep]]()
 
@@ -112,13 +114,13 @@ def dimension_result(data: DimensionData, study: StudyState | None) -> Dimension
         return replace(figures, next_step=step)
 
     judges = {judge: result(judge, scores, answers[judge]) for judge, scores in data.judges.items()}
-    panel = result(None, data.panel, examiner.answers(data.panel, *data.panel_members)) if data.panel else None
+    panel = result(None, data.panel, _answers(examiner, data.panel, *data.panel_members)) if data.panel else None
     return DimensionResult(
         label=dimension.label,
         question=dimension.question,
         unit="transcript" if dataset.unit.is_part_of_conversation and not data.is_on_turns else dataset.unit.name,
         level=usual_level(data.people),
-        tags=by_tag(reference) if dimension.tags else None,
+        tags=_by_tag(reference) if dimension.tags else None,
         scale=dimension.scale,
         bins=data.bins.labels,
         ranks_models=ranking is not None,
@@ -132,10 +134,27 @@ def dimension_result(data: DimensionData, study: StudyState | None) -> Dimension
         panel_of=data.panel_members,
         among_judges=among_judges(reference),
         groups=groups,
-        between_groups=between_groups(data),
+        between_groups=dataset.parts.get(
+            "groups", key_of(data.peoples_key, *data.groups), lambda: between_groups(data)
+        ),
         breakdowns=by_kind_of_item(reference),
         disagreements=largest_disagreements(reference),
     )
+
+
+def _among_people(data: DimensionData) -> PeopleAgreement:
+    return data.dataset.parts.get("people", data.peoples_key, lambda: among_people(data))
+
+
+def _answers(examiner: Examiner, judge: JudgeScores, *names: str) -> JudgeAnswers:
+    key = key_of(examiner.data.key_with(judge), examiner.ranking and examiner.ranking.key_with(*names))
+    return examiner.data.dataset.parts.get("verdict", key, lambda: examiner.answers(judge, *names))
+
+
+def _by_tag(data: DimensionData) -> TagsResult:
+    dataset = data.dataset
+    intensities = (dataset.key_of(dataset.columns[key]) for key in intensity_keys(data.dimension).values())
+    return dataset.parts.get("tags", key_of(data.peoples_key, list(dataset.judges), *intensities), lambda: by_tag(data))
 
 
 def _by_group(
@@ -144,11 +163,11 @@ def _by_group(
     groups = {}
     for name, group in data.groups.items():
         if name == data.reference_name:
-            groups[name] = GroupResult(among_people(group), against_reference)
+            groups[name] = GroupResult(_among_people(group), against_reference)
         elif len(group.people.value):
             examiner = Examiner(group, ranking and ranking.against(name))
-            judges = {judge: examiner.answers(scores, judge) for judge, scores in data.judges.items()}
-            groups[name] = GroupResult(among_people(group), judges)
+            judges = {judge: _answers(examiner, scores, judge) for judge, scores in data.judges.items()}
+            groups[name] = GroupResult(_among_people(group), judges)
     return groups
 
 
@@ -160,9 +179,11 @@ class MainFigures(Result):
 
 def main_figures(dataset: Dataset, analysis: Analysis, *, provisional: bool) -> dict[str, MainFigures]:
     """Computes only people's alpha and the verdicts, by dimension."""
-    figures = {}
-    for dimension in dataset.dimensions:
-        data = DimensionData.of(dataset, dimension, analysis, provisional=provisional).reference
-        alphas = alpha(data.people, data.resampling, levels=[level := usual_level(data.people)])
-        figures[dimension.key] = MainFigures(alphas.levels[level], alphas.items, verdicts_on(data))
-    return figures
+    each = (DimensionData.of(dataset, dimension, analysis, provisional=provisional) for dimension in dataset.dimensions)
+    return {data.dimension.key: _main_figures(data.reference) for data in each}
+
+
+def _main_figures(data: DimensionData) -> MainFigures:
+    parts, level = data.dataset.parts, usual_level(data.people)
+    alphas = parts.get("alpha", data.peoples_key, lambda: alpha(data.people, data.resampling, levels=[level]))
+    return MainFigures(alphas.levels[level], alphas.items, verdicts_on(data))

@@ -19,6 +19,7 @@ from eqbench.reports.analysis.people import MIN_SHARED_ITEMS, MOST_PAIRS, applic
 from eqbench.reports.analysis.steps import NextStep
 from eqbench.reports.datasets.coding import as_score
 from eqbench.reports.datasets.coverage import Answered
+from eqbench.reports.parts import key_of
 from eqbench.reports.results import JsonFigure, Result
 from eqbench.studies.rubrics.dimension import Score
 
@@ -131,6 +132,14 @@ class AmongJudges(Result):
 def against_people(
     data: DimensionData, judge: JudgeScores, answers: JudgeAnswers, partial: Answered | None
 ) -> JudgeResult:
+    parts, key = data.dataset.parts, key_of(data.key_with(judge), answers.order, partial)
+    repeats = parts.get("repeats", key_of(data.key, judge.key), lambda: _repeats(data, judge.readings))
+    return parts.get("judge", key, lambda: _against_people(data, judge, answers, partial, repeats))
+
+
+def _against_people(
+    data: DimensionData, judge: JudgeScores, answers: JudgeAnswers, partial: Answered | None, repeats: RepeatAgreement
+) -> JudgeResult:
     scores, means = on_both(judge.scores, data.people.means)
     answers_and_errors: dict[str, Any] = vars(answers) | data.errors(scores, means)
     return JudgeResult(
@@ -140,7 +149,7 @@ def against_people(
         kappa=_kappa(data, judge.scores),
         alt_test=_alt_test(data, judge.scores),
         length=_length(data, judge.scores),
-        repeats=_repeats(data, judge.readings),
+        repeats=repeats,
         not_applicable=_not_applicable(data, judge) if data.dimension.not_applicable else None,
         failed_calls=int(judge.answers.failed.sum()),
         confusion=None if data.people.are_sets else _confusion(data, judge.scores),
@@ -212,16 +221,21 @@ def _calibration(data: DimensionData, scores: Floats, means: Floats) -> list[Cal
     ]
 
 
-def _pair(data: DimensionData, names: tuple[str, str], lead: JudgeLead) -> JudgePair:
+def _between(data: DimensionData, names: tuple[str, str]) -> dict[str, Any]:
     scores = on_both(*(data.judges[name].scores for name in names))
-    return JudgePair(list(names), len(scores[0]), data.kappa(*scores), **data.association(*scores), lead=lead)
+    return {"items": len(scores[0]), "kappa": data.kappa(*scores), **data.association(*scores)}
 
 
 def among_judges(data: DimensionData) -> AmongJudges | None:
-    if len(data.active_judges) < 2:
+    """Only which judge leads depends on people's ratings."""
+    if len(judges := data.active_judges) < 2:
         return None
-    names = list(combinations(data.active_judges, 2))
-    pairs = [_pair(data, both, JudgeLead(**vars(lead))) for both, lead in zip(names, data.leads(names), strict=True)]
+    parts, keys = data.dataset.parts, {(a, b): judges[a].key + judges[b].key for a, b in combinations(judges, 2)}
+    alone, with_people = ({both: start + key for both, key in keys.items()} for start in (data.key, data.peoples_key))
+    figures = parts.each("pair of judges", alone, lambda missing: [_between(data, both) for both in missing])
+    leads = parts.each("lead", with_people, data.leads)
+    pairs = [JudgePair(list(both), **figures[both], lead=JudgeLead(**vars(leads[both]))) for both in keys]
     # A calibrated judge would only agree with its source.
-    plain = [name for name in data.active_judges if name not in data.dataset.calibrated_judges]
-    return AmongJudges(usual_alpha(data.as_raters(plain or data.active_judges), Resampling()), pairs)
+    plain = [name for name in judges if name not in data.dataset.calibrated_judges] or list(judges)
+    key = key_of(data.key, *(judges[name].key for name in plain))
+    return AmongJudges(parts.get("all judges", key, lambda: usual_alpha(data.as_raters(plain), Resampling())), pairs)

@@ -45,7 +45,10 @@ class JudgeVerdict(Result):
 
 
 def verdicts_on(data: DimensionData) -> dict[str, JudgeVerdict]:
-    return {name: verdict_on(data, judge) for name, judge in data.judges.items()}
+    keys = {name: data.key_with(judge) for name, judge in data.judges.items()}
+    return data.dataset.parts.each(
+        "plain verdict", keys, lambda names: [verdict_on(data, data.judges[name]) for name in names]
+    )
 
 
 def verdict_on(data: DimensionData, judge: JudgeScores, comparison: Comparison | None = None) -> JudgeVerdict:

@@ -6,18 +6,19 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from eqbench.agreement import Resampling, Scores
-from eqbench.agreement.arrays import Floats, Ints, Mask
+from eqbench.agreement.arrays import Floats, Ints, Mask, compact
 from eqbench.agreement.ranking import Resamples
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.scores import UNKNOWN
 from eqbench.reports.datasets.coding import intensity_keys
 from eqbench.reports.datasets.scoring import PairScoring, Scoring
-from eqbench.reports.parts import Parts
+from eqbench.reports.parts import Parts, key_of
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.base import Unit
@@ -88,6 +89,11 @@ class Column:
         """Numbers a rater's readings of an item, one for each repeat and order of the sides."""
         return 2 * self.repeat + self.swapped
 
+    @property
+    def key(self) -> str:
+        """Hashes the answers, without who gave them."""
+        return key_of(self.item, self.repeat, self.swapped, self.value, self.failed)
+
     def given_again(self) -> Mask:
         """Marks each row that has the item, rater and reading of the row above."""
         again = np.zeros(len(self.item), dtype=bool)
@@ -144,8 +150,20 @@ class Dataset:
     retests: dict[str, Column] = field(default_factory=dict)
     recorded_sample: Sample | None = None
     probabilities: dict[str, Probabilities] = field(default_factory=dict)
-    # Those of the study's last result, where it is cached.
-    parts: Parts | None = None
+    # A cached result brings those of the one before it.
+    parts: Parts = field(default_factory=Parts)
+
+    @cached_property
+    def key(self) -> str:
+        """Hashes all that the parts of a result know of the items."""
+        labels, flags = chain.from_iterable(self.labels.values()), (self.unit.name, self.answers_are_inferred)
+        arrays = self.reply_words, *self.clusters, *vars(self.sample).values()
+        return key_of([item.key for item in self.items], *labels, *flags, *arrays)
+
+    def key_of(self, column: Column) -> str:
+        """Hashes answers with who gave them. It takes no rater's index, which any new rater may move."""
+        rater, present = compact(column.rater)[0], np.flatnonzero(np.bincount(column.rater))
+        return key_of(column.key, rater, [self.raters[index][:3] for index in present])
 
     @cached_property
     def sample(self) -> Sample:
@@ -222,11 +240,17 @@ class Dataset:
         return np.where(scenario == UNKNOWN, scenario.max() + 1 + conversation, scenario), "scenarios"
 
     @cached_property
-    def resamples(self) -> Resamples:
-        """Returns those that all rankings share. An item with no model and no person's score would only move them."""
-        used = self.labels["model"][0] >= 0
+    def is_resampled(self) -> Mask:
+        """Marks the items that rankings resample. One with no model and no person's score would only move them."""
+        used: Mask = self.labels["model"][0] >= 0
         for column in self.columns.values():
             used[column.item[self.is_human[column.rater]]] = True
+        return used
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        """Returns those that all rankings share."""
+        used = self.is_resampled
         resamples = Resamples.of(self.clusters[0][used], RANKING_RESAMPLING, always=self.unit.is_part_of_conversation)
         group, cluster = np.zeros((2, len(used)), dtype=np.int64)
         group[used], cluster[used] = resamples.group, resamples.clusters.of_item

@@ -12,6 +12,7 @@ from eqbench.reports.leaderboard.probes import JudgeProbes, PairProber, Prober
 from eqbench.reports.leaderboard.rankings import OverallRanking, Ranking, ranking_of
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.leaderboard.scores import RankingData, counted_dimensions, overall_range
+from eqbench.reports.parts import key_of
 from eqbench.reports.words import counted
 from eqbench.studies.plan.analysis import Analysis
 
@@ -32,7 +33,7 @@ def leaderboard_of(
             group = DimensionData.of(dataset, dimension, analysis).reference_name
             data = RankingData.on(dataset, dimension, analysis).against(group)
             dimensions[dimension.key] = ranking_of(data, dimension.label)
-            remarks |= {dimension.label: list(notes.on_a_ranking(data))} if len(data.answers.item) else {}
+            remarks |= {dimension.label: _notes(data)} if len(data.answers.item) else {}
         else:
             reason = "choices have no order" if models else "no item names its model"
             dimensions[dimension.key] = Ranking.without_models(dimension.label, dimension.direction, reason)
@@ -41,7 +42,7 @@ def leaderboard_of(
         data = combined.against(commonest([dimensions[key].reference for key in keys]))
         bounds = None if dataset.unit.is_comparison else list(overall_range(dataset))
         overall = OverallRanking(**vars(ranking_of(data, "Overall")), of=keys, range=bounds)
-        remarks, probes = {"Overall": list(notes.on_a_ranking(data))} | remarks, _probes(data, families or {})
+        remarks, probes = {"Overall": _notes(data)} | remarks, _probes(data, families or {})
     resampled = dataset.resampled(dataset.resamples.clusters.unit)
     return Leaderboard(
         study=name,
@@ -70,7 +71,13 @@ def _probes(data: RankingData, families: Mapping[str, Sequence[str]]) -> dict[st
     unit = data.dataset.unit
     of_all_items = Resamples.of(data.dataset.clusters[0], RANKING_RESAMPLING, always=unit.is_part_of_conversation)
     prober = (PairProber if unit.is_comparison else Prober)(data, of_all_items)
-    return {name: prober.probes(name, families) for name in data.judges}
+    keys = {name: key_of(data.key_with(name), name, families) for name in data.judges}
+    return data.dataset.parts.each("probes", keys, lambda names: [prober.probes(name, families) for name in names])
+
+
+def _notes(data: RankingData) -> list[str]:
+    key = key_of(data.key_with(*data.judges), list(data.judges), data.panel)
+    return data.dataset.parts.get("notes", key, lambda: list(notes.on_a_ranking(data)))
 
 
 def _on_few_scenarios(dataset: Dataset, resampled: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The verdict on a judge's ranking of the models. The report and the leaderboard both take it from here."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -62,6 +62,9 @@ class OrderChecker:
 
     def order_of(self, *judges: str) -> Order:
         """Checks one judge, or several as a panel."""
+        return self.data.dataset.parts.get("order", self.data.key_with(*judges), partial(self._checked, judges))
+
+    def _checked(self, judges: tuple[str, ...]) -> Order:
         data, noun = self.data, "conversations" if self.data.dataset.unit.is_part_of_conversation else "items"
         if len(data.models) < MIN_MODELS:
             return Order.unknown(f"an order needs items from {MIN_MODELS} named models")

@@ -119,18 +119,27 @@ class OverallRanking(Ranking, _Combined):
 
 
 def ranking_of(data: RankingData, label: str) -> Ranking:
-    checker, unhelped = OrderChecker(data), _scores(data, data.humans, is_corrected=True)
-    judges = {name: _with_judges(checker, unhelped, name) for name in data.judges}
+    checker, parts = OrderChecker(data), data.dataset.parts
+    humans, unhelped = parts.get(
+        "people's ranking",
+        data.peoples_key,
+        lambda: (_scores(data, data.humans), _scores(data, data.humans, is_corrected=True)),
+    )
+
+    def by(*judges: str) -> JudgeRanking:
+        return parts.get("ranking", data.key_with(*judges), lambda: _with_judges(checker, unhelped, *judges))
+
+    judges = {name: by(name) for name in data.judges}
     return Ranking(
         label,
         data.direction,
         reference=data.reference,
         crowd=data.is_a_crowd,
-        humans=_scores(data, data.humans),
+        humans=humans,
         judges={name: ranking.judge for name, ranking in judges.items()},
         corrected={name: ranking.corrected for name, ranking in judges.items()},
         comparisons={name: ranking.comparison for name, ranking in judges.items()},
-        panel=_with_judges(checker, unhelped, *data.panel) if data.panel else None,
+        panel=by(*data.panel) if data.panel else None,
         panel_of=data.panel,
     )
 

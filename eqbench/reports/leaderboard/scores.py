@@ -13,6 +13,7 @@ from eqbench.agreement.ranking import Evidence, ModelEstimates
 from eqbench.reports.datasets.coverage import Coverage
 from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.reports.datasets.groups import groups_of, is_a_crowd
+from eqbench.reports.parts import key_of
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.rubrics.dimension import OVERALL, Dimension
 
@@ -58,6 +59,20 @@ class RankingData:
 
     def against(self, reference: str | None) -> Self:
         return replace(self, reference=reference)
+
+    @cached_property
+    def peoples_key(self) -> str:
+        dataset, settings = self.dataset, (self.analysis, self.direction, self.reference)
+        return key_of(dataset.key, dataset.is_resampled, dataset.key_of(self.people), *settings)
+
+    def key_with(self, *judges: str) -> str:
+        """Hashes all that the ranking by one judge, or by a panel, and its comparison with people's rest on."""
+        return key_of(self.peoples_key, *map(self._judges_keys.get, judges))
+
+    @cached_property
+    def _judges_keys(self) -> dict[str, str]:
+        answered, asked = self.coverage.answered, key_of(self.coverage.asked, *self.coverage.samples)
+        return {name: key_of(own.key, answered.get(name), asked) for name, own in self._judges_answers.items()}
 
     @property
     def models(self) -> list[str]:

@@ -30,7 +30,7 @@ def leaderboard(
     """`families` gives the models of a judge's own family. `reference` names a group in place of the plan's."""
     if not study.design.has_judges:
         raise Refusal(f'No judge ranks the models here. "eqbench report {study.name}" scores their answers.')
-    dataset = replace(dataset_of(study), parts=parts)
+    dataset = replace(dataset_of(study), parts=parts or Parts())
     models, analysis = dataset.labels["model"][1], with_reference(study.analysis, dataset, reference)
     whole = dataset_of(study, with_spot_checks=True) if study.items.of_spot_checks().exists() else dataset
     dataset = with_calibrated_judges(study, dataset, analysis)[0]
