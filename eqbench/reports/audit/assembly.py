@@ -10,11 +10,12 @@ import numpy as np
 from eqbench.errors import Refusal
 from eqbench.reports.audit.doubts import doubts_on_names, doubts_on_overlap
 from eqbench.reports.audit.gathering import Gathered, gather
-from eqbench.reports.audit.items import items_of, texts_of
+from eqbench.reports.audit.items import items_of
 from eqbench.reports.audit.retests import IF_NO_RETESTS, number_repeats, without_raters
 from eqbench.reports.audit.scales import is_inferred
 from eqbench.reports.audit.score_columns import ScoreColumns
 from eqbench.reports.audit.scored_rows import Rows, read_scores
+from eqbench.reports.audit.texts import texts_of
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.probabilities import probabilities_of
 from eqbench.studies.readers.columns import SIDES
@@ -61,13 +62,14 @@ def _dataset(gathered: Gathered, path: str, readings: list[Reading]) -> tuple[Da
     scored, probabilities, blank, on_scores = read_scores(rows, options)
     repeat, on_repeats = number_repeats(scored, rows.cells, gathered.others, rows.pairing, rows.repeat, rows.by_judge)
     found = ScoreColumns(rows := replace(rows, repeat=repeat), probabilities)
-    for one in scored:
-        found.add(one)
+    dimensions, cells = tuple(one.dimension for one in scored), rows.cells
+    while scored:
+        # Each is dropped once it is a column, so that no score is held twice.
+        found.add(scored.pop(0))
     if not any(len(column.item) for column in found.columns.values()):
         holds = "retests, and no first ratings" if found.without_first else "no scores"
         raise Refusal(f"{path}: the file holds {holds}.")
 
-    dimensions, cells = tuple(one.dimension for one in scored), rows.cells
     if not _may_be_pairs(dimensions, options):
         # Such scores are not model A's own.
         cells = {role: column for role, column in cells.items() if role not in SIDES}
@@ -84,7 +86,7 @@ def _dataset(gathered: Gathered, path: str, readings: list[Reading]) -> tuple[Da
         rows.rater_infos,
         found.columns,
         left_out,
-        partial(texts_of, rows.items, rows.raters, cells, ~rows.is_retest, options),
+        partial(texts_of, rows.items.names, rows if "comment" in cells else None, options),
         options.unit,
         is_inferred(options),
         bool(rows.sides_swapped.any()),

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqbench.errors import Refusal
+from eqbench.reports.audit.codes import Codes, narrowed
+from eqbench.reports.audit.plain_csv import CodedColumns, Irregular, coded_columns
 from eqbench.studies.readers.formats.table import Table, cell_text
 from eqbench.studies.readers.records import Place
 
-Codes = NDArray[np.int32]
 T = TypeVar("T")
 # Few enough that the garbage collector frees them young.
 ROWS_AT_ONCE = 250
@@ -44,7 +45,7 @@ class Cells:
 
     texts: list[str]
     codes: Codes
-    lines: Codes
+    lines: NDArray[np.int32]
     file: Places
 
     def text(self, row: int) -> str:
@@ -60,19 +61,21 @@ class Cells:
         return Cells(self.texts, self.codes[rows], self.lines[rows], self.file)
 
     def filled_with(self, text: str) -> "Cells":
-        return Cells([text], np.zeros_like(self.codes), self.lines, self.file)
+        return Cells([text], np.zeros(len(self.codes), dtype=np.uint8), self.lines, self.file)
 
     def holding(self, columns: Iterable["Cells"]) -> "Cells":
         """Returns the cells of the columns, one below the other, on these lines."""
         texts: list[str] = []
         codes = []
         for column in columns:
-            codes.append(column.codes + len(texts))
+            codes.append(column.codes.astype(np.int32) + len(texts))
             texts += column.texts
-        return Cells(texts, np.concatenate(codes), self.lines, self.file)
+        return Cells(texts, narrowed(np.concatenate(codes), len(texts)), self.lines, self.file)
 
     def used(self) -> list[int]:
-        codes: list[int] = np.flatnonzero(np.bincount(self.codes, minlength=len(self.texts))).tolist()
+        is_used = np.zeros(len(self.texts), dtype=bool)
+        is_used[self.codes] = True
+        codes: list[int] = np.flatnonzero(is_used).tolist()
         return codes
 
     def parsed(self, parse: Callable[[str], T]) -> dict[int, T]:
@@ -92,6 +95,14 @@ class Cells:
 
 
 def read_columns(table: Table, wanted: list[int], file: Places) -> dict[int, Cells]:
+    try:
+        lines, texts, codes = coded_columns(table, wanted)
+    except Irregular:
+        lines, texts, codes = _coded_row_by_row(table, wanted)
+    return {column: Cells(list(map(cell_text, texts[column])), codes[column], lines, file) for column in wanted}
+
+
+def _coded_row_by_row(table: Table, wanted: list[int]) -> CodedColumns:
     code_of: dict[int, dict[str, int]] = {column: defaultdict(count().__next__) for column in wanted}
     parts: dict[int, list[Codes]] = {column: [] for column in wanted}
     line_parts = []
@@ -103,11 +114,9 @@ def read_columns(table: Table, wanted: list[int], file: Places) -> dict[int, Cel
             parts[column].append(np.fromiter(map(code_of[column].__getitem__, by_column[column]), np.int32, len(rows)))
     if not line_parts:
         raise table.place.refusal("there are no rows under the header.")
-    lines = np.concatenate(line_parts)
-    return {
-        column: Cells(list(map(cell_text, code_of[column])), np.concatenate(parts.pop(column)), lines, file)
-        for column in wanted
-    }
+    texts = {column: list(code_of[column]) for column in code_of}
+    codes = {column: narrowed(np.concatenate(parts.pop(column)), len(texts[column])) for column in code_of}
+    return CodedColumns(np.concatenate(line_parts), texts, codes)
 
 
 def joined_cells(tables: Sequence[Mapping[str, Cells]]) -> dict[str, Cells]:

@@ -1,6 +1,7 @@
 """Warnings on what was taken from the data, such as the possible answers, and may not be what the user meant."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -41,15 +42,16 @@ def doubts_on(dimension: Dimension, cells: Cells, value: Floats, by_judge: Mask)
 
 
 def doubts_on_overlap(dataset: Dataset) -> Iterator[str]:
-    is_judge = np.array([rater.kind == "judge" for rater in dataset.raters])
-    people, judges = (
-        {key: np.unique(column.item[is_judge[column.rater] == side]) for key, column in dataset.columns.items()}
-        for side in (False, True)
+    is_judge = np.array([rater.kind == "judge" for rater in dataset.raters], dtype=np.int64)
+    # By people, then by judges, and for each dimension.
+    is_scored = np.zeros((2, len(dataset.columns), len(dataset.items)), dtype=bool)
+    for at, column in enumerate(dataset.columns.values()):
+        is_scored[is_judge[column.rater], at, column.item] = True
+    keys = [item.key for item in dataset.items]
+    yield from warnings_on_overlap("item", *(set(compress(keys, side)) for side in is_scored.any(axis=1)))
+    yield from warnings_on_overlap(
+        "dimension", *(set(compress(dataset.columns, side)) for side in is_scored.any(axis=2))
     )
-    items = [{dataset.items[at].key for some in side.values() for at in some.tolist()} for side in (people, judges)]
-    keys = [{key for key, some in side.items() if len(some)} for side in (people, judges)]
-    yield from warnings_on_overlap("item", *items)
-    yield from warnings_on_overlap("dimension", *keys)
 
 
 def doubts_on_names(dataset: Dataset) -> Iterator[str]:

@@ -1,24 +1,21 @@
 """What is known about the rated items, from the ratings' own columns and from files of item details."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
-from eqbench.agreement.arrays import Mask
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
 from eqbench.reports.audit.item_files import item_records, unmet
 from eqbench.reports.audit.names import Names
-from eqbench.reports.datasets.dataset import ItemInfo, ItemText
-from eqbench.studies.loading.facts import DETAIL, Facts, item_facts, joined
+from eqbench.reports.datasets.dataset import ItemInfo
+from eqbench.studies.loading.facts import DETAIL, Facts, item_facts
 from eqbench.studies.readers.columns import ITEM_FACTS, SIDES
 from eqbench.studies.readers.lengths import parse_lengths, warnings_on_lengths
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.reading import Doubt, Reading
 from eqbench.studies.readers.records import ItemRecord, PairRecord
 from eqbench.studies.readers.spellings import Spellings
-from eqbench.studies.text import folded, identifier, parse_flag, storable
+from eqbench.studies.text import identifier, parse_flag
 from eqbench.studies.transcripts.messages import words_by_turn
 from eqbench.studies.units.keys import conversation_and_turn
 
@@ -131,28 +128,3 @@ class _KnownItems:
             if all(sides := [self._words.get(side, []) for side in transcripts]):
                 length = self._options.unit.length(sides, turn)
         return ItemInfo(key, model, scenario, language, category, length, simulated, model_b)
-
-
-def texts_of(
-    items: Names, raters: Names, cells: dict[str, Cells], counted: Mask, options: ReadOptions, keys: Collection[str]
-) -> dict[str, ItemText]:
-    key_of = {key.casefold(): key for key in keys}
-    # Read again, because a large study's texts would not fit in memory.
-    texts = {
-        key_of[record.key.casefold()]: record.messages
-        for record in item_records(
-            options, {options.unit.conversation_of(key) for key in _index_of(items)}, with_text=True
-        )
-        if isinstance(record, ItemRecord) and record.messages and record.key.casefold() in key_of
-    }
-    comments: dict[str, dict[str, dict[str, str]]] = {key: {} for key in keys}
-    if column := cells.get("comment"):
-        index_of, dimension = _index_of(items), cells["dimension"]
-        for row in np.flatnonzero(counted & np.isin(items.of_row, [index_of[key] for key in key_of])).tolist():
-            if comment := storable(column.texts[column.codes[row]], f"{column.place(row)}: the comment"):
-                given = comments[items.names[items.of_row[row]]].setdefault(raters.names[raters.of_row[row]], {})
-                given.setdefault(comment, folded(dimension.texts[dimension.codes[row]]))
-    return {
-        key: ItemText(texts.get(key, []), {rater: joined(given) for rater, given in comments[key].items()})
-        for key in keys
-    }

@@ -9,6 +9,7 @@ import numpy as np
 from eqbench.agreement.arrays import Ints
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
+from eqbench.reports.audit.codes import Codes, first_rows
 from eqbench.reports.datasets.dataset import RaterInfo
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.records import Place
@@ -23,7 +24,7 @@ class Names:
 
     what: str
     names: list[str]
-    of_row: Ints
+    of_row: Codes
 
     @classmethod
     def read(cls, what: str, cells: Cells, *, ignore_case: bool) -> "Names":
@@ -46,13 +47,19 @@ class Names:
             refuse_respelled_number(f"{what} {name}", name, spellings)
         names = sorted(spellings.values())
         index_of = {name.casefold(): index for index, name in enumerate(names)}
-        return cls(what, names, cells.mapped({code: index_of[name] for code, name in parsed.items()}, np.int64))
+        indices = {code: index_of[name] for code, name in parsed.items()}
+        return cls(what, names, cells.mapped(indices, np.min_scalar_type(len(names)).type))
+
+    def of(self, rows: Ints) -> Ints:
+        return self.of_row[rows].astype(np.int64)
 
     def facts(self, cells: Cells, parse: Callable[[str], T]) -> Iterator[tuple[int, T, Place]]:
         """Yields each different thing that a column says about each name, and where it first does."""
-        parsed = cells.parsed(parse)
-        _, rows = np.unique(self.of_row * len(cells.texts) + cells.codes, return_index=True)
-        for row in np.sort(rows).tolist():
+        parsed, first = cells.parsed(parse), first_rows(self.of_row, len(self.names))
+        # Nearly all rows say what their name's first row does, so only the others are sorted.
+        others = np.flatnonzero(cells.codes != cells.codes[first][self.of_row])
+        _, new = np.unique(self.of(others) * len(cells.texts) + cells.codes[others], return_index=True)
+        for row in np.union1d(first, others[new]).tolist():
             if fact := parsed[int(cells.codes[row])]:
                 yield int(self.of_row[row]), fact, cells.place(row)
 

@@ -91,8 +91,10 @@ class FileProbabilities:
     def by_reading(self, key: str, column: Column, rows: Ints) -> ByReading:
         """Returns those of a column's answers, which are on these rows. A row's copies must agree with it."""
         given: ByReading = {}
+        if not self._by_row:
+            return given
         readings = zip(column.item.tolist(), column.rater.tolist(), column.reading.tolist(), strict=True)
-        for row, reading in zip(rows.tolist(), readings, strict=True) if self._by_row else ():
+        for row, reading in zip(rows.tolist(), readings, strict=True):
             if (found := self._by_row.get(row)) and given.setdefault(reading, found) != found:
                 place = next(iter(self.columns.values())).place(row)
                 raise place.refusal(f"{key}: another row has other probabilities for the same judge, item and repeat.")

@@ -1,6 +1,6 @@
 """Finds which of people's scores in a file are retests."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from eqbench.agreement.arrays import Floats, Ints, Mask
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
+from eqbench.reports.audit.codes import Codes
 from eqbench.reports.audit.gathering import OtherColumns
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.studies.readers.layouts.ratings import RETEST
@@ -18,6 +19,8 @@ from eqbench.studies.readers.values import parse_score
 from eqbench.studies.rubrics.dimension import Dimension
 from eqbench.studies.text import folded
 
+# Numbers the item and rater of each of some rows.
+Pairing = Callable[[Ints], Ints]
 IF_NO_RETESTS = "give it as --dimension-column, or make it a part of the item"
 # With fewer, a column of scores may well differ in every repeat by chance.
 _LEAST_TO_DOUBT_SCORES = 5
@@ -33,8 +36,8 @@ class Scored(NamedTuple):
 
 class _Rows(NamedTuple):
     cells: Mapping[str, Cells]
-    who: Ints
-    repeat: Ints
+    who: Pairing
+    repeat: Codes
     by_judge: Mask
     is_retest: Mask
     may_be_later: Mask
@@ -44,20 +47,20 @@ def number_repeats(
     scored: list[Scored],
     cells: Mapping[str, Cells],
     tables: Sequence[OtherColumns],
-    who: Ints,
-    repeat: Ints,
+    who: Pairing,
+    repeat: Codes,
     by_judge: Mask,
-) -> tuple[Ints, list[str]]:
-    """Returns each row's repeat as a study would store it, and remarks. `who` numbers each row's item and rater.
+) -> tuple[Codes, list[str]]:
+    """Returns each row's repeat as a study would store it, and remarks.
 
     Each table is taken by itself, so that a row which two files have is a copy, and no retest.
     """
-    item, is_retest = cells["item"], np.zeros(len(who), dtype=bool)
+    item, is_retest = cells["item"], np.zeros(len(by_judge), dtype=bool)
     if purpose := cells.get("purpose"):
         is_retest = purpose.mapped(purpose.parsed(lambda text: text.casefold() == RETEST), np.bool_)
     stored, remarks = np.where(by_judge, repeat, 0), []
     rows = _Rows(cells, who, repeat, by_judge, is_retest, is_retest | (repeat >= FIRST_RETEST))
-    bounds = [*np.searchsorted(item.lines, item.file.starts), len(who)]
+    bounds = [*np.searchsorted(item.lines, item.file.starts), len(by_judge)]
     for others, span in zip(tables, pairwise(bounds), strict=True):
         parts = ((one, slice(*np.searchsorted(one.rows, span))) for one in scored)
         remarks += _number(
@@ -66,7 +69,7 @@ def number_repeats(
     return stored, list(dict.fromkeys(remarks))
 
 
-def _number(scored: list[Scored], rows: _Rows, others: OtherColumns, stored: Ints) -> list[str]:
+def _number(scored: list[Scored], rows: _Rows, others: OtherColumns, stored: Codes) -> list[str]:
     """Puts the repeats of one table's rows into `stored`, and returns remarks."""
     cells, who, repeat, by_judge, is_retest, may_be_later = rows
     groups = [(one, at) for one in scored for at in _repeated(one.rows, who, by_judge, may_be_later)]
@@ -100,21 +103,21 @@ def _number(scored: list[Scored], rows: _Rows, others: OtherColumns, stored: Int
     return list(repeats.remarks())
 
 
-def _repeated(rows: Ints, who: Ints, by_judge: Mask, may_be_later: Mask) -> list[Ints]:
+def _repeated(rows: Ints, who: Pairing, by_judge: Mask, may_be_later: Mask) -> list[Ints]:
     """Returns the places in `rows` of each person's scores on an item, unless that is just one first rating."""
     at = np.flatnonzero(~by_judge[rows])
-    at = at[np.argsort(who[rows[at]], kind="stable")]
-    starts = np.flatnonzero(np.diff(who[rows[at]], prepend=-1))
+    at = at[np.argsort(who(rows[at]), kind="stable")]
+    starts = np.flatnonzero(np.diff(who(rows[at]), prepend=-1))
     sizes = np.diff(starts, append=len(at))
     chosen = (sizes > 1) | may_be_later[rows[at[starts]]]
     return [at[start : start + size] for start, size in zip(starts[chosen], sizes[chosen], strict=True)]
 
 
-def _suspects(others: OtherColumns, who: Ints, repeated: list[Ints]) -> dict[str, Cells]:
+def _suspects(others: OtherColumns, who: Pairing, repeated: list[Ints]) -> dict[str, Cells]:
     """Returns the columns that were not read, or those that were read as scores and might only count the repeats."""
     if not (repeated and others.are_scores):
         return others.read() if repeated else {}
-    are_enough = len({int(who[rows[0]]) for rows in repeated}) >= _LEAST_TO_DOUBT_SCORES
+    are_enough = len(np.unique(who(np.array([rows[0] for rows in repeated])))) >= _LEAST_TO_DOUBT_SCORES
     most = max(map(len, repeated)) if are_enough else 0
     columns = others.read().items()
     return {title: cells for title, cells in columns if folded(title) == "turn" or 1 < len(cells.used()) <= most}

@@ -39,13 +39,13 @@ class ScoreColumns:
         values = rows.cells["value"].where(own)
         is_new, is_retest = ~_repeated_rows(column, values, rows.items, rows.raters, key), rows.is_retest[own]
         first, later = is_new & ~is_retest, is_new & is_retest
-        self.columns[key] = column.where(first)
+        self.columns[key] = column.where(first).compact()
         self.columns |= _intensity_columns(self.columns[key], values.where(first), scored.dimension)
         self.distributions[key] = self.probabilities.by_reading(key, column, own)
         self.repeated += int((~is_new).sum())
         if later.any():
             self.retests[key] = second_answers(self.columns[key], column.where(later))
-            has_first = np.isin(rows.pairing[own[later]], rows.pairing[own[first]])
+            has_first = np.isin(rows.pairing(own[later]), rows.pairing(own[first]))
             self.retested += int(has_first.sum())
             self.without_first += int((~has_first).sum())
 
@@ -54,10 +54,10 @@ class ScoreColumns:
         rows, own = self.rows, scored.rows
         # A person's other order of the sides is a retest, and no reading of its own.
         swapped = rows.sides_swapped[own] & rows.by_judge[own]
-        item, rater, repeat = rows.items.of_row[own], rows.raters.of_row[own], rows.repeat[own]
-        order, failed = np.lexsort((swapped, repeat, rater, item)), scored.value == FAILED
+        item, rater, repeat = rows.items.of(own), rows.raters.of(own), rows.repeat[own].astype(np.int64)
+        failed = scored.value == FAILED
         column = Column(item, rater, repeat, swapped, np.where(failed, np.nan, scored.value), failed)
-        return own[order], column.where(order)
+        return own[order := column.order()], column.where(order)
 
 
 def _intensity_columns(column: Column, cells: Cells, dimension: Dimension) -> dict[str, Column]:

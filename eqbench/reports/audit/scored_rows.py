@@ -9,6 +9,7 @@ import numpy as np
 from eqbench.agreement.arrays import Ints, Mask
 from eqbench.errors import Refusal
 from eqbench.reports.audit.cells import Cells
+from eqbench.reports.audit.codes import Codes, first_rows
 from eqbench.reports.audit.doubts import doubts_on
 from eqbench.reports.audit.gathering import Gathered
 from eqbench.reports.audit.names import Names, raters_of
@@ -42,7 +43,7 @@ class Rows:
     raters: Names
     rater_infos: list[RaterInfo]
     by_judge: Mask
-    repeat: Ints
+    repeat: Codes
     sides_swapped: Mask
 
     @classmethod
@@ -58,10 +59,9 @@ class Rows:
             swapped = orders.mapped(orders.parsed(partial(parse_flag, what="sides_swapped")), np.bool_)
         return cls(cells, items, raters, rater_infos, by_judge, repeat, swapped)
 
-    @cached_property
-    def pairing(self) -> Ints:
+    def pairing(self, rows: Ints) -> Ints:
         """Numbers each pair of an item and a rater."""
-        return self.items.of_row * len(self.raters.names) + self.raters.of_row
+        return self.items.of(rows) * len(self.raters.names) + self.raters.of(rows)
 
     @cached_property
     def is_retest(self) -> Mask:
@@ -107,8 +107,8 @@ def _for_reliability(cells: dict[str, Cells]) -> dict[str, Cells]:
     return {role: column.where(counted) for role, column in cells.items()}
 
 
-def _repeats(cells: Cells | None, rows: int) -> Ints:
-    return cells.mapped(cells.parsed(parse_repeat), np.int64) if cells else np.zeros(rows, dtype=np.int64)
+def _repeats(cells: Cells | None, rows: int) -> Codes:
+    return cells.mapped(cells.parsed(parse_repeat), np.int32) if cells else np.zeros(rows, dtype=np.int32)
 
 
 def _rows_by_dimension(cells: Cells, options: ReadOptions) -> dict[str, Ints]:
@@ -133,9 +133,10 @@ def _rows_by_dimension(cells: Cells, options: ReadOptions) -> dict[str, Ints]:
 
 def _values(cells: Cells, dimension: Dimension, by_judge: Mask, reader: ScoreReader) -> np.ndarray:
     """Reads each distinct cell once for people and once for judges, in the file's order."""
-    _, rows, of_row = np.unique(2 * cells.codes.astype(np.int64) + by_judge, return_index=True, return_inverse=True)
-    value = np.empty(len(rows))
-    for at in np.argsort(cells.lines[rows], kind="stable").tolist():
+    of_row = 2 * cells.codes.astype(np.int64) + by_judge
+    rows = first_rows(of_row, 2 * len(cells.texts))
+    used, value = np.flatnonzero(rows < len(of_row)), np.empty(len(rows))
+    for at in used[np.argsort(cells.lines[rows[used]], kind="stable")].tolist():
         place = cells.place(row := int(rows[at]))
         try:
             score = reader.read(cells.text(row), dimension, place, is_judge=bool(by_judge[row]))

@@ -103,8 +103,17 @@ class Column:
     def readings_as_raters(self) -> "Column":
         return replace(self, rater=self.reading)
 
+    def order(self) -> Ints:
+        """Returns the rows sorted by item, rater and reading. One key sorts far faster than three."""
+        keys = self.item, self.rater, self.reading
+        return np.argsort(np.ravel_multi_index(keys, [key.max(initial=0) + 1 for key in keys]), kind="stable")
+
     def in_order(self) -> "Column":
-        return self.where(np.lexsort((self.swapped, self.repeat, self.rater, self.item)))
+        return self.where(self.order())
+
+    def compact(self) -> "Column":
+        """Most files have no repeats, and then one zero stands for them all."""
+        return self if self.repeat.any() else replace(self, repeat=np.broadcast_to(np.int64(0), self.repeat.shape))
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,8 @@ class Table:
     key: str = ""
     # What the user should know of the cells. It is filled as the rows are read.
     warnings: list[str] = field(default_factory=list)
+    # It is given only while the rows are those of the text file at `place`, as they stand there.
+    separator: str = ""
 
     @property
     def header(self) -> list[str]:
@@ -89,7 +91,7 @@ def text_table(file: str, lines: Iterator[str], keys: Keys, survey_key: str | No
     if found := find_header((line.split(separator, COLUMNS) for line in opening for separator in SEPARATORS), keys):
         above, separator = divmod(found[0], len(SEPARATORS))
         rows = _cells(file, chain(opening[above:], lines), SEPARATORS[separator], above)
-        return table_of(file, rows, found[1], [], survey_key)
+        return replace(table_of(file, rows, found[1], [], survey_key), separator=SEPARATORS[separator])
     if not any(map(str.strip, opening)):
         raise Refusal(f"{file}: the file is empty.")
     raise NoHeader(file, keys, next(line.strip() for line in opening if line.strip()))

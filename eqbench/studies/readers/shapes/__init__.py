@@ -3,6 +3,8 @@
 Each step knows its layout by the header and the first rows, and leaves any other table alone.
 """
 
+from dataclasses import replace
+
 from eqbench.studies.readers.formats.table import Table
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.reading import Reading
@@ -55,7 +57,7 @@ def header_keys(options: ReadOptions) -> list[str]:
 
 def reshape(table: Table, options: ReadOptions, reading: Reading) -> tuple[Table, ReadOptions]:
     """Returns an ordinary table with the file's line numbers, and the options that fit its columns."""
-    peeked = PeekedTable.of(table, options, reading)
+    peeked = given = PeekedTable.of(table, options, reading)
     for layout in _STEPS if peeked.first else ():
         peeked = layout.step(peeked) or peeked
-    return peeked.table, peeked.options
+    return peeked.table if peeked.table is given.table else replace(peeked.table, separator=""), peeked.options
