@@ -30,6 +30,7 @@ JOB_HANDLERS = {
     "weighted labels": "eqbench.reports.gold.table.refresh_weighted",
     "monitor": "eqbench.console.queries.monitoring.refresh_monitor",
     "pilot": "eqbench.console.queries.planner.refresh_pilot",
+    "index": "eqbench.console.indexing.build_index",
     "delete study": "eqbench.console.actions.deleting.finish_deleting",
     "run": "judging.runs.job.execute_run",
     "reply": "annotation.chat.replies.write_reply",

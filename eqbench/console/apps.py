@@ -11,6 +11,7 @@ class ConsoleConfig(AppConfig):
         from eqbench.console.actions.repeats import forget_answers
         from eqbench.console.erasure import forget_explanations
         from eqbench.console.files.uploads import delete_expired, delete_uploads
+        from eqbench.console.indexing import start_indexing
         from eqbench.jobs.dispatching import housekeeping
         from eqbench.studies.ratings.raters import erased
         from judging.trials.costs import cost_of_chat_trials
@@ -20,4 +21,5 @@ class ConsoleConfig(AppConfig):
         erased.connect(forget_answers)
         erased.connect(forget_explanations)
         housekeeping.connect(delete_expired)
+        housekeeping.connect(start_indexing)
         revealed_by_answers.connect(log_reveal_by_answers)

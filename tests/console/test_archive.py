@@ -24,6 +24,7 @@ from tests.every_table import NAMES, fill
 pytestmark = pytest.mark.django_db
 OF_A_COPY = ("mark_key", "is_restored")
 NOT_IN_AN_ARCHIVE = {"Text", "CacheEntry", "Turn", "Job", "Endpoint", "Membership", "Token", "Submission"}
+NOT_IN_AN_ARCHIVE |= {"SearchEntry", "TextNumber", "Word"}
 
 
 def archived(study, path):

@@ -27,10 +27,9 @@ from eqbench.console.pages.base import (
     submit,
 )
 from eqbench.console.pages.score_fields import ScoreFields, score_label
-from eqbench.console.queries.items import FLAGS, SearchForm, search_items, sides_of
+from eqbench.console.queries.items import FLAGS, SearchForm, ids_found, sides_of
 from eqbench.errors import Refusal
 from eqbench.studies.models import Item, Rating
-from eqbench.studies.ordering import ids_in_natural_order
 from eqbench.studies.transcripts.shown import shown_text
 
 
@@ -43,9 +42,9 @@ def items(request: StudyRequest) -> HttpResponse:
         return reload(request)
     form = SearchForm(request.GET)
     form.is_valid()
-    found = search_items(request.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
+    found = ids_found(request.study, form.cleaned_data.get("q", ""), form.cleaned_data.get("show", ""))
     # Ids first, or a late page would join every row before it.
-    page = paginate(request, ids_in_natural_order(found))
+    page = paginate(request, found)
     by_id = Item.objects.select_related("transcript", "transcript_b", "exercise").in_bulk(list(page))
     current = Rating.objects.current().whole().filter(item__in=list(page), rater__kind="human")
     current = current.exclude(purpose=Rating.Purpose.RETEST)

@@ -6,8 +6,8 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from eqbench.studies.models import Item, Rating, Study
+from eqbench.studies.search.finding import Ids, Search
 from eqbench.studies.transcripts.messages import Message
-from eqbench.studies.transcripts.search import Mentions
 
 FLAGS = (Rating.State.BROKEN, Rating.State.DISTRESSING)
 _REGULAR = Q(status=Item.Status.REGULAR)
@@ -42,15 +42,19 @@ class SearchForm(forms.Form):
 
 
 def search_items(study: Study, words: str, show: str) -> QuerySet[Item]:
-    items = study.items.filter(FILTERS[show].condition)
-    if show == "flagged":
-        items = items.filter(pk__in=Rating.objects.current().filter(rater__study=study, state__in=FLAGS).values("item"))
-    if not words:
-        return items
-    fields = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
-    sides = study.unit.sides
-    named = ((f"{field}__icontains", words) for field in fields)
-    return items.filter(Q(*named, *(Mentions(f"{side}__text__messages", words) for side in sides), _connector=Q.OR))
+    return Search(study, _shown(study, show), words).items()
+
+
+def ids_found(study: Study, words: str, show: str) -> Ids:
+    """Returns the ids of the same items, in natural order."""
+    return Search(study, _shown(study, show), words).ids_in_order()
+
+
+def _shown(study: Study, show: str) -> Q:
+    if show != "flagged":
+        return FILTERS[show].condition
+    flags = Rating.objects.current().filter(rater__study=study, state__in=FLAGS)
+    return FILTERS[show].condition & Q(pk__in=flags.values("item"))
 
 
 def sides_of(item: Item) -> list[list[Message]]:

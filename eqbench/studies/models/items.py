@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from eqbench.studies.models.loads import Loadable
 from eqbench.studies.models.study import HASH_LENGTH, Study
+from eqbench.studies.search import postings
 from eqbench.studies.text import MAX_NAME_LENGTH
 
 QUEUED = Q(has_text=True, missing__gt=0)
@@ -20,9 +21,11 @@ def subset_in(details: Mapping[str, str]) -> list[str]:
 
 class TextQuerySet(models.QuerySet["Text"]):
     def delete_unused(self, digests: Collection[str]) -> None:
-        """Deletes those of these texts that no transcript of any study has."""
+        """Deletes those of these texts that no transcript of any study has, from the search index too."""
         in_use = Transcript.objects.filter(text__in=digests).values("text")
-        self.filter(pk__in=digests).exclude(pk__in=in_use).only("pk").delete()
+        if unused := list(self.filter(pk__in=digests).exclude(pk__in=in_use).values_list("pk", flat=True)):
+            self.filter(pk__in=unused).only("pk").delete()
+            postings.forget(unused)
 
 
 class Text(models.Model):

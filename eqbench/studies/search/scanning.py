@@ -1,9 +1,31 @@
-"""Looking for words in stored conversations."""
+"""What it means that an item matches. This reads every text, and the index must give the same answers."""
 
 import json
 from typing import Any
 
-from django.db.models import BooleanField, Func
+from django.db import connection
+from django.db.models import BooleanField, Func, Q
+
+from eqbench.studies.models import Study
+
+NAMES = ("key", "transcript__model", "transcript_b__model", "transcript__scenario", "transcript__language")
+
+
+def matches(study: Study, words: str) -> Q:
+    named = ((f"{field}__icontains", words) for field in NAMES)
+    return Q(*named, *(Mentions(f"{side}__text__messages", words) for side in study.unit.sides), _connector=Q.OR)
+
+
+def spelled_with(letters: str) -> Q:
+    """Whether a `Word` has the letters, compared as `Mentions` compares them."""
+    if connection.vendor == "sqlite":
+        return Q(spelling__icontains=letters)
+    return Q(spelling__iregex=_plain_text(letters))
+
+
+def _plain_text(words: str) -> str:
+    """Returns a regular expression for PostgreSQL, where ILIKE takes half as long again."""
+    return f"***={words}"
 
 
 class Mentions(Func):
@@ -27,5 +49,4 @@ class Mentions(Func):
     def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
         column, _parameters = compiler.compile(self.source_expressions[0])
         in_a_message = f"SELECT 1 FROM jsonb_array_elements({column}) message WHERE message ->> 'content' ~* %s"
-        # The prefix makes the rest plain text. ILIKE takes half as long again.
-        return f"EXISTS ({in_a_message})", [f"***={self.words}"]
+        return f"EXISTS ({in_a_message})", [_plain_text(self.words)]

@@ -1,0 +1,1 @@
+"""Searching a study's items, and the index that makes it fast in a large one."""
