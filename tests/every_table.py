@@ -3,11 +3,11 @@
 from annotation.crowd.withdrawal import withdraw
 from annotation.models import Referral
 from annotation.quality.adjudication import adjudicate, refer
+from eqbench.console.actions.releases import ReleasePlanForm, make_release
 from eqbench.jobs.models import Job
 from eqbench.reports.calibration.making import make_card
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.models import ScoringCard
-from eqbench.reports.releases.lifecycle import start_release
 from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Study
 from judging.pairing import schedule_pairs
@@ -16,7 +16,7 @@ from tests.annotation.test_chat import Participant, chat_study, work
 from tests.crowd import WRONG, Person, crowd_study
 from tests.judging.learners import SimulatedJudge, split_study
 from tests.judging.support import generate, judge, model, tune
-from tests.loads import load, row
+from tests.loads import Heard, load, row
 from tests.norming import add_a_norming
 from tests.pairs import PAIR_RUBRIC, conversations
 from tests.stand_in import obliging
@@ -54,7 +54,8 @@ def fill(server):
     refer(crowd, {crowd.items.get(key="c0").pk: ["warmth"]})
     adjudicate(Referral.objects.get(), make_raters(crowd, 1)[0], {"warmth": 3}, "Between the two.")
     add_a_norming(crowd, "c0")
-    start_release(crowd, "median")
+    (plan := ReleasePlanForm({"method": "median"})).full_clean()
+    make_release(Heard().actor, crowd, plan)
     work()
     withdraw(crowd.participants.get(platform_id="leaver").rater, with_ratings=True)
     work()

@@ -39,7 +39,7 @@ def assert_goes_on(eqbench, release):
         assert "raised from 3 to 4" in eqbench.run("revise", name, "--ratings-per-item", 4)
         assert f"Started round 2 as {name}-2" in eqbench.run("revise", name, "--rubric", path)
         unchanged = [row for row in exports["ratings"] if row["dimension"] != changed["key"]]
-        columns = sorted(unchanged[0])
+        columns = sorted(exports["ratings"][0])
         assert _comparable(eqbench.exported(f"{name}-2"), columns) == _comparable(unchanged, columns), name
     eqbench.run("export", "crowd-2", "study", "-o", "second.zip")
     eqbench.run("load", "moved", "second.zip")

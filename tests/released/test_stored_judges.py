@@ -41,10 +41,11 @@ def test_the_prompts_of_the_built_in_rubrics_keep_their_hashes():
 @pytest.mark.parametrize(
     "path",
     [path for path in sorted(Path(__file__).parent.glob("*/*.zip")) if judges_in(path)],
-    ids=lambda one: one.stem,
+    ids=lambda one: f"{one.parent.name}-{one.stem}",
 )
 def test_a_released_judge_is_the_same_judge_today(path):
-    [stored], study = judges_in(path), restore_archive(path, "copy")
+    # Any later one is a tuned version of the first.
+    stored, study = judges_in(path)[0], restore_archive(path, "copy")
     model = Model(name="any", model="j", base_url=stored["behaviour"]["base_url"], limit=9, price_in=1, price_out=1)
     [match] = match_judges(study, JudgePlan(models=[model]))
     assert (match.judge.prompt_hash, match.note, model.behaviour) == (stored["prompt_hash"], "", stored["behaviour"])
