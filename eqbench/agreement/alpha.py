@@ -7,7 +7,7 @@ import krippendorff
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, rows_of, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, distinct, divide, moments, pairs_within, rows_of, tally
 from eqbench.agreement.estimator import Estimator, Features, Totals, Values
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.resampling import Resampling, Unit, estimate
@@ -141,7 +141,7 @@ class _Kernel:
 
     @cached_property
     def _pairs(self) -> Ints:
-        return np.unique(_unequal_pairs(self.paired.table)[1])
+        return distinct(_unequal_pairs(self.paired.table)[1])
 
     def _alpha(self, level: Level, totals: Totals) -> Floats:
         if level == "interval":
@@ -167,10 +167,6 @@ class _Kernel:
 def _unequal_pairs(table: csr_array) -> tuple[Ints, Ints, Floats]:
     """Returns the item, a number and the coincidences of each pair of unequal values on an item."""
     item, n_values = rows_of(table), table.shape[1]
-    offsets = range(1, int(np.diff(table.indptr).max(initial=0)))
-    starts = [np.flatnonzero(item[:-offset] == item[offset:]) for offset in offsets]
-    none = np.empty(0, dtype=np.int64)
-    left = np.concatenate([none, *starts])
-    right = np.concatenate([none, *(start + offset for start, offset in zip(starts, offsets, strict=True))])
+    left, right = np.concatenate([np.empty((2, 0), dtype=np.int64), *pairs_within(item)], axis=1)
     weight = 2 * table.data[left] * table.data[right] / (table.sum(axis=1)[item[left]] - 1)
     return item[left], table.indices[left].astype(np.int64) * n_values + table.indices[right], weight

@@ -1,5 +1,6 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,7 @@ from scipy.sparse import csc_array, csr_array
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+T = TypeVar("T", Floats, Ints)
 # In standardised scores, a variance below this is rounding error.
 NO_VARIANCE = 1e-11
 
@@ -37,14 +39,27 @@ def rows_of(table: csr_array) -> Ints:
     return np.repeat(np.arange(table.shape[0]), table.indptr[1:] - table.indptr[:-1])
 
 
+def pairs_within(group: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Yields the places of every two members of a group, in batches. The groups must be in order."""
+    for offset in range(1, int(np.bincount(group).max(initial=0))):
+        left = np.flatnonzero(group[:-offset] == group[offset:])
+        yield left, left + offset
+
+
+def distinct(values: T) -> T:
+    """Returns the sorted values that occur, none being NaN. On many whole numbers, `np.unique` is far slower."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def compact(labels: Ints) -> tuple[Ints, int]:
     """Renumbers the labels from zero without gaps, and counts them."""
     if len(labels) and labels.max() - (lowest := labels.min()) < 4 * len(labels):
         # Counting is quicker than sorting, where the labels lie close together.
         numbers = (np.bincount(labels - lowest) > 0).cumsum()
         return numbers[labels - lowest] - 1, int(numbers[-1])
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return codes.astype(np.int64), len(distinct)
+    used, codes = np.unique(labels, return_inverse=True)
+    return codes.astype(np.int64), len(used)
 
 
 def standardiser(values: Floats) -> Callable[[Floats], Floats]:

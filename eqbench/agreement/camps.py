@@ -1,9 +1,8 @@
 """Looks for two camps of raters who each agree among themselves, and not with the other."""
 
 import numpy as np
-from scipy import sparse
 
-from eqbench.agreement.arrays import Floats, Ints, Mask, divide, tally
+from eqbench.agreement.arrays import Floats, Ints, Mask, divide, pairs_within
 from eqbench.agreement.scores import Scores
 
 MIN_ITEMS_A_RATER, MOST_RATERS = 8, 200
@@ -23,8 +22,7 @@ def find_camps(paired: Scores, values: Floats) -> tuple[Ints, Ints] | None:
         return None
     used = np.isin(paired.rater, raters)
     item, rater, values = paired.item[used], np.searchsorted(raters, paired.rater[used]), values[used]
-    shape, fold = (paired.n_items, len(raters)), item % _FOLDS
-    affinities = [_affinities(item[fold == at], rater[fold == at], values[fold == at], shape) for at in range(_FOLDS)]
+    affinities, fold = _affinities(item, rater, values, paired.n_items, len(raters)), item % _FOLDS
     camp, in_first = _split(everything := np.sum(affinities, axis=0)), np.empty(len(item), dtype=bool)
     for at, held_out in enumerate(affinities):
         split = _split(everything - held_out)
@@ -39,21 +37,19 @@ def find_camps(paired: Scores, values: Floats) -> tuple[Ints, Ints] | None:
 
 def _distances(item: Ints, values: Floats, n_items: int) -> Floats:
     """Returns a row of each item's sum of squared distances between its scores, and a row of how many there are."""
-    members = tally(item, np.arange(len(item)), (n_items, len(item)))
-    counts = members.sum(axis=1)
-    total = counts * (members @ (values**2).sum(axis=1)) - ((members @ values) ** 2).sum(axis=1)
+    counts, squares = np.bincount(item, minlength=n_items), np.bincount(item, (values**2).sum(axis=1), n_items)
+    total = counts * squares - sum(np.bincount(item, column, n_items) ** 2 for column in values.T)
     return np.array([total, counts * (counts - 1) / 2])
 
 
-def _affinities(item: Ints, rater: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
-    """Sums, for each two raters, how much closer they are than is usual on the items that they share."""
-    total, pairs = _distances(item, values, shape[0])
-    usual, rated = divide(total, pairs, pairs > 0, otherwise=0), tally(item, rater, shape)
-    own = tally(item, rater, shape, usual[item] / 2 - (values**2).sum(axis=1)).T @ rated
-    products = sum(column.T @ column for column in (tally(item, rater, shape, column) for column in values.T))
-    affinities: Floats = sparse.csr_array(own + own.T + 2 * products).toarray()
-    np.fill_diagonal(affinities, 0)
-    return affinities
+def _affinities(item: Ints, rater: Ints, values: Floats, n_items: int, n_raters: int) -> Floats:
+    """Sums, for each fold and each two raters, how much closer they are than is usual on the items that they share."""
+    total, pairs = _distances(item, values, n_items)
+    usual, sums = divide(total, pairs, pairs > 0, otherwise=0), np.zeros((_FOLDS, n_raters, n_raters))
+    for left, right in pairs_within(item):
+        closer = usual[item[left]] - ((values[left] - values[right]) ** 2).sum(axis=1)
+        np.add.at(sums, (item[left] % _FOLDS, rater[left], rater[right]), closer)
+    return sums + sums.swapaxes(1, 2)
 
 
 def _split(affinities: Floats) -> Mask:

@@ -22,13 +22,12 @@ def allow_for_raters(
     """Widens intervals from resampled items by the variance that comes from who rated them.
 
     This is two-way clustering (Cameron, Gelbach and Miller, 2011). `effects` has a column of the scores' pulls on each
-    figure. Resampling items covers the pulls within a cluster; what it misses is that one rater pulls the same way in
-    many.
+    figure, around zero. Resampling items covers the pulls within a cluster; what it misses is that one rater pulls the
+    same way in many.
     """
     loads = np.bincount(scores.rater)
     if (raters := float(loads.sum() ** 2 / (loads @ loads))) < 2:
         return figures
-    effects = effects - np.ones(len(effects)) @ effects / len(effects)
     by_rater, by_cell = (
         ((raters - 1) / raters * np.einsum("ij,ij->j", sums, sums)).tolist()
         for sums in (scores.of_each_rater @ effects, scores.of_each_cell @ effects)

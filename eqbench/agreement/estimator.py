@@ -17,6 +17,8 @@ Features = Mapping[str, Floats | sparse.csr_array]
 Totals = Mapping[str, Floats]
 Values = dict[str, Floats]
 BLOCK_CELLS = 250_000
+# About how many numbers are worked out for each row of scores.
+_CELLS_A_ROW = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,16 @@ class Estimator:
 
     @cached_property
     def totals(self) -> Floats:
-        return self.summed(np.zeros(self.scores.n_items, dtype=np.int64), 1)[0]
+        # Summed in order, as a group's are, so that the totals of a single group are exactly these.
+        return np.concatenate(
+            [
+                feature.cumsum()[-1:]
+                if isinstance(feature, np.ndarray)
+                else np.bincount(feature.indices, feature.data, feature.shape[1])
+                for feature in self._features.values()
+            ],
+            dtype=np.float64,
+        )
 
     def summed(self, group_of_item: Ints, groups: int) -> Floats:
         """Sums the features in each group of items."""
@@ -75,8 +86,8 @@ class Estimator:
         return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
     def without_each_rater(self, raters: int) -> Values:
-        rest, row_of_score = self._without_one_score
-        remains = row_of_score >= 0
+        table, items, row_of_score = self._without_one_score
+        rest, remains = self.describe(table, items), row_of_score >= 0
         rater, item = self.scores.rater, self.scores.item
         lost = tally(rater, item, (raters, self.scores.n_items))
         regained = tally(rater[remains], row_of_score[remains], (raters, int(row_of_score.max()) + 1))
@@ -90,16 +101,21 @@ class Estimator:
         return (self.totals + np.eye(at.stop - at.start, width, at.start) * self._steps for at in blocks(width, width))
 
     def effects_of_scores(self, changes: Floats) -> Floats:
-        """Returns a row for each score, of how each figure would change without it, to first order.
+        """Returns a row for each score, of how much more each figure changes without it than without the average one.
 
-        `changes` has a row for each figure, of how it changes when the totals are `nudged`.
+        This is to first order. `changes` has a row for each figure, of how it changes when the totals are `nudged`.
         """
-        slopes = np.where(np.isnan(changes), 0, changes / self._steps).T
-        rest, row_of_score = self._without_one_score
+        slopes = np.where(np.isnan(changes), 0, changes / self._steps).T.copy()
+        table, items, row_of_score = self._without_one_score
         # The extra row of zeros is for items that drop out.
-        remaining = np.concatenate([self._projected(rest, slopes), np.zeros((1, len(changes)))])
-        effects = remaining.take(row_of_score, axis=0)
-        effects -= self.projected(slopes).take(self.scores.item, axis=0)
+        remaining = np.zeros((len(items) + 1, len(changes)))
+        for at in blocks(len(items), _CELLS_A_ROW):
+            rows = table if at.stop - at.start == len(items) else table[at]
+            remaining[at] = self._projected(self.describe(rows, items[at]), slopes)
+        effects, as_they_are = remaining.take(row_of_score, axis=0), self.projected(slopes)
+        for at in blocks(len(effects), _CELLS_A_ROW):
+            effects[at] -= as_they_are.take(self.scores.item[at], axis=0)
+        effects -= np.ones(len(effects)) @ effects / len(effects)
         return effects
 
     def _computed(self, totals: Floats) -> Values:
@@ -110,13 +126,13 @@ class Estimator:
         return 1e-6 * np.maximum(np.abs(self.totals), 1)
 
     @cached_property
-    def _without_one_score(self) -> tuple[Features, Ints]:
-        """Returns the items' features with one score removed, and each score's row: -1 if too few are left."""
+    def _without_one_score(self) -> tuple[sparse.csr_array, Ints, Ints]:
+        """Returns `Scores.without_one_score` less the rows with too few scores left, for which a score has -1."""
         rest, item, row_of_score = self.scores.without_one_score
         if (enough := self.scores.counts[item] > self.min_scores).all():
-            return self.describe(rest, item), row_of_score
+            return rest, item, row_of_score
         rows = np.where(enough, enough.cumsum() - 1, -1)
-        return self.describe(rest[enough], item[enough]), rows[row_of_score]
+        return rest[enough], item[enough], rows[row_of_score]
 
     @cached_property
     def _columns(self) -> dict[str, int | slice]:
@@ -131,8 +147,10 @@ class Estimator:
     def _projected(self, features: Features, directions: Floats) -> Floats:
         plain = [name for name, feature in features.items() if feature.ndim == 1]
         rows = directions[[self._columns[name] for name in plain]]
-        parts = (features[name] @ directions[self._columns[name]] for name in features if name not in plain)
-        total: Floats = sum(parts, np.array([features[name] for name in plain]).T @ rows if plain else 0)
+        total: Floats = np.array([features[name] for name in plain]).T @ rows if plain else np.zeros(1)
+        for name in features:
+            if name not in plain:
+                total = total + features[name] @ directions[self._columns[name]]
         return total
 
 

@@ -1,4 +1,3 @@
-import math
 from typing import Literal
 
 import numpy as np
@@ -8,6 +7,7 @@ from eqbench.agreement.arrays import Floats, Ints, on_both
 from eqbench.agreement.figure import Figure
 
 Weights = Literal["unweighted", "linear", "quadratic"]
+_ALL_THE_SAME = "both gave the same score to every item"
 
 
 def cohen_kappa(
@@ -19,46 +19,40 @@ def cohen_kappa(
     and fractional scores need no rounding.
     """
     first, second = on_both(one, other)
-    return kappas_by_group(first, second, np.zeros(len(first), dtype=np.int64), 1, weights, confidence)[0]
+    if len(first) < 2:
+        return Figure.undefined("fewer than two items have both scores")
+    return kappas_of_runs(first, second, np.array([len(first)]), weights, confidence)[0]
 
 
-def kappas_by_group(
-    first: Floats, second: Floats, group: Ints, groups: int, weights: Weights, confidence: float = 0.95
+def kappas_of_runs(
+    first: Floats, second: Floats, sizes: Ints, weights: Weights, confidence: float = 0.95
 ) -> list[Figure]:
-    """Computes kappa within each group of places. Neither series may have a gap."""
-    sizes = np.bincount(group, minlength=groups)
+    """Cuts two series without gaps into runs of these `sizes`, each at least two, and computes each run's kappa."""
+    starts = sizes.cumsum() - sizes
 
     def means(values: Floats) -> Floats:
-        return np.bincount(group, values, groups) / np.maximum(sizes, 1)
+        by_run: Floats = np.add.reduceat(values, starts) / sizes
+        return by_run
 
     if weights == "quadratic":
-        distance, centres = (first - second) ** 2, (means(first)[group], means(second)[group])
-        from_first = (first - centres[1]) ** 2 + means((second - centres[1]) ** 2)[group]
-        from_second = (second - centres[0]) ** 2 + means((first - centres[0]) ** 2)[group]
+        distance, centres = (first - second) ** 2, (means(first).repeat(sizes), means(second).repeat(sizes))
+        from_first = (first - centres[1]) ** 2 + means((second - centres[1]) ** 2).repeat(sizes)
+        from_second = (second - centres[0]) ** 2 + means((first - centres[0]) ** 2).repeat(sizes)
     else:
         distance = 1.0 * (first != second) if weights == "unweighted" else np.abs(first - second)
-        from_first, from_second = np.empty((2, len(group)))
-        for own in np.split(np.argsort(group, kind="stable"), sizes.cumsum()[:-1]):
-            from_first[own] = _mean_distance(first[own], second[own], weights)
-            from_second[own] = _mean_distance(second[own], first[own], weights)
-    some_score = np.zeros(groups)
-    some_score[group] = first
-    varies = means(np.abs(first - some_score[group]) + np.abs(second - some_score[group])) > 0
+        from_first, from_second = np.empty((2, len(first)))
+        for run in map(slice, starts, starts + sizes):
+            from_first[run] = _mean_distance(first[run], second[run], weights)
+            from_second[run] = _mean_distance(second[run], first[run], weights)
+    observed = means(distance)
+    varies = (observed > 0) | (np.maximum.reduceat(first, starts) > np.minimum.reduceat(first, starts))
     expected = np.where(varies, means(from_first), 1)
-    ratio = means(distance) / expected
-    influence = (ratio[group] * (from_first + from_second) - distance) / expected[group]
-    variances = means((influence - means(influence)[group]) ** 2)
-    by_group = zip(sizes.tolist(), varies.tolist(), ratio.tolist(), variances.tolist(), strict=True)
-    return [_kappa(*each, confidence) for each in by_group]
-
-
-def _kappa(items: int, varies: bool, ratio: float, variance: float, confidence: float) -> Figure:
-    """`ratio` is the distance observed over that expected by chance, and `variance` that of the items' influence."""
-    if items < 2:
-        return Figure.undefined("fewer than two items have both scores")
-    if not varies:
-        return Figure.undefined("both gave the same score to every item")
-    return Figure.with_error(1 - ratio, math.sqrt(variance / items), confidence).within(-1, 1)
+    influence = (observed / expected).repeat(sizes) * (from_first + from_second) - distance
+    errors = np.sqrt(means((influence - means(influence).repeat(sizes)) ** 2) / sizes) / expected
+    return [
+        Figure.with_error(value, error, confidence).within(-1, 1) if is_defined else Figure.undefined(_ALL_THE_SAME)
+        for value, error, is_defined in zip((1 - observed / expected).tolist(), errors.tolist(), varies, strict=True)
+    ]
 
 
 def _mean_distance(values: Floats, others: Floats, weights: Weights) -> Floats:

@@ -43,9 +43,8 @@ def rater_effects(scores: Scores, *, confidence: float = 0.95) -> dict[int, Rate
 
 def scores_by_rater(scores: Scores) -> dict[int, Ints]:
     """Returns the indices of each rater's scores."""
-    order = np.argsort(scores.rater, kind="stable")
-    raters, starts = np.unique(scores.rater[order], return_index=True)
-    return dict(zip(raters.tolist(), np.split(order, starts[1:]), strict=False))
+    by_rater = np.split(scores.in_raters_order, np.bincount(scores.rater).cumsum()[:-1])
+    return {rater: own for rater, own in enumerate(by_rater) if len(own)}
 
 
 def pairs_sharing(

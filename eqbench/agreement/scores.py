@@ -88,8 +88,9 @@ class Scores:
         if np.isinf(values).any() or ((items < 0) | (items >= n_items) | (raters < 0)).any():
             raise ValueError(f"Values must be finite, raters numbered from 0, and items from 0 to {n_items - 1}.")
         # A fixed order makes every sum, and so every resample, independent of the order of the rows.
-        order = np.lexsort((values, items))
-        order = order[~np.isnan(values[order])]
+        given = np.flatnonzero(~np.isnan(values))
+        # Complex numbers sort by item and then value, in little more than one pass if the items are in order.
+        order = given[np.argsort(items[given] + 1j * values[given], kind="stable")]
         if (np.diff(np.sort(raters[order] * n_items + items[order])) == 0).any():
             raise ValueError("A rater has two scores on one item.")
         return cls(items[order], raters[order], values[order], scenarios, models, nominal)
@@ -184,6 +185,11 @@ class Scores:
     def models(self) -> tuple[Ints, int]:
         """Numbers each item's model without gaps, and counts the models."""
         return compact(self.model)
+
+    @cached_property
+    def in_raters_order(self) -> Ints:
+        """Returns the indices of the scores, sorted by rater and then by item."""
+        return self.of_each_rater.tocsr().indices.astype(np.int64)
 
     @cached_property
     def of_each_rater(self) -> csc_array:

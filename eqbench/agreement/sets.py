@@ -7,7 +7,7 @@ a mean over all pairs of scores, is resampled through its first-order terms: eac
 import numpy as np
 from scipy.sparse import csr_array
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, rows_of
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, pairs_within, rows_of
 from eqbench.agreement.estimator import BLOCK_CELLS, Estimator, Features, Totals, Values
 from eqbench.agreement.scores import Scores
 
@@ -33,9 +33,8 @@ def _disagreement(table: csr_array, domain: Floats) -> Floats:
     """Returns each item's coincidences, weighted by their distance."""
     item = rows_of(table)
     total, value = np.zeros(table.shape[0]), domain[table.indices]
-    for offset in range(1, int(np.diff(table.indptr).max(initial=0))):
-        left = np.flatnonzero(item[:-offset] == item[offset:])
-        weights = 2 * table.data[left] * table.data[left + offset] * masi(value[left], value[left + offset])
+    for left, right in pairs_within(item):
+        weights = 2 * table.data[left] * table.data[right] * masi(value[left], value[right])
         total += np.bincount(item[left], weights, len(total))
     disagreement: Floats = total / (table.sum(axis=1) - 1)
     return disagreement

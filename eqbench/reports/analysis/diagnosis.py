@@ -46,7 +46,7 @@ def diagnosis_of(data: DimensionData) -> Diagnosis:
     return Diagnosis(
         cause=found.cause,
         explanation=_explanation(data, found),
-        variance=_shares(found.variances, has_models=len(np.unique(people.paired.model)) > 1),
+        variance=_shares(found.variances, has_models=people.paired.models[1] > 1),
         camps=[list(map(data.name_of, camp)) for camp in found.camps or ()],
         splitting_items=[dataset.items[item].key for item in splitting],
     )

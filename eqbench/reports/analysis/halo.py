@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from eqbench.agreement import Figure
-from eqbench.agreement.arrays import Floats, Ints
+from eqbench.agreement.arrays import Floats, Ints, distinct
 from eqbench.agreement.association import correlation, correlation_matrix
 from eqbench.reports.analysis.data import DimensionData
 from eqbench.reports.results import JsonFigure, Result
@@ -46,7 +46,7 @@ class HaloScores:
     def correlations(self) -> Halo | None:
         if len(self._people) < 2:
             return None
-        ratings = np.unique(np.concatenate([rating for rating, _ in self._people.values()]))
+        ratings = distinct(np.concatenate([rating for rating, _ in self._people.values()]))
         people = {key: np.full(len(ratings), np.nan) for key in self._people}
         for key, (rating, value) in self._people.items():
             people[key][np.searchsorted(ratings, rating)] = value

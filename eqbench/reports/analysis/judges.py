@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from eqbench.agreement import Figure, Resampling, Scores, alt_test, compare_judge, matching
-from eqbench.agreement.arrays import Floats, compact, on_both
+from eqbench.agreement.arrays import Floats, on_both
 from eqbench.agreement.association import correlation
-from eqbench.agreement.kappa import kappas_by_group
+from eqbench.agreement.kappa import kappas_of_runs
 from eqbench.agreement.raters import count_cutoff
 from eqbench.agreement.scores import NUMERIC_ONLY, is_continuous
 from eqbench.reports.analysis.answers import JudgeAnswers
@@ -159,13 +159,14 @@ def _against_people(
 
 
 def _kappa(data: DimensionData, scores: Floats) -> JudgeKappa:
-    both = data.people.where(~np.isnan(scores[data.people.item]))
-    loads = np.bincount(both.rater)
+    people = data.people
+    both = people.in_raters_order[~np.isnan(scores)[people.item[people.in_raters_order]]]
+    loads = np.bincount(people.rater[both])
     is_shown = loads >= count_cutoff(loads, MIN_SHARED_ITEMS, MOST_PAIRS)
-    shown, raters = both.where(is_shown[both.rater]), np.flatnonzero(is_shown).tolist()
-    kappas = kappas_by_group(scores[shown.item], shown.value, *compact(shown.rater), data.kappa_weights)
+    shown, raters = both[is_shown.repeat(loads)], np.flatnonzero(is_shown).tolist()
+    kappas = kappas_of_runs(scores[people.item[shown]], people.value[shown], loads[is_shown], data.kappa_weights)
     by_rater = {data.name_of(rater): data.analytic(kappa) for rater, kappa in zip(raters, kappas, strict=True)}
-    return JudgeKappa(data.kappa(scores, data.people.consensus), by_rater)
+    return JudgeKappa(data.kappa(scores, people.consensus), by_rater)
 
 
 def _alt_test(data: DimensionData, scores: Floats) -> AltTestResult:
@@ -206,19 +207,18 @@ def _not_applicable(data: DimensionData, judge: JudgeScores) -> JudgeNotApplicab
 
 
 def _confusion(data: DimensionData, scores: Floats) -> list[list[int]]:
-    judge, human = map(data.bins.index, on_both(scores[data.people.item], data.people.value))
-    size = len(data.bins.labels)
+    people, size = data.people, len(data.bins.labels)
+    both = ~np.isnan(scores)[people.item]
+    judge, human = data.bins.index(scores)[people.item[both]], data.bins.index(people.domain)[people.codes[both]]
     return list(np.bincount(judge * size + human, minlength=size**2).reshape(size, size).tolist())
 
 
 def _calibration(data: DimensionData, scores: Floats, means: Floats) -> list[CalibrationPoint]:
     # A judge's probabilities deserve more than two points, even where people answer 0 or 1.
-    is_finer = is_continuous(np.unique(scores)) and len(data.bins.labels) == 2
+    is_finer = len(data.bins.labels) == 2 and is_continuous(np.unique(scores))
     bins = (Bins.of(data.dimension, scores) if is_finer else data.bins).index(scores)
-    members = (bins == index for index in np.unique(bins))
-    return [
-        CalibrationPoint(float(scores[rows].mean()), float(means[rows].mean()), int(rows.sum())) for rows in members
-    ]
+    by_bin = zip(*(np.bincount(bins, values).tolist() for values in (scores, means, None)), strict=True)
+    return [CalibrationPoint(judge / items, people / items, items) for judge, people, items in by_bin if items]
 
 
 def _between(data: DimensionData, names: tuple[str, str]) -> dict[str, Any]:

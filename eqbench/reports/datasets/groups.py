@@ -47,7 +47,7 @@ def with_reference(analysis: Analysis, dataset: Dataset, name: str | None) -> An
 def is_a_crowd(dataset: Dataset, people: Scores, analysis: Analysis) -> bool:
     if analysis.crowd is not None:
         return analysis.crowd
-    groups = {dataset.raters[rater].group.casefold() for rater in np.unique(people.rater)}
+    groups = {dataset.raters[rater].group.casefold() for rater in np.flatnonzero(np.bincount(people.rater))}
     return groups == {"crowd"} or looks_like_a_crowd(people.item, people.rater)
 
 
