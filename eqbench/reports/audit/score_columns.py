@@ -39,7 +39,7 @@ class ScoreColumns:
         values = rows.cells["value"].where(own)
         is_new, is_retest = ~_repeated_rows(column, values, rows.items, rows.raters, key), rows.is_retest[own]
         first, later = is_new & ~is_retest, is_new & is_retest
-        self.columns[key] = column.where(first).compact()
+        self.columns[key] = column.where(first)
         self.columns |= _intensity_columns(self.columns[key], values.where(first), scored.dimension)
         self.distributions[key] = self.probabilities.by_reading(key, column, own)
         self.repeated += int((~is_new).sum())

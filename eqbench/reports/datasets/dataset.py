@@ -1,7 +1,5 @@
 """Ratings as arrays, from a study or from a file. A report is computed from these alone."""
 
-import hashlib
-import json
 import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -13,10 +11,11 @@ import numpy as np
 
 from eqbench.agreement import Resampling, Scores
 from eqbench.agreement.arrays import Floats, Ints, Mask, compact
+from eqbench.agreement.peoples_ranking import PeoplesRanking
 from eqbench.agreement.ranking import Resamples
 from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.agreement.scores import UNKNOWN
-from eqbench.reports.datasets.coding import intensity_keys
+from eqbench.reports.datasets.hashing import digest_of
 from eqbench.reports.datasets.scoring import PairScoring, Scoring
 from eqbench.reports.parts import Parts, key_of
 from eqbench.studies.rubrics.dimension import Dimension
@@ -78,7 +77,9 @@ class Column:
         return cls(*map(np.concatenate, zip(*(vars(column).values() for column in columns), strict=True)))
 
     def where(self, chosen: Mask | Ints) -> "Column":
-        return Column(*(values[chosen] for values in vars(self).values()))
+        # A mask would be searched again for each array.
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Column(*(values[rows] for values in vars(self).values())).compact()
 
     @property
     def not_applicable(self) -> Mask:
@@ -265,6 +266,11 @@ class Dataset:
         group[used], cluster[used] = resamples.group, resamples.clusters.of_item
         return replace(resamples, group=group, clusters=replace(resamples.clusters, of_item=cluster))
 
+    @cached_property
+    def peoples_rankings(self) -> dict[str, PeoplesRanking]:
+        """Keeps them by a hash of their inputs, since a report's order verdicts and a leaderboard need the same."""
+        return {}
+
     def _inferred_answers(self, key: str) -> Floats:
         """Returns the distinct answers that people gave, where nothing else says which were possible."""
         column = self.columns[key]
@@ -315,51 +321,7 @@ class Dataset:
 
     def digest(self) -> str:
         """Hashes the ratings, alike whatever their order or the kind of file."""
-        # Calibrated judges come last, and follow from the rest.
-        stored = [rater for rater in self.raters if not rater.calibrated_from]
-        names: list[object] = [[item[:5] for item in self.items], [rater[:3] for rater in stored]]
-        names += [[item.model_b for item in self.items]] if self.unit.is_comparison else []
-        digest = hashlib.sha256(json.dumps(names).encode())
-
-        def add(column: Column, *values: Floats | Mask) -> None:
-            repeat = column.reading if self.unit.is_comparison or self.has_swapped_sides else column.repeat
-            digest.update(np.stack([column.item, column.rater, repeat, *values]).astype("<f8").tobytes())
-
-        for dimension in sorted(self.dimensions, key=lambda dimension: dimension.key):
-            column = self.columns[dimension.key].where(self.columns[dimension.key].rater < len(stored))
-            if not len(column.item):
-                continue
-            for given in (self.columns[key] for key in intensity_keys(dimension).values()):
-                add(given, given.value)
-            digest.update(json.dumps([dimension.key, sorted(dimension.choices)]).encode())
-            add(column, _hashed_values(column, dimension), column.failed)
-            if (later := self.retests.get(dimension.key)) is not None and len(later.item):
-                digest.update(b"retests")
-                digest.update(
-                    np.stack([later.item, later.rater, _hashed_values(later, dimension)]).astype("<f8").tobytes()
-                )
-            if (probabilities := self.probabilities.get(dimension.key)) is not None:
-                digest.update(b"probabilities" + _hashed_probabilities(probabilities, dimension).tobytes())
-        return digest.hexdigest()
-
-
-def _hashed_probabilities(given: Probabilities, dimension: Dimension) -> Floats:
-    """Returns numbers that depend neither on the order of the choices nor on answers that have no probability."""
-    names = np.argsort(np.argsort(dimension.choices)) if dimension.choices else np.array(dimension.options)
-    table = given.table[:, np.argsort(names)]
-    row, column = np.nonzero(table)
-    return np.stack([given.item[row], given.rater[row], np.sort(names)[column], table[row, column].round(9)]).astype(
-        "<f8"
-    )
-
-
-def _hashed_values(column: Column, dimension: Dimension) -> Floats:
-    """Returns values that do not depend on the order of the rubric's choices."""
-    value = np.nan_to_num(column.value, nan=-1e300)
-    if not dimension.choices:
-        return value
-    alphabetical = np.argsort(np.argsort(dimension.choices))
-    return np.where(value < 0, value, alphabetical[np.maximum(value, 0).astype(np.int64)])
+        return digest_of(self)
 
 
 def _numbered(names: list[str]) -> tuple[Ints, list[str]]:

@@ -1,13 +1,13 @@
 """A dataset's scores as rankings take them: each dimension's, and one overall."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from eqbench.agreement import Scores
-from eqbench.agreement.arrays import Floats, Ints, Mask, divide
+from eqbench.agreement.arrays import Floats, Ints, Mask, distinct, divide
 from eqbench.agreement.peoples_ranking import PeoplesRanking, Votes
 from eqbench.agreement.ranking import Evidence, ModelEstimates
 from eqbench.reports.datasets.coverage import Coverage
@@ -130,8 +130,11 @@ class RankingData:
 
     @cached_property
     def by_people(self) -> PeoplesRanking:
-        votes = Votes(self.votes, self.sides[1], len(self.models), self.dataset.sample.batch)
-        return self.dataset.scoring.rank_by_people(votes, self.dataset.resamples, crowd=self.is_a_crowd)
+        dataset, known = self.dataset, self.dataset.peoples_rankings
+        if self.peoples_key not in known:
+            votes = Votes(self.votes, self.sides[1], len(self.models), dataset.sample.batch)
+            known[self.peoples_key] = dataset.scoring.rank_by_people(votes, dataset.resamples, crowd=self.is_a_crowd)
+        return known[self.peoples_key]
 
     @cached_property
     def humans(self) -> ModelEstimates:
@@ -141,7 +144,7 @@ class RankingData:
     def rated_conversations(self) -> Ints:
         """Counts those of each model that people rated. A conversation's turns say little more than one item does."""
         rated, size = self.votes.counts > 0, len(self.dataset.items)
-        cells = np.unique(np.concatenate([(side * size + self.dataset.conversations)[rated] for side in self.sides]))
+        cells = distinct(np.concatenate([(side * size + self.dataset.conversations)[rated] for side in self.sides]))
         return np.bincount(cells[cells >= 0] // max(1, size), minlength=len(self.models))
 
     def rank(self, evidence: Evidence) -> ModelEstimates:
@@ -187,17 +190,31 @@ def overall_range(dataset: Dataset) -> tuple[int, int]:
 
 
 def _overall_column(dataset: Dataset, dimensions: list[Dimension]) -> Column:
-    """Averages each rating over the dimensions, turned so that more is better."""
-    (lowest, highest), parts = overall_range(dataset), []
-    for dimension in [*dimensions, OVERALL] if OVERALL.key in dataset.columns else dimensions:
-        column, (low, high) = _column_of(dataset, dimension), dataset.scoring.bounds(dimension)
-        share = (column.value - low) / (high - low)
-        share = 1 - share if dimension.direction == "higher_is_worse" else share
-        parts.append(replace(column, value=lowest + (highest - lowest) * share))
-    answers = Column.joined(parts)
-    readings = answers.reading.max(initial=0) + 1
-    number = (answers.item * len(dataset.raters) + answers.rater) * readings + answers.reading
-    _, first, rating = np.unique(number, return_index=True, return_inverse=True)
-    parts_of_a_mean = np.nan_to_num(answers.value), 1.0 * ~np.isnan(answers.value)
-    totals, counts = (np.bincount(rating, part).astype(np.float64) for part in parts_of_a_mean)
-    return replace(answers.where(first), value=divide(totals, counts, counts > 0).round(12))
+    """Averages each rating over the dimensions. It takes one at a time, since all together may be millions of rows."""
+    lowest, highest = overall_range(dataset)
+    dimensions = [*dimensions, OVERALL] if OVERALL.key in dataset.columns else dimensions
+    columns = [dataset.columns[dimension.key] for dimension in dimensions]
+    readings = 1 + max(column.reading.max(initial=0) for column in columns)
+
+    def numbers(column: Column) -> Ints:
+        return (column.item * len(dataset.raters) + column.rater) * readings + column.reading
+
+    ratings = reduce(lambda some, more: distinct(np.concatenate([some, more])), map(numbers, columns))
+    (totals, counts), (is_seen, failed) = np.zeros((2, len(ratings))), np.zeros((2, len(ratings)), dtype=bool)
+    for dimension, column in zip(dimensions, columns, strict=True):
+        at, value = ratings.searchsorted(numbers(column)), lowest + (highest - lowest) * _shares(dataset, dimension)
+        np.add.at(totals, at, np.nan_to_num(value))
+        np.add.at(counts, at, 1.0 * ~np.isnan(value))
+        # Whether a call failed goes by the first dimension that it answers.
+        failed[at] |= column.failed & ~is_seen[at]
+        is_seen[at] = True
+    (item, rater), reading = np.divmod(ratings // readings, len(dataset.raters)), ratings % readings
+    means = divide(totals, counts, counts > 0).round(12)
+    return Column(item, rater, reading // 2, reading % 2 == 1, means, failed).compact()
+
+
+def _shares(dataset: Dataset, dimension: Dimension) -> Floats:
+    """Returns each answer as a share of its scale, turned so that more is better."""
+    low, high = dataset.scoring.bounds(dimension)
+    share: Floats = (_column_of(dataset, dimension).value - low) / (high - low)
+    return 1 - share if dimension.direction == "higher_is_worse" else share
