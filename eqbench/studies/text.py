@@ -79,8 +79,15 @@ def language_name(code: str) -> str:
     return str(LANG_INFO.get(code, {}).get("name", code))
 
 
+def is_storable(text: str) -> bool:
+    try:
+        return "\x00" not in text and (text.isascii() or bool(text.encode()))
+    except UnicodeEncodeError:
+        return False
+
+
 def storable(text: str, what: str) -> str:
-    if (not text.isascii() or "\x00" in text) and (found := _UNSTORABLE.search(text)):
+    if not is_storable(text) and (found := _UNSTORABLE.search(text)):
         code = f"\\u{ord(found[0]):04x}"
         cause = "a NUL character" if found[0] == "\x00" else "half an emoji, or another lone surrogate"
         before = text[max(0, found.start() - 25) : found.start()]

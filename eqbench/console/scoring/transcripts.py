@@ -83,7 +83,7 @@ def read_transcripts(card: Card, paths: Sequence[Path], options: ReadOptions, ra
 
 
 def _values(facts: Facts | None) -> dict[str, Any]:
-    return {name: value for name, (value, _) in facts.values.items()} if facts else {}
+    return dict(facts.values) if facts else {}
 
 
 def _transcript(key: str, batch: Batch, spool: Spool, lengths: Mapping[str, float | None]) -> Transcript:

@@ -52,8 +52,8 @@ def items_of(
         raise Refusal(f"{options.mixed_files[0]} {unmet(options, items.names)}")
     for role in sorted({*ITEM_FACTS, *SIDES} & cells.keys()):
         known.add_column(role, cells[role])
-    stated = [facts.values["reply_words"] for facts in known.facts.values() if "reply_words" in facts.values]
-    places = {str(text): place for text, place in reversed(stated)}
+    stated = [facts for facts in known.facts.values() if "reply_words" in facts.values]
+    places = {str(facts.get("reply_words")): facts.place_of("reply_words") for facts in reversed(stated)}
     lengths = parse_lengths(places)
     remarks: list[str] = [*map(Doubt, [*warnings_on_lengths(places), *known.spellings.warnings()])]
     if described and (undescribed := len(items.names) - described):
@@ -117,7 +117,7 @@ class _KnownItems:
         key = self._items.names[item]
         if item not in self.facts:
             return ItemInfo(key)
-        facts = {name: value for name, (value, _) in self.facts[item].values.items()}
+        facts = dict(self.facts[item].values)
         model, scenario, language, category, model_b = (
             self.spellings.chosen(name, str(facts.get(name, ""))) for name in (*ITEM_FACTS[:4], "model_b")
         )

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import chain, groupby
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model
+
+# The oldest SQLite takes no more in a statement.
+_MOST_PARAMETERS = 999
 
 
 def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
@@ -81,12 +85,21 @@ def execute_many(sql: str, values: Iterable[tuple[object, ...]]) -> None:
         cursor.executemany(sql, values)  # type: ignore[arg-type]
 
 
-def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[object, ...]]) -> None:
-    """Inserts plain values into the named columns, and defaults into the rest. It is far quicker than bulk_create."""
+def insert(model: type[Model], names: Sequence[str], values: Iterable[tuple[object, ...]], **shared: object) -> None:
+    """Inserts plain values into the named columns, and into the rest what is `shared` or else their defaults.
+
+    It is far quicker than bulk_create.
+    """
+    database = connections[DEFAULT_DB_ALIAS]
     others = [field for field in model._meta.concrete_fields if field.column not in names and not field.primary_key]
-    defaults = tuple(field.get_db_prep_save(field.get_default(), connection) for field in others)
-    columns = [f'"{name}"' for name in (*names, *(field.column for field in others))]
-    execute_many(_insertion(model._meta.db_table, columns), (row + defaults for row in values))
+    same = (field.get_db_prep_save(shared.get(field.column, field.get_default()), database) for field in others)
+    literals = (literal.replace("%", "%%") for literal in map(database.schema_editor().quote_value, same))
+    row = f"({', '.join([*['%s'] * len(names), *literals])})"
+    columns = ", ".join(f'"{name}"' for name in (*names, *(field.column for field in others)))
+    every, most = list(values), _MOST_PARAMETERS // len(names)
+    for size, parts in groupby((every[start : start + most] for start in range(0, len(every), most)), key=len):
+        statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES {', '.join([row] * size)}"
+        execute_many(statement, (tuple(chain.from_iterable(part)) for part in parts))
 
 
 def id_list(ids: list[int]) -> str:

@@ -4,39 +4,33 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from pydantic_core import to_json
+
 from eqbench.errors import Refusal
-from eqbench.studies.hashing import canonical, hash_of
-from eqbench.studies.loading.facts import DETAIL, Batch, Facts, PersonsRow, RatingFacts, RatingKey, facts_in, item_facts
+from eqbench.studies.hashing import hash_of
+from eqbench.studies.loading.facts import DETAIL, Batch, Facts, facts_in, item_facts
+from eqbench.studies.loading.scores import ScoreChecker
 from eqbench.studies.loading.spellings import noted
 from eqbench.studies.loading.spool import Spool
-from eqbench.studies.ratings.probabilities import Distribution, distribution_of
 from eqbench.studies.readers.layouts.ratings import is_asked_for
 from eqbench.studies.readers.lengths import warnings_on_lengths
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.overlap import warnings_on_overlap
-from eqbench.studies.readers.probabilities import UNUSABLE, has_probabilities, likeliest, read_probabilities
 from eqbench.studies.readers.reading import Doubt
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, Place, RatedItem, Record, ScoreRecord, Side
-from eqbench.studies.readers.retests import Answer
-from eqbench.studies.readers.scores import Failed, ScoreReader
-from eqbench.studies.rubrics.dimension import NOT_APPLICABLE, Dimension, Score
 from eqbench.studies.rubrics.rubric import Rubric
-from eqbench.studies.text import folded
+from eqbench.studies.transcripts.messages import Message
 from eqbench.studies.units.keys import conversation_key
 
 
 class RecordChecker:
     def __init__(self, rubric: Rubric, spool: Spool, options: ReadOptions | None = None) -> None:
-        self._options = options or ReadOptions(rubric=rubric)
         self.left_out: Counter[str] = Counter()
-        self.blank_scores = self.foreign_scores = 0
-        # Those of the blank ones that hold a code for no score.
-        self.coded_scores = 0
+        self.scores = ScoreChecker(rubric, spool, options or ReadOptions(rubric=rubric), self.left_out)
+        self.foreign_scores = 0
         self._rubric, self._unit, self._spool = rubric, rubric.unit_type, spool
-        self._dimensions = {folded(dimension.key): dimension for dimension in rubric.stored_dimensions}
         self._model_and_scenario: dict[str, tuple[str, str]] = {}
-        self._by_people, self._by_judges = set[str](), set[str]()
-        self._scores, self._lengths = ScoreReader(self._options), dict[str, Place]()
+        self._lengths: dict[str, Place] = {}
         self.remarks: list[str] = []
 
     def check(
@@ -49,25 +43,32 @@ class RecordChecker:
 
         `stored_pairs` are the keys of those whose sides are known.
         """
-        for record in (noted(given, self._spool.spellings) for given in records):
-            self._spool.count_record()
-            if isinstance(record, LeftOut):
-                self.left_out[record.what] += 1
-            elif isinstance(record, ItemRecord):
-                self._add_transcript(record)
-            elif isinstance(record, PairRecord):
-                self._add_pair(record)
-            elif isinstance(record, RatedItem):
-                self._add_rated_item(record)
-            elif not is_asked_for(record, self._rubric):
-                self.foreign_scores += 1
+        for record in records:
+            if not isinstance(record, ScoreRecord):
+                self._spool.count_records()
+                self._add(noted(record, self._spool.spellings))
+                continue
+            self._spool.count_records(1 + len(record.more))
+            if is_asked_for(record, self._rubric):
+                self.scores.add(record)
             else:
-                self._add_score(record)
-        doubts = [*self._scores.finish(), *warnings_on_lengths(self._lengths), *self._spool.spellings.warnings()]
-        doubts += warnings_on_overlap("item", self._by_people, self._by_judges)
-        self.remarks = [*self._scores.remarks(), *map(Doubt, doubts)]
+                self.foreign_scores += 1
+        reader = self.scores.reader
+        doubts = [*reader.finish(), *warnings_on_lengths(self._lengths), *self._spool.spellings.warnings()]
+        doubts += warnings_on_overlap("item", self.scores.by_people, self.scores.by_judges)
+        self.remarks = [*reader.remarks(), *map(Doubt, doubts)]
         if self._unit.is_comparison:
             self._find_sides(stored_transcripts, set(stored_pairs))
+
+    def _add(self, record: Record) -> None:
+        if isinstance(record, LeftOut):
+            self.left_out[record.what] += 1
+        elif isinstance(record, ItemRecord):
+            self._add_transcript(record)
+        elif isinstance(record, PairRecord):
+            self._add_pair(record)
+        elif isinstance(record, RatedItem):
+            self._add_rated_item(record)
 
     def _batch_of(self, item: str) -> Batch:
         return self._spool.about(self._unit.conversation_of(item), is_pair=self._unit.is_comparison)
@@ -89,7 +90,7 @@ class RecordChecker:
         given = self._facts(record)
         if record.messages:
             # The text comes first, so that a changed one is named as that, and not by its number of words.
-            given = {"text_id": (digest := hash_of(text := canonical(record.messages))), **given}
+            given = {"text_id": (digest := hash_of(text := _canonical(record.messages))), **given}
             self._spool.add_text(digest, text)
         if self._unit.is_whole_transcript:
             self._add_subset(record)
@@ -101,7 +102,7 @@ class RecordChecker:
             self._model_and_scenario[record.key] = (model or record.model, scenario or record.scenario)
 
     def _add_rated_item(self, record: RatedItem) -> None:
-        if (details := record.details).key not in self._by_people and details.key not in self._by_judges:
+        if (details := record.details).key not in self.scores.by_people and details.key not in self.scores.by_judges:
             return
         if record.pair:
             self._spool.add_pair(record)
@@ -133,7 +134,7 @@ class RecordChecker:
         for key, model, scenario in (*stored, *((key, *facts) for key, facts in self._model_and_scenario.items())):
             keys_of[model, scenario].add(key)
         for record in self._spool.pairs():
-            self._spool.count_record()
+            self._spool.count_records()
             if isinstance(record, PairRecord):
                 self._add_sides(record, keys_of)
                 with_sides.add(record.key)
@@ -168,69 +169,9 @@ class RecordChecker:
         pair.add("turn", record.turn, place)
         return keys
 
-    def _with_probabilities(
-        self, record: ScoreRecord, dimension: Dimension, score: Score | None, *, is_usable: bool
-    ) -> tuple[Score | None, Distribution]:
-        """Returns the row's score, or its likeliest answer if it has none, and its probabilities."""
-        if not record.probabilities:
-            return score, {}
-        if is_usable and not dimension.tags and score != NOT_APPLICABLE:
-            weights = read_probabilities(record.probabilities, dimension)
-            score = likeliest(weights, dimension) if weights and score is None else score
-            if score != NOT_APPLICABLE:
-                return score, distribution_of(weights)
-        if has_probabilities(record.probabilities):
-            self.left_out[UNUSABLE] += 1
-        return score, {}
 
-    def _add_score(self, record: ScoreRecord) -> None:
-        place, is_judge = record.place, record.kind == "judge"
-        try:
-            dimension = self._dimensions.get(folded(record.dimension))
-            if not (dimension and is_judge):
-                dimension = self._rubric.dimension(dimension.key if dimension else record.dimension)
-            cell = self._scores.read(record.value, dimension, place, is_judge=is_judge)
-            failed, score = (True, None) if cell is Failed.CALL else (False, cell)
-            score, distribution = self._with_probabilities(record, dimension, score, is_usable=is_judge and not failed)
-            failed |= is_judge and score is None and self._options.blank_is_failure
-            if record.is_own and (is_judge or not self._rubric.design_type.has_participants):
-                raise Refusal("only a person in a first-person study can have the purpose own.")
-            if score is None and not failed:
-                self.blank_scores += 1
-                self.coded_scores += self._scores.is_missing(record.value)
-                return
-            item = self._unit.rated_item(self._rubric, record.item, record.turn, dimension)
-        except Refusal as refusal:
-            raise place.refusal(str(refusal)) from refusal
-        (self._by_judges if is_judge else self._by_people).add(self._unit.conversation_of(item))
-        rater = facts_in(self._spool.raters, record.rater, place, "rater")
-        rater.add_given({"kind": record.kind, "group": record.group, "simulated": record.simulated}, place)
-        batch, swapped = self._batch_of(item), record.sides_swapped and self._unit.is_comparison
-        facts_in(
-            batch.pairs if self._unit.is_comparison else batch.transcripts, self._unit.conversation_of(item), place
-        )
-        key = RatingKey(item, record.rater, record.repeat if is_judge else 0, is_judge and swapped)
-        if key not in batch.ratings:
-            keep_first = bool(record.unit) and not record.is_own
-            batch.ratings[key] = RatingFacts(
-                Facts(f"rater {record.rater} on item {item}", place, keep_first=keep_first)
-            )
-        rating = batch.ratings[key]
-        rating.is_own |= record.is_own
-        if not (is_judge or record.unit):
-            # A cell may hold a whole conversation, and it only matters whether two are alike.
-            unread = {column: hash(str(cell)) for column, cell in record.unread.items()}
-            if record.turn and not self._unit.is_part_of_conversation:
-                unread["turn"] = record.turn
-            answer = Answer(score, place, record.repeat, record.is_retest, record.rated_at, unread)
-            rating.rows.append(PersonsRow(dimension.key, answer, record.comment, swapped))
-            return
-        rating.sides_swapped |= swapped
-        if failed:
-            rating.failed_dimensions += (dimension.key,)
-        else:
-            rating.scores.add(dimension.key, score, place)
-        if distribution:
-            rating.add_probabilities(dimension.key, distribution, place)
-        if record.comment:
-            rating.comments.setdefault(record.comment, dimension.key)
+def _canonical(messages: list[Message]) -> str:
+    """Returns what `canonical` does, in a third of the time."""
+    is_ascii = all(message["content"].isascii() for message in messages)
+    in_order = [{"content": message["content"], "role": message["role"]} for message in messages]
+    return to_json(in_order, ensure_ascii=not is_ascii).decode().replace("\x7f", "\\u007f")

@@ -1,6 +1,6 @@
 """What files say about transcripts, pairs, raters and ratings, with the place of each value."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,7 +32,9 @@ class Facts:
 
     subject: str
     place: Place
-    values: dict[str, tuple[object, Place]] = field(default_factory=dict)
+    values: dict[str, object] = field(default_factory=dict)
+    # Where each value stands, unless at `place`. A number is another line of the same file.
+    places: dict[str, Place | int] = field(default_factory=dict)
     # A benchmark's files list a comparison under both of its models, so a second value is ignored.
     keep_first: bool = False
     # What the refusal of a second value ends with.
@@ -41,9 +43,16 @@ class Facts:
     fallbacks: Mapping[str, object] | None = None
 
     def add(self, name: str, value: object, place: Place) -> None:
-        earlier, earlier_place = self.values.setdefault(name, (value, place))
-        if earlier != value and not self.keep_first:
-            raise self._conflict(name, value, place, earlier, f"in {earlier_place}")
+        if name not in self.values:
+            self.values[name] = value
+            if place != self.place:
+                self.places[name] = place.line if (place.file, place.path) == self.place[::2] else place
+        elif self.values[name] != value and not self.keep_first:
+            raise self._conflict(name, value, place, self.values[name], f"in {self.place_of(name)}")
+
+    def place_of(self, name: str) -> Place:
+        place = self.places.get(name, self.place)
+        return Place(self.place.file, place, self.place.path) if isinstance(place, int) else place
 
     def add_given(self, values: dict[str, object], place: Place) -> None:
         """Adds the values that are not empty."""
@@ -55,27 +64,28 @@ class Facts:
         self.fallbacks = {name: value for name, value in values.items() if value} | dict(self.fallbacks or {})
 
     def get(self, name: str) -> object:
-        return self.values[name][0] if name in self.values else None
+        return self.values.get(name)
 
     def merge(self, later: "Facts") -> None:
-        for name, (value, place) in later.values.items():
-            self.add(name, value, place)
+        for name, value in later.values.items():
+            self.add(name, value, later.place_of(name))
         if later.fallbacks:
             self.add_fallbacks(later.fallbacks)
 
     def additions_to(self, stored: Mapping[str, object], *, replace: bool = False) -> dict[str, object]:
         """Returns the values that the study lacks. Any that contradict it are refused, or with `replace` returned."""
+        if not stored:
+            return dict(self.values)
         differing = self.differing_from(stored)
         for name in () if replace or self.keep_first else differing:
-            raise Conflict(*self._conflict(name, *self.values[name], stored[name], "in the study already").args)
+            here = self.values[name], self.place_of(name)
+            raise Conflict(*self._conflict(name, *here, stored[name], "in the study already").args)
         return {
-            name: value
-            for name, (value, _) in self.values.items()
-            if name not in stored or (replace and name in differing)
+            name: value for name, value in self.values.items() if name not in stored or (replace and name in differing)
         }
 
     def differing_from(self, stored: Mapping[str, object]) -> list[str]:
-        return [name for name, (value, _) in self.values.items() if stored.get(name, value) != value]
+        return [name for name, value in self.values.items() if stored.get(name, value) != value]
 
     def _conflict(self, name: str, value: object, place: Place, other: object, where: str) -> Refusal:
         if name == "text_id":
@@ -86,11 +96,20 @@ class Facts:
         )
 
 
-class PersonsRow(NamedTuple):
-    dimension: str
-    answer: Answer
+class PersonsRows(NamedTuple):
+    """A person's scores from rows that differ in nothing else. The last four fields are as in `Answer`."""
+
+    scores: Facts
     comment: str
     sides_swapped: bool
+    repeat: int
+    is_retest: bool
+    rated_at: str
+    unread: Mapping[str, Hashable]
+
+    def answer(self, dimension: str) -> Answer:
+        score, place = self.scores.values[dimension], self.scores.place_of(dimension)
+        return Answer(score, place, self.repeat, self.is_retest, self.rated_at, self.unread)
 
 
 @dataclass(slots=True)
@@ -102,7 +121,7 @@ class RatingFacts:
     sides_swapped: bool = False
     is_own: bool = False
     # A person's rows wait here until it is known which of them are retests.
-    rows: list[PersonsRow] = field(default_factory=list)
+    rows: list[PersonsRows] = field(default_factory=list)
     probabilities: Facts | None = None
     failed_dimensions: tuple[str, ...] = ()
 
@@ -114,9 +133,11 @@ class RatingFacts:
         self.scores.merge(later.scores)
         self.rows += later.rows
         self.failed_dimensions += later.failed_dimensions
-        for dimension, (distribution, place) in later.probabilities.values.items() if later.probabilities else ():
-            self.add_probabilities(dimension, distribution, place)
-        self.comments |= {text: key for text, key in later.comments.items() if text not in self.comments}
+        if later.probabilities:
+            for dimension, distribution in later.probabilities.values.items():
+                self.add_probabilities(dimension, distribution, later.probabilities.place_of(dimension))
+        for text, dimension in later.comments.items():
+            self.comments.setdefault(text, dimension)
         self.sides_swapped, self.is_own = self.sides_swapped or later.sides_swapped, self.is_own or later.is_own
 
 
@@ -131,10 +152,11 @@ class Batch:
 
     def merge(self, later: "Batch") -> None:
         for name in self.__slots__:
-            merged = getattr(self, name)
-            for key, facts in getattr(later, name).items():
-                if merged.setdefault(key, facts) is not facts:
-                    merged[key].merge(facts)
+            if more := getattr(later, name):
+                merged = getattr(self, name)
+                for key, facts in more.items():
+                    if merged.setdefault(key, facts) is not facts:
+                        merged[key].merge(facts)
 
 
 def facts_in(by_key: dict[str, Facts], key: str, place: Place, noun: str = "item") -> Facts:
@@ -168,6 +190,6 @@ def item_facts(record: ItemRecord) -> dict[str, object]:
 
 def joined(dimension_of_comment: Mapping[str, str]) -> str:
     """Joins the comments on a rating's rows into one."""
-    if len(dimension_of_comment) == 1:
-        return next(iter(dimension_of_comment))
+    if len(dimension_of_comment) < 2:
+        return "".join(dimension_of_comment)
     return "\n".join(f"{dimension}: {comment}" for comment, dimension in dimension_of_comment.items())

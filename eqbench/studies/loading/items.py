@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, partial
+from itertools import starmap
 
 from eqbench.errors import Refusal
 from eqbench.studies.database import sql
@@ -27,27 +28,34 @@ def insert_items(
     def row(transcript: Transcript, item: NewItem) -> tuple[object, ...]:
         position = study.unit.queue_position(queue_position(study, transcript.key), item.turn)
         status = "regular" if item.is_asked else "withdrawn"
-        return transcript.pk, position, item.key, item.turn, item.turn_words, json.dumps(item.dimension_keys), status
+        asked = json.dumps(item.dimension_keys) if item.dimension_keys else "[]"
+        return transcript.id, position, item.key, item.turn, item.turn_words, asked, status
 
-    rows = ((study.pk, wanted, draw_id, load_number, *row(*item)) for item in items)
-    sql.insert(Item, ("study_id", "wanted", "draw_id", "load_number", *_COLUMNS), rows)
+    rows = starmap(row, items)
+    sql.insert(Item, _COLUMNS, rows, study_id=study.pk, wanted=wanted, draw_id=draw_id, load_number=load_number)
 
 
 def store_items(
     study: Study,
     transcripts: Mapping[str, Transcript],
     facts: Mapping[str, Facts],
+    added: Collection[str],
     changed: Collection[str],
     rated: Collection[str],
     wanted: int,
     load_number: int | None,
 ) -> tuple[list[str], list[str]]:
-    """Makes the items of `changed` transcripts, and `rated` ones that are missing. Returns the new and updated keys."""
+    """Makes the items of `changed` transcripts, and `rated` ones that are missing. Returns the new and updated keys.
+
+    The `added` transcripts have no items yet.
+    """
     unit, known = study.unit, defaultdict[str, set[str]](set)
-    for key in set(rated) - ids_by_key(study.items.all(), rated).keys():
+    may_be_stored = [key for key in rated if unit.conversation_of(key) not in added]
+    for key in set(rated) - ids_by_key(study.items.all(), may_be_stored).keys():
         known[unit.conversation_of(key)].add(key)
     affected = [transcript for key, transcript in transcripts.items() if key in changed or key in known]
-    stored = {item.key: item for item in Item.objects.filter(transcript__in=[row.pk for row in affected])}
+    with_items = [row.pk for row in affected if row.key not in added]
+    stored = {item.key: item for item in Item.objects.filter(transcript__in=with_items)}
     for key in stored:
         known[unit.conversation_of(key)].add(key)
 

@@ -94,7 +94,7 @@ def load_files(
             next((one.key for one in study.rubric.dimensions if folded(one.key) == folded(key)), key)
         )
     naming = Naming(study, reading, replace=options.get("replace", False))
-    records = naming.named(readers.read_files(paths, reading, readings))
+    records = naming.named(readers.read_files(paths, reading, readings, joined=True))
     on_ids: list[str] = []
     records = records if allow_unmatched else meeting(study, records, on_ids)
     loaded = load_records(study, records, reading=reading, **options)
@@ -132,10 +132,10 @@ def load_records(
         del counts["details_only"]
     return Loaded(
         **counts,
-        blank_scores=checker.blank_scores,
+        blank_scores=checker.scores.blank,
         foreign_scores=checker.foreign_scores,
         left_out=checker.left_out,
-        remarks_on_files=checker.remarks + [_CODES_REPLACE_NOTHING] * bool(replace and checker.coded_scores),
+        remarks_on_files=checker.remarks + [_CODES_REPLACE_NOTHING] * bool(replace and checker.scores.coded),
         remarks_on_retests=spool.retests.remarks(),
         drawn=drawn,
     )

@@ -1,77 +1,73 @@
-"""Stores the raters and ratings that files bring."""
+"""Stores the ratings that files bring."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
+from django.utils import timezone
 
 from eqbench.errors import Refusal
-from eqbench.studies.loading.facts import Facts, RatingFacts, RatingKey, joined, refuse_case_variants
+from eqbench.studies.database import sql
+from eqbench.studies.loading.facts import Facts, RatingFacts, RatingKey, joined
 from eqbench.studies.loading.journal import Journal
-from eqbench.studies.models import Item, Rater, Rating, Study, new_pseudonym
-from eqbench.studies.plan.lifecycle import note_change
+from eqbench.studies.models import Item, Rater, Rating, Study
 from eqbench.studies.ratings.explanations import FAILED_CALL
-from eqbench.studies.ratings.raters import who_withdrew
-from eqbench.studies.ratings.storage import chunks, store_ratings
-from eqbench.studies.rounds.chain import rounds_of
-from eqbench.studies.text import quoted
+from eqbench.studies.ratings.storage import chunks, count_missing
 
-_RATER_FIELDS = ("kind", "group", "simulated")
 # An item's id, a rater's id, the repeat, and for a judge whether the sides were swapped.
 _Slot = tuple[int, int, int, bool]
+_SCORED, _FAILED, _REGULAR = Rating.State.SCORED.value, Rating.State.FAILED.value, Rating.Purpose.REGULAR.value
+_COLUMNS = (
+    *("item_id", "rater_id", "repeat", "sides_swapped", "state", "purpose"),
+    *("scores", "comment", "explanations", "probabilities"),
+)
 
 
-def store_raters(
-    study: Study, by_name: Mapping[str, Facts], journal: Journal, replace: bool
-) -> tuple[dict[str, Rater], Counter[str]]:
-    """Returns the study's raters by name, and counts that are named as in `Loaded`."""
-    if not by_name:
-        return {}, Counter()
-    counts, raters = Counter[str](), {rater.name: rater for rater in study.raters.all()}
-    refuse_case_variants(by_name, {name.casefold(): name for name in raters})
-    rounds = rounds_of(study)
-    for name in (name for each in rounds for name in who_withdrew(each, by_name)):
-        raise by_name[name].place.refusal(f"{name} has withdrawn from the study. Take their rows out of the file.")
-    # Otherwise a file from the console's exports would count each imported person twice.
-    for rater in raters.values():
-        if rater.pseudonym != rater.name and (facts := by_name.get(rater.pseudonym)):
-            raise facts.place.refusal(f"{rater.pseudonym} is the pseudonym of a rater whom the study has by name.")
-    # An erasure finds a person in the other rounds by their pseudonym.
-    elsewhere = Rater.objects.filter(study__in=rounds).exclude(pseudonym__in=study.raters.values("pseudonym"))
-    pseudonyms = {(rater.name.casefold(), rater.kind): rater.pseudonym for rater in elsewhere}
-    for name, facts in by_name.items():
-        pseudonym = pseudonyms.get((name.casefold(), str(facts.get("kind")))) or new_pseudonym()
-        rater = raters.setdefault(name, Rater(study=study, name=name, pseudonym=pseudonym, load_number=journal.number))
-        if rater.calibrated_from:
-            raise facts.place.refusal(f"{name} is a calibrated judge, whose scores are worked out and never loaded.")
-        known = {key: value for key in _RATER_FIELDS if (value := getattr(rater, key))}
-        if "kind" in facts.differing_from(known) and rater.ratings.exists():
-            raise facts.values["kind"][1].refusal(
-                f"{facts.subject} has two values for kind: {quoted(facts.get('kind'))} here and "
-                f"{quoted(rater.kind)} in the study already. A rater's kind cannot be replaced. If the study's is "
-                "wrong, undo the load that gave it."
-            )
-        additions = facts.additions_to(known, replace=replace)
-        given = {key: facts.get(key) for key in facts.values if key != "kind" or (rater.pk and key in additions)}
-        journal.note_rater(rater.pseudonym, {key: getattr(rater, key) for key in given}, given)
-        if additions:
-            vars(rater).update(additions)
-            rater.save()
-            counts.update(changed_raters=1, replaced_details=len(known.keys() & additions.keys()))
-    if counts:
-        note_change(study)
-    return raters, counts
+@dataclass(slots=True)
+class _NewRating:
+    """The fields that a file fills. A model's instance would take ten times as long to make and to store."""
+
+    slot: _Slot
+    sides_swapped: bool
+    scores: dict[str, Any]
+    comment: str
+    explanations: dict[str, Any]
+    probabilities: dict[str, Any]
+    purpose: str = _REGULAR
+
+    def row(self) -> tuple[object, ...]:
+        """Returns its `_COLUMNS`."""
+        return (
+            *self.slot[:3],
+            self.sides_swapped,
+            _SCORED if self.scores else _FAILED,
+            self.purpose,
+            json.dumps(self.scores),
+            self.comment,
+            json.dumps(self.explanations) if self.explanations else "{}",
+            json.dumps(self.probabilities) if self.probabilities else "{}",
+        )
 
 
 class _Stored:
-    """The ratings that some items have already."""
+    """The ratings that the study has already of some items by some raters, each given by their two ids."""
 
-    def __init__(self, item_ids: set[int], people: set[int]) -> None:
+    def __init__(self, rated: Collection[tuple[int, int]], people: set[int]) -> None:
         self.current: dict[_Slot, Rating] = {}
         self.partial = defaultdict[_Slot, list[Rating]](list)
         # What a person scored in the study itself, even if a file has added other dimensions to it since.
         self.scored_here = defaultdict[_Slot, set[str]](set)
-        for row in Rating.objects.filter(Q(superseded_at=None) | ~Q(rubric_hash=""), item__in=item_ids):
+        ratings = Rating.objects.filter(Q(superseded_at=None) | ~Q(rubric_hash=""))
+        ids = [
+            pk
+            for items in chunks(list({item for item, _ in rated}))
+            for pk, item, rater in ratings.filter(item__in=items).values_list("pk", "item", "rater")
+            if (item, rater) in rated
+        ]
+        for row in (row for some in chunks(ids) for row in Rating.objects.filter(pk__in=some)):
             slot = row.item_id, row.rater_id, row.repeat, row.sides_swapped and row.rater_id not in people
             if row.rubric_hash and row.rater_id in people:
                 self.scored_here[slot].update(row.scores)
@@ -82,10 +78,12 @@ class _Stored:
 
     def news(self, slot: _Slot, facts: Facts, replace: bool, counts: Counter[str]) -> dict[str, object]:
         """Returns the scores to add or replace, and counts the others."""
+        if slot not in self.current and slot not in self.partial:
+            return facts.values
         earlier = self.current[slot].scores if slot in self.current else {}
         for kept in self.partial.get(slot, ()):
             for name in facts.differing_from(kept.scores):
-                raise facts.values[name][1].refusal(
+                raise facts.place_of(name).refusal(
                     f"{facts.subject} has another score for {name}, which was kept from round {kept.kept_from}."
                 )
             earlier = earlier | kept.scores
@@ -105,49 +103,57 @@ def store_scores(
 ) -> Counter[str]:
     """Returns counts that are named as in `Loaded`."""
     people = {rater.pk for rater in raters.values() if rater.kind == Rater.Kind.HUMAN}
-    counts, number = Counter[str](), journal.number
-    for keys in chunks(sorted(ratings)):
-        stored, new, superseded = _Stored({item_ids[key.item] for key in keys}, people), [], []
-        for key in keys:
-            item, rater, facts = item_ids[key.item], raters[key.rater].pk, ratings[key]
-            earlier = stored.current.get(slot := (item, rater, key.repeat, key.sides_swapped))
-            scores = stored.news(slot, facts.scores, replace, counts)
-            if is_retest := bool(key.repeat) and rater in people:
-                first, loaded = stored.current.get((item, rater, 0, False)), ratings.get(key._replace(repeat=0))
-                answered = {*(first.scores if first else ()), *(loaded.scores.values if loaded else ())}
-                counts.update(
-                    "retests" if name in answered else "retests_without_first" for name in facts.scores.values
-                )
-            rating = Rating(item_id=item, rater_id=rater, repeat=key.repeat, scores=scores, load_number=number)
-            rating.state = Rating.State.SCORED if facts.scores.values else Rating.State.FAILED
-            rating.comment, rating.sides_swapped = joined(facts.comments), (earlier or facts).sides_swapped
-            failed = {*facts.failed_dimensions} - {*facts.scores.values}
-            if earlier and not replace:
-                # The score may be that of a call that was made again.
-                counts["failures_not_taken"] += len(failed & earlier.scores.keys())
-                failed -= earlier.scores.keys()
-            rating.explanations = dict.fromkeys(sorted(failed), FAILED_CALL)
-            if is_retest:
-                rating.purpose = Rating.Purpose.RETEST
-            elif facts.is_own or (earlier and earlier.purpose == Rating.Purpose.OWN):
-                rating.purpose = Rating.Purpose.OWN
-            if earlier:
-                journal.build_on(earlier.load_number)
-                if _merge(rating, earlier, facts, replace, counts):
-                    new.append(rating)
-                    superseded.append(earlier)
-            elif scores or slot not in stored.partial:
-                rating.probabilities = facts.probabilities.additions_to({}) if facts.probabilities else {}
+    slots = {key: (item_ids[key.item], raters[key.rater].id, key.repeat, key.sides_swapped) for key in sorted(ratings)}
+    counts, stored = Counter[str](), _Stored({slot[:2] for slot in slots.values()}, people)
+    new, superseded = [], []
+    for key, slot in slots.items():
+        facts, earlier, is_retest = ratings[key], stored.current.get(slot), key.repeat and slot[1] in people
+        scores = stored.news(slot, facts.scores, replace, counts)
+        rating = _NewRating(slot, (earlier or facts).sides_swapped, scores, joined(facts.comments), {}, {})
+        if facts.failed_dimensions:
+            rating.explanations = _failures(facts, None if replace else earlier, counts)
+        if is_retest:
+            first, loaded = stored.current.get((*slot[:2], 0, False)), ratings.get(key._replace(repeat=0))
+            answered = {*(first.scores if first else ()), *(loaded.scores.values if loaded else ())}
+            counts.update("retests" if name in answered else "retests_without_first" for name in facts.scores.values)
+            rating.purpose = Rating.Purpose.RETEST.value
+        elif facts.is_own or (earlier and earlier.purpose == Rating.Purpose.OWN):
+            rating.purpose = Rating.Purpose.OWN.value
+        if earlier:
+            journal.build_on(earlier.load_number)
+            if _merge(rating, earlier, facts, replace, counts):
                 new.append(rating)
-                counts["new_scores"] += len(scores)
+                superseded.append(earlier.pk)
+        elif scores or slot not in stored.partial:
+            new.append(rating)
+            counts["new_scores"] += len(scores)
+            if facts.probabilities:
+                rating.probabilities = facts.probabilities.values
                 counts["new_probabilities"] += len(rating.probabilities)
-                counts["new_failures"] += bool(failed) or not facts.scores.values
-        store_ratings(new, superseding=superseded)
-        Rating.objects.filter(pk__in=[row.pk for row in superseded]).update(superseded_by_load=number)
+            if rating.explanations or not scores:
+                counts["new_failures"] += 1
+    _write(new, superseded, journal.number)
     return counts
 
 
-def _merge(rating: Rating, earlier: Rating, facts: RatingFacts, replace: bool, counts: Counter[str]) -> bool:
+def _failures(facts: RatingFacts, kept: Rating | None, counts: Counter[str]) -> dict[str, Any]:
+    failed = {*facts.failed_dimensions} - {*facts.scores.values}
+    if kept:
+        # The score may be that of a call that was made again.
+        counts["failures_not_taken"] += len(failed & kept.scores.keys())
+        failed -= kept.scores.keys()
+    return dict.fromkeys(sorted(failed), FAILED_CALL)
+
+
+def _write(new: list[_NewRating], superseded: list[int], load_number: int | None) -> None:
+    now = timezone.now()
+    for ids in chunks(superseded):
+        Rating.objects.filter(pk__in=ids).update(superseded_at=now, superseded_by_load=load_number)
+    sql.insert(Rating, _COLUMNS, map(_NewRating.row, new), load_number=load_number, created_at=now)
+    count_missing(list({rating.slot[0] for rating in new}))
+
+
+def _merge(rating: _NewRating, earlier: Rating, facts: RatingFacts, replace: bool, counts: Counter[str]) -> bool:
     """Adds the rest of the earlier rating, since dimensions may come in separate files. Returns if anything is new."""
     replaced = {*rating.scores, *rating.explanations} & earlier.scores.keys()
     # A replaced score's reasons and probabilities go with it.
@@ -171,7 +177,6 @@ def _merge(rating: Rating, earlier: Rating, facts: RatingFacts, replace: bool, c
     kept = {name: score for name, score in earlier.scores.items() if name not in rating.explanations}
     rating.scores, rating.probabilities = kept | rating.scores, known | probabilities
     rating.explanations |= reasons
-    rating.state = Rating.State.SCORED if rating.scores else Rating.State.FAILED
     if not replaces_comment:
         rating.comment = "\n".join(filter(None, dict.fromkeys([earlier.comment, rating.comment])))
     return True

@@ -1,12 +1,12 @@
 """Sorts people's rows into first ratings and retests, which can be done only once each file has been read whole."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import PurePath
 
 from eqbench.errors import Refusal
-from eqbench.studies.loading.facts import Batch, Facts, PersonsRow, RatingFacts, RatingKey
-from eqbench.studies.readers.retests import Repeats, advice_on_files
+from eqbench.studies.loading.facts import Batch, Facts, PersonsRows, RatingFacts, RatingKey
+from eqbench.studies.readers.records import Place
+from eqbench.studies.readers.retests import FIRST_RETEST, Repeats, advice_on_files
 
 _IF_A_RETEST = (
     " If the person rated it again, mark the later rating: with retest in a column named purpose, or with 2 in one "
@@ -21,8 +21,12 @@ class RetestSorter:
 
     def observe(self, batch: Batch) -> None:
         for rating in batch.ratings.values():
-            for file, rows in _by_file_and_dimension(rating.rows):
-                self._by_file[file].observe([row.answer for row in rows])
+            if _repeats(rating):
+                for (file, dimension), alike in _by_file_and_dimension(rating.rows).items():
+                    self._by_file[file].observe([rows.answer(dimension) for rows in alike])
+            else:
+                for rows in rating.rows:
+                    self._by_file[rows.scores.place.file].scores += len(rows.scores.values)
 
     def refuse_suspect_files(self) -> None:
         for file, repeats in self._by_file.items():
@@ -40,34 +44,76 @@ class RetestSorter:
         """Returns the batch with people's rows made into ratings, and refuses those that contradict each other."""
         ratings = {}
         for key, rating in batch.ratings.items():
-            ratings.update(self._ratings(key, rating) if rating.rows else {key: rating})
+            if not rating.rows:
+                ratings[key] = rating
+            elif first := _only_rating(rating):
+                ratings[key] = first
+            else:
+                ratings.update(self._ratings(key, rating))
         return Batch(batch.transcripts, batch.pairs, batch.subsets, ratings)
 
     def _ratings(self, key: RatingKey, given: RatingFacts) -> dict[RatingKey, RatingFacts]:
         by_repeat: dict[int, RatingFacts] = {}
-        for file, rows in _by_file_and_dimension(given.rows):
-            for row, repeat in zip(rows, self._by_file[file].numbers([row.answer for row in rows]), strict=True):
+        for (file, dimension), alike in _by_file_and_dimension(given.rows).items():
+            answers = [rows.answer(dimension) for rows in alike]
+            for rows, answer, repeat in zip(alike, answers, self._by_file[file].numbers(answers), strict=True):
                 if repeat not in by_repeat:
-                    advice = _IF_ANOTHER_RETEST if repeat else _IF_A_RETEST
-                    facts = Facts(given.scores.subject, row.answer.place, {}, given.scores.keep_first, advice)
-                    by_repeat[repeat] = RatingFacts(facts, is_own=given.is_own and not repeat)
-                    if given.scores.values and not repeat:
-                        # This is what other tools' files say about the same rating.
-                        by_repeat[repeat].merge(RatingFacts(given.scores, given.comments))
-                rating = by_repeat[repeat]
-                if (earlier := rating.scores.values.get(row.dimension)) and earlier[0] != row.answer.score:
-                    rating.scores.advice = advice_on_files(row.answer.place, earlier[1]) + rating.scores.advice
-                rating.scores.add(row.dimension, row.answer.score, row.answer.place)
-                rating.sides_swapped |= row.sides_swapped
-                if row.comment:
-                    rating.comments.setdefault(row.comment, row.dimension)
+                    by_repeat[repeat] = _started(given, repeat, answer.place)
+                rating, scores = by_repeat[repeat], by_repeat[repeat].scores
+                if scores.values.get(dimension, answer.score) != answer.score:
+                    scores.advice = advice_on_files(answer.place, scores.place_of(dimension)) + scores.advice
+                scores.add(dimension, answer.score, answer.place)
+                rating.sides_swapped |= rows.sides_swapped
+                if rows.comment:
+                    rating.comments.setdefault(rows.comment, dimension)
         if given.scores.values:
             by_repeat.setdefault(0, given)
         return {RatingKey(key.item, key.rater, repeat, False): rating for repeat, rating in by_repeat.items()}
 
 
-def _by_file_and_dimension(rows: list[PersonsRow]) -> Iterator[tuple[str, list[PersonsRow]]]:
-    grouped: dict[tuple[str, str], list[PersonsRow]] = {}
-    for row in rows:
-        grouped.setdefault((row.answer.place.file, row.dimension), []).append(row)
-    return ((file, some) for (file, _), some in grouped.items())
+def _started(given: RatingFacts, repeat: int, place: Place) -> RatingFacts:
+    advice = _IF_ANOTHER_RETEST if repeat else _IF_A_RETEST
+    scores = Facts(given.scores.subject, place, keep_first=given.scores.keep_first, advice=advice)
+    rating = RatingFacts(scores, is_own=given.is_own and not repeat)
+    if given.scores.values and not repeat:
+        # This is what other tools' files say about the same rating.
+        rating.merge(RatingFacts(given.scores, given.comments))
+    return rating
+
+
+def _only_rating(given: RatingFacts) -> RatingFacts | None:
+    """Returns the first rating, in the usual case that the rows plainly hold nothing else."""
+    if _repeats(given):
+        return None
+    first = given.rows[0].scores
+    scores = Facts(first.subject, first.place, {**first.values}, {**first.places}, given.scores.keep_first)
+    rating, scores.advice = RatingFacts(scores, {}, False, given.is_own), _IF_A_RETEST
+    for rows in given.rows:
+        if rows.is_retest or rows.repeat >= FIRST_RETEST:
+            return None
+        if rows.scores is not first:
+            scores.merge(rows.scores)
+        rating.sides_swapped |= rows.sides_swapped
+        if rows.comment:
+            rating.comments.setdefault(rows.comment, next(iter(rows.scores.values)))
+    return rating
+
+
+def has_repeats(batch: Batch) -> bool:
+    return any(map(_repeats, batch.ratings.values()))
+
+
+def _repeats(rating: RatingFacts) -> bool:
+    """Tells whether a person's rows name a dimension twice, or a rating that another tool's file has too."""
+    if len(rating.rows) < 2:
+        return bool(rating.rows and rating.scores.values)
+    dimensions = [dimension for rows in rating.rows for dimension in rows.scores.values]
+    return bool(rating.scores.values) or len(set(dimensions)) < len(dimensions)
+
+
+def _by_file_and_dimension(given: list[PersonsRows]) -> dict[tuple[str, str], list[PersonsRows]]:
+    grouped: dict[tuple[str, str], list[PersonsRows]] = {}
+    for rows in given:
+        for dimension in rows.scores.values:
+            grouped.setdefault((rows.scores.place.file, dimension), []).append(rows)
+    return grouped

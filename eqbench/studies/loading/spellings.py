@@ -21,15 +21,12 @@ def noted(record: Record, spellings: Spellings) -> Record:
 
 
 def _transcript(record: ItemRecord, spellings: Spellings) -> ItemRecord:
-    return replace(
-        record,
-        model=spellings.note("model", record.model),
-        scenario=spellings.note("scenario", record.scenario),
-        language=spellings.note("language", record.language),
-        details={
-            name: spellings.note(name, text) if name == "category" else text for name, text in record.details.items()
-        },
-    )
+    given = record.model, record.scenario, record.language, record.details.get("category", "")
+    model, scenario, language, category = kept = tuple(map(spellings.note, _KIND_OF.values(), given))
+    if kept == given:
+        return record
+    details = record.details | {"category": category} if category else record.details
+    return replace(record, model=model, scenario=scenario, language=language, details=details)
 
 
 def _pair(record: PairRecord, spellings: Spellings) -> PairRecord:
@@ -42,8 +39,7 @@ def respelled(batch: Batch, spellings: Spellings) -> Batch:
     for facts in batch.transcripts.values() if spellings.has_variants else ():
         for name, kind in _KIND_OF.items():
             if name in facts.values:
-                value, place = facts.values[name]
-                facts.values[name] = spellings.chosen(kind, str(value)), place
+                facts.values[name] = spellings.chosen(kind, str(facts.values[name]))
             if facts.fallbacks and name in facts.fallbacks:
                 facts.fallbacks = {**facts.fallbacks, name: spellings.chosen(kind, str(facts.fallbacks[name]))}
     return batch

@@ -5,15 +5,17 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import itemgetter
 
 from eqbench.studies.loading.facts import Batch, Facts
-from eqbench.studies.loading.retests import RetestSorter
+from eqbench.studies.loading.packing import packed, unpacked
+from eqbench.studies.loading.retests import RetestSorter, has_repeats
 from eqbench.studies.loading.spellings import respelled
 from eqbench.studies.readers.records import PairRecord, RatedItem
 from eqbench.studies.readers.spellings import Spellings
 
 # These are small enough that raters wait only briefly for a batch's transaction on SQLite.
-CONVERSATIONS_PER_BATCH, RATINGS_PER_BATCH = 250, 1000
+CONVERSATIONS_PER_BATCH, RATINGS_PER_BATCH = 250, 2000
 RECORDS_IN_MEMORY = 20_000
 
 
@@ -25,22 +27,25 @@ class Spool:
         self.retests = RetestSorter()
         self._in_memory: dict[tuple[bool, str], Batch] = defaultdict(Batch)
         self._has_flushed = False
+        # Whether a person's rows may be retests, or contradict each other.
+        self._has_repeats = False
         # An empty name makes a temporary file that is deleted at once, and so goes with the process.
         self._database = sqlite3.connect("")
         self._database.executescript("""
+            PRAGMA page_size = 32768;
             PRAGMA journal_mode = OFF;
             CREATE TABLE texts (digest TEXT UNIQUE, messages TEXT);
             CREATE TABLE pairs (record BLOB);
-            CREATE TABLE facts (is_pair INTEGER, key TEXT, batch BLOB);
+            CREATE TABLE facts (is_pair INTEGER, key TEXT, items BLOB, ratings BLOB);
             CREATE INDEX in_order ON facts (is_pair, key);
         """)
 
     def close(self) -> None:
         self._database.close()
 
-    def count_record(self) -> None:
-        self.records += 1
-        if not self.records % RECORDS_IN_MEMORY:
+    def count_records(self, count: int = 1) -> None:
+        self.records += count
+        if self.records % RECORDS_IN_MEMORY < count:
             self._flush()
 
     def about(self, key: str, *, is_pair: bool = False) -> Batch:
@@ -65,15 +70,41 @@ class Spool:
 
     def find_retests(self) -> None:
         """Looks over all of people's rows. It comes after the last record, and before the first batch."""
-        for batch in self._unsorted_batches() if self._has_flushed else self._in_memory.values():
-            self.retests.observe(batch)
-        self.retests.refuse_suspect_files()
+        if self._has_flushed:
+            self._flush()
+        self._has_repeats = self._has_repeats or any(map(has_repeats, self._not_seen_whole()))
+        if self._has_repeats:
+            for batch in self._unsorted_batches() if self._has_flushed else self._in_memory.values():
+                self.retests.observe(batch)
+            self.retests.refuse_suspect_files()
 
-    def batches(self) -> Iterator[Batch]:
-        """Yields conversations before their pairs. Facts that contradict each other are refused here."""
-        return (self.retests.sorted(respelled(batch, self.spellings)) for batch in self._unsorted_batches())
+    def batches(self, *, with_ratings: bool = True) -> Iterator[Batch]:
+        """Yields conversations before their pairs. Facts that contradict each other are refused here.
 
-    def _unsorted_batches(self) -> Iterator[Batch]:
+        Without ratings it is quicker. They come all the same if they could contradict each other.
+        """
+        unsorted = self._unsorted_batches(with_ratings or self._has_repeats)
+        return (self.retests.sorted(respelled(batch, self.spellings)) for batch in unsorted)
+
+    def _not_seen_whole(self) -> Iterable[Batch]:
+        """Returns each conversation or pair whose ratings no flush has seen together."""
+        if not self._has_flushed:
+            return self._in_memory.values()
+        return self._merged("""
+            SELECT * FROM facts WHERE (is_pair, key) IN (
+                SELECT is_pair, key FROM facts GROUP BY is_pair, key HAVING COUNT(ratings) > 1
+            )
+        """)
+
+    def _merged(self, query: str) -> Iterator[Batch]:
+        """Yields all that the rows say about each conversation or pair."""
+        for _, rows in groupby(self._database.execute(f"{query} ORDER BY is_pair, key, rowid"), itemgetter(0, 1)):
+            first, *others = [unpacked(items, ratings) for _, _, items, ratings in rows]
+            for other in others:
+                first.merge(other)
+            yield first
+
+    def _unsorted_batches(self, with_ratings: bool = True) -> Iterator[Batch]:
         batch = Batch()
         if self.is_one_batch:
             for part in self._in_memory.values():
@@ -81,10 +112,8 @@ class Spool:
             yield batch
             return
         self._flush()
-        rows = self._database.execute("SELECT * FROM facts ORDER BY is_pair, key, rowid")
-        for _, parts in groupby(rows, key=lambda row: row[:2]):
-            for *_, pickled in parts:
-                batch.merge(pickle.loads(pickled))
+        for part in self._merged(f"SELECT is_pair, key, items, {'ratings' if with_ratings else 'NULL'} FROM facts"):
+            batch.merge(part)
             size = max(len(batch.transcripts), len(batch.pairs))
             if size >= CONVERSATIONS_PER_BATCH or len(batch.ratings) >= RATINGS_PER_BATCH:
                 yield batch
@@ -93,7 +122,8 @@ class Spool:
             yield batch
 
     def _flush(self) -> None:
-        rows = ((is_pair, key.casefold(), pickle.dumps(batch)) for (is_pair, key), batch in self._in_memory.items())
-        self._database.executemany("INSERT INTO facts VALUES (?, ?, ?)", rows)
+        self._has_repeats = self._has_repeats or any(map(has_repeats, self._in_memory.values()))
+        rows = ((is_pair, key.casefold(), *packed(batch)) for (is_pair, key), batch in self._in_memory.items())
+        self._database.executemany("INSERT INTO facts VALUES (?, ?, ?, ?)", rows)
         self._in_memory.clear()
         self._has_flushed = True

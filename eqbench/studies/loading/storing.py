@@ -13,19 +13,21 @@ from eqbench.studies.loading.facts import DETAIL, Batch, Facts
 from eqbench.studies.loading.items import store_items
 from eqbench.studies.loading.journal import Journal, Table
 from eqbench.studies.loading.pairs import store_pairs
-from eqbench.studies.loading.ratings import ask_what_was_answered, store_raters, store_scores
+from eqbench.studies.loading.raters import store_raters
+from eqbench.studies.loading.ratings import ask_what_was_answered, store_scores
 from eqbench.studies.loading.replacing import set_old_versions_aside
 from eqbench.studies.loading.spool import Spool
-from eqbench.studies.models import Item, ItemQuerySet, Rater, Study, Transcript
+from eqbench.studies.models import Item, ItemQuerySet, Rater, Rating, Study, Transcript
 from eqbench.studies.plan.lifecycle import note_change
-from eqbench.studies.ratings.storage import chunks, ids_by_key, lock_items, recount
+from eqbench.studies.ratings.storage import chunks, count_missing, ids_by_key, lock_items, recount
 
 TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
+_plain_values = attrgetter("key", *TRANSCRIPT_FIELDS)
 _ADD_TEXT = "INSERT INTO studies_text (digest, messages) VALUES (%s, %s) ON CONFLICT DO NOTHING"
 
 
 def raters_in(spool: Spool, batch: Batch) -> dict[str, Facts]:
-    return {key.rater: spool.raters[key.rater] for key in batch.ratings}
+    return {name: spool.raters[name] for name in dict.fromkeys(map(attrgetter("rater"), batch.ratings))}
 
 
 def _items_named(study: Study, batch: Batch) -> list[ItemQuerySet]:
@@ -36,14 +38,43 @@ def _items_named(study: Study, batch: Batch) -> list[ItemQuerySet]:
     return [Item.objects.filter(transcript__in=transcripts) for transcripts in named]
 
 
+def _has_only_scores(batch: Batch) -> bool:
+    """Tells whether the batch says nothing about its items, which a participant's own answers do."""
+    if any(facts.values or facts.fallbacks for facts in (*batch.transcripts.values(), *batch.pairs.values())):
+        return False
+    return not (batch.subsets or any(rating.is_own for rating in batch.ratings.values()))
+
+
+def may_conflict(study: Study, batch: Batch) -> bool:
+    """Tells whether the study could refuse the batch. It never refuses only scores by raters new to their items."""
+    if not _has_only_scores(batch):
+        return True
+    rated = {(key.item, key.rater) for key in batch.ratings}
+    stored = (Rating.objects.filter(item__in=items) for items in _items_named(study, batch)) if rated else ()
+    return any(not rated.isdisjoint(ratings.values_list("item__key", "rater__name")) for ratings in stored)
+
+
 def store_batch(study: Study, spool: Spool, batch: Batch, journal: Journal, replace: bool) -> Counter[str]:
     """Returns counts that are named as in `Loaded`. The caller holds the study's lock."""
     # Raters come before items, which is the order in which the queue locks them.
     raters, counts = store_raters(study, raters_in(spool, batch), journal, replace)
+    if item_ids := _items_that_stay(study, batch):
+        lock_items(list(item_ids.values()))
+        return counts + store_scores(batch.ratings, item_ids, raters, journal, replace)
     if replace:
         counts += set_old_versions_aside(study, spool, batch, journal)
     with journal.watching(_items_named(study, batch)):
         return counts + _store_items_and_ratings(study, spool, batch, raters, journal, replace)
+
+
+def _items_that_stay(study: Study, batch: Batch) -> dict[str, int]:
+    """Returns the rated items' ids by key, if the study has them all and the batch brings nothing but scores."""
+    rated = {key.item for key in batch.ratings} if _has_only_scores(batch) else set()
+    named = batch.pairs if study.unit.is_comparison else batch.transcripts
+    if len(batch.transcripts) + len(batch.pairs) > len(named) or {*map(study.unit.conversation_of, rated)} != {*named}:
+        return {}
+    item_ids = ids_by_key(study.items.all(), rated)
+    return item_ids if len(item_ids) == len(rated) else {}
 
 
 def _store_items_and_ratings(
@@ -56,7 +87,7 @@ def _store_items_and_ratings(
     wanted, rated = study.ratings_per_item if study.human_sample is None else 0, {key.item for key in batch.ratings}
     changed = {transcript.key for transcript in added + edited}
     new_items, updated_items = store_items(
-        study, transcripts, batch.transcripts, changed, rated, wanted, journal.number
+        study, transcripts, batch.transcripts, {row.key for row in added}, changed, rated, wanted, journal.number
     )
     new_pairs, updated_pairs = store_pairs(study, batch.pairs, transcripts, wanted, journal, replace)
     new, updated = new_items + new_pairs, updated_items + updated_pairs
@@ -68,7 +99,9 @@ def _store_items_and_ratings(
     counts += store_scores(batch.ratings, item_ids, raters, journal, replace)
     own = [item_ids[key.item] for key, rating in batch.ratings.items() if rating.is_own]
     ask_what_was_answered(study, own)
-    recount([*own, *(item_ids[key] for key in touched)])
+    # Only a rating that was made here can be surplus, and a new item has none.
+    count_missing([item_ids[key] for key in new])
+    recount([*own, *(item_ids[key] for key in touched[len(new) :])])
     if touched or narrowed or edited:
         note_change(study)
     return counts + Counter(
@@ -104,7 +137,7 @@ def _store_transcripts(
     new, edited, repeated = [], [], {}
     for key, facts in by_key.items():
         transcript = stored.get(key) or Transcript(study_id=study.pk, key=key, load_number=journal.number)
-        additions = facts.additions_to(known := values_of(transcript), replace=replace)
+        additions = facts.additions_to(known := values_of(transcript) if key in stored else {}, replace=replace)
         additions |= {} if transcript.former_key else _from_ratings(facts, known, replace, counts)
         if transcript.former_key and additions:
             raise facts.place.refusal(f"{key} is an old version of {transcript.former_key}, and cannot be changed.")
@@ -121,8 +154,8 @@ def _store_transcripts(
             journal.note(Table.TRANSCRIPT, key, {name: known.get(name) for name in additions}, additions)
             sql.save(transcript)
     journal.repeat(Table.TRANSCRIPT, repeated)
-    plain = ("study_id", "key", "load_number", *TRANSCRIPT_FIELDS)
-    sql.insert(Transcript, (*plain, "details"), ((*attrgetter(*plain)(row), json.dumps(row.details)) for row in new))
+    rows = ((*_plain_values(row), json.dumps(row.details) if row.details else "{}") for row in new)
+    sql.insert(Transcript, ("key", *TRANSCRIPT_FIELDS, "details"), rows, study_id=study.pk, load_number=journal.number)
     ids = ids_by_key(study.transcripts.all(), (transcript.key for transcript in new))
     for transcript in new:
         transcript.pk, stored[transcript.key] = ids[transcript.key], transcript
@@ -131,7 +164,7 @@ def _store_transcripts(
 
 def _from_ratings(facts: Facts, known: Mapping[str, object], replace: bool, counts: Counter[str]) -> dict[str, object]:
     """Returns what ratings add to a transcript's details, and counts what they say otherwise."""
-    given, additions = {name: value for name, (value, _) in facts.values.items()}, {}
+    given, additions = facts.values, {}
     for name, value in (facts.fallbacks or {}).items():
         if name not in given and (name not in known or (replace and known[name] != value)):
             additions[name] = value

@@ -18,10 +18,10 @@ from eqbench.studies.items.tuning_split import joining_the_split
 from eqbench.studies.loading.arrivals import Arrivals
 from eqbench.studies.loading.facts import Batch, refuse_case_variants
 from eqbench.studies.loading.journal import Journal, Table
-from eqbench.studies.loading.ratings import store_raters
+from eqbench.studies.loading.raters import store_raters
 from eqbench.studies.loading.spool import Spool
-from eqbench.studies.loading.storing import raters_in, store_batch
-from eqbench.studies.models import Item, Study
+from eqbench.studies.loading.storing import may_conflict, raters_in, store_batch
+from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study, note_change
 from eqbench.studies.ratings.storage import recount
 from eqbench.studies.rounds.discussed import with_a_discussed_text
@@ -79,14 +79,14 @@ class Writer:
             yield journal or Journal(self.study)
             transaction.set_rollback(journal is None)
 
-    def _batches(self) -> Iterator[tuple[Batch, bool]]:
+    def _batches(self, *, with_ratings: bool = True) -> Iterator[tuple[Batch, bool]]:
         """Yields each batch, and whether the study already has any of its conversations or pairs."""
         study = self.study
         transcripts, pairs = (
             {key.casefold(): key for key in rows.values_list("key", flat=True).iterator()}
             for rows in (study.transcripts, study.items if study.unit.is_comparison else study.items.none())
         )
-        for batch in self.spool.batches():
+        for batch in self.spool.batches(with_ratings=with_ratings):
             is_known = False
             for by_key, spellings in ((batch.transcripts, transcripts), (batch.pairs, pairs)):
                 is_known |= any(key.casefold() in spellings for key in by_key)
@@ -103,13 +103,19 @@ class Writer:
         """Stores each batch that could be refused, and rolls it back."""
         with self._locked() as journal:
             counts = store_raters(self.study, self.spool.raters, journal, self.replace)[1]
-        for batch, is_known in self._batches():
-            if every_batch or is_known:
+        for batch, is_known in self._batches(with_ratings=every_batch or self._may_refuse_ratings()):
+            if every_batch or (is_known and may_conflict(self.study, batch)):
                 with self._locked() as journal:
                     # A rater would otherwise be counted in every batch that names them.
                     store_raters(self.study, raters_in(self.spool, batch), journal, self.replace)
                     counts += self._store_batch(batch, journal)
         return counts
+
+    def _may_refuse_ratings(self) -> bool:
+        """The study takes any scores by raters who have none in it, unless they may be a participant's own."""
+        have_rated = self.study.raters.filter(Exists(Rating.objects.filter(rater=OuterRef("pk"))))
+        names = have_rated.values_list("name", flat=True)
+        return self.study.design.has_participants or not self.spool.raters.keys().isdisjoint(names)
 
     def _finish(self, counts: Counter[str], journal: Journal) -> tuple[Counter[str], Drawn | None]:
         study = self.study

@@ -77,7 +77,7 @@ def store_ratings(new: Sequence[Rating], *, superseding: Sequence[Rating] = ()) 
     else:
         Rating.objects.bulk_create(new, batch_size=CHUNK)
     # A new rating comes last, so it changes the place of no other.
-    _count_missing(list({rating.item_id for rating in new}))
+    count_missing(list({rating.item_id for rating in new}))
 
 
 def recount(item_ids: list[int]) -> None:
@@ -86,11 +86,12 @@ def recount(item_ids: list[int]) -> None:
     A rating is surplus if it was made here, and as many that count had come before it as its item wants. Judges and
     excluded people do not count. An imported rating takes a place, but is never surplus: no queue asked for it.
     """
-    _count_missing(item_ids)
+    count_missing(item_ids)
     if item_ids:
         sql.rows(_MARK_SURPLUS.format(sql.id_list(item_ids)))
 
 
-def _count_missing(item_ids: list[int]) -> None:
+def count_missing(item_ids: list[int]) -> None:
+    """Works out what these items lack. That is all of `recount` that new items or new ratings need."""
     if item_ids:
         sql.rows(_RECOUNT.format(sql.id_list(item_ids)))

@@ -28,10 +28,12 @@ def read_files(
     readings: list[Reading] | None = None,
     *,
     are_all: bool = True,
+    joined: bool = False,
 ) -> Iterator[Record]:
     """Yields the records of files and folders, those of tables of ratings last. It adds to `readings` as it goes.
 
-    Unless these are all of the user's files, an option that fits none of them may be meant for another.
+    Unless these are all of the user's files, an option that fits none of them may be meant for another. If `joined`, a
+    score's record also holds those that follow it on the same rating, as `more`, which is far quicker.
     """
     readings, tables = [] if readings is None else readings, []
     for _, part in parts_of(paths, options, readings):
@@ -40,7 +42,7 @@ def read_files(
         else:
             yield part
     for table in tables:
-        yield from ratings.records_in(table.open())
+        yield from ratings.records_in(table.open(), joined=joined)
     if are_all:
         refuse_unused_options(options, readings)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -34,7 +34,8 @@ class Place(NamedTuple):
         return Refusal(f"{self}: {cause}")
 
 
-@dataclass(frozen=True, slots=True)
+# Rows and scores are not frozen, since a table makes very many, and a frozen one takes five times as long to make.
+@dataclass(slots=True)
 class Row:
     """A line of a table or a JSON object. Readers get it with its field names folded."""
 
@@ -110,7 +111,7 @@ class PairRecord:
     is_foreign: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ScoreRecord:
     """One score. `dimension` and `value` are as the file has them, since only a rubric can say what they mean."""
 
@@ -140,6 +141,8 @@ class ScoreRecord:
     probabilities: Mapping[str, object] = field(default_factory=dict)
     # As for an item.
     translation: str = ""
+    # The line, dimension and value of the next scores, which differ in nothing else. See `read_files`.
+    more: Sequence[tuple[int, str, object]] = ()
 
 
 @dataclass(frozen=True, slots=True)

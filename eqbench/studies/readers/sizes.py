@@ -27,7 +27,8 @@ def check_sizes(record: Record) -> None:
         if isinstance(record, ItemRecord | PairRecord):
             _check_details(record.details)
         for message in record.messages if isinstance(record, ItemRecord) else ():
-            bounded(message["content"], "the message", limits.MESSAGE_CHARACTERS)
+            if len(message["content"]) > limits.MESSAGE_CHARACTERS:
+                bounded(message["content"], "the message", limits.MESSAGE_CHARACTERS)
     except Refusal as refusal:
         raise record.place.refusal(str(refusal)) from refusal
 

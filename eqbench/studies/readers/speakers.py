@@ -52,6 +52,8 @@ class Speakers:
         # Each speaker's role by their name in the file, and an empty one where it is unknown.
         self.found = {} if found is None else found
         self._certain, self.first_unknown = _CERTAIN_ROLE | self.given, ""
+        # The speakers of the last conversation, with their roles. The next has the same as a rule.
+        self._last: dict[str, str] = {}
 
     @property
     def are_known(self) -> bool:
@@ -60,9 +62,15 @@ class Speakers:
     def add_titles(self, roles: Mapping[str, str]) -> None:
         """Takes the columns of an exchange, by their folded titles, as speakers with these roles."""
         self._certain |= roles
+        self._last = {}
 
     def roles(self, speakers: Sequence[str], where: str) -> list[str]:
         """Returns the role of each message in one conversation. `where` starts a sentence on that conversation."""
+        if self._last.keys() != set(speakers):
+            self._last = dict(zip(speakers, self._find_roles(speakers, where), strict=True))
+        return [self._last[speaker] for speaker in speakers]
+
+    def _find_roles(self, speakers: Sequence[str], where: str) -> list[str]:
         names = [printable(shortened(speaker.strip(), MAX_NAME_LENGTH)) for speaker in speakers]
         certain = {name: self._certain.get(name, "") for name in map(folded, names)}
         sides = [role or _LIKELY_ROLE.get(name, "") for name, role in certain.items()]

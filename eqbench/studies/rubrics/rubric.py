@@ -132,6 +132,8 @@ class Rubric(RubricWording):
 
     def keys_for(self, names: Iterable[str]) -> list[str]:
         """Returns the keys that these names of dimensions and subsets stand for, in the rubric's order."""
+        if not (names := list(names)):
+            return []
         known = {folded(name): keys for name, keys in (self.subsets | {key: (key,) for key in self._by_key}).items()}
         chosen = {key for name in names for key in known.get(folded(name)) or [self.dimension(name).key]}
         return [key for key in self._by_key if key in chosen]

@@ -9,6 +9,9 @@ HIDDEN_ROLES = ("profile", "monologue")
 PERSONS_ROLES = ("user", *HIDDEN_ROLES)
 # Not part of the conversation: one of a test question's answers, or another reply in place of the one before it.
 OPTION_ROLES = ("option", "alternative")
+# What `str.split` takes for white space, in ASCII and beyond it.
+_SPACE_OR_X = bytes(ord(" " if code < 128 and chr(code).isspace() else "x") for code in range(256))
+_WIDE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 class Message(TypedDict):
@@ -32,7 +35,11 @@ def words_by_turn(messages: list[Message]) -> list[int]:
 
 
 def reply_words(messages: list[Message]) -> int:
-    return sum(words_by_turn(messages))
+    """Returns the sum of `words_by_turn`, without making a string of each word."""
+    text = " ".join([message["content"] for message in messages if message["role"] == "assistant"])
+    if not text.isascii() and any(space in text for space in _WIDE_SPACES):
+        return len(text.split())
+    return f" {text}".encode(errors="replace").translate(_SPACE_OR_X).count(b" x")
 
 
 def up_to(messages: list[Message], turn: int | None) -> list[Message]:

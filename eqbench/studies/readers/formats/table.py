@@ -48,7 +48,7 @@ class Table:
 
 
 def cell_text(cell: str) -> str:
-    return unescape(cell.strip())
+    return unescape(cell.strip()) if "'" in cell else cell.strip()
 
 
 def row_too_long(place: Place) -> Refusal:

@@ -11,7 +11,7 @@ from eqbench.studies.readers.formats.json_rows import with_folded_names
 from eqbench.studies.readers.layouts import items
 from eqbench.studies.readers.records import ItemRecord, Row
 from eqbench.studies.readers.speakers import ROLES, Speakers
-from eqbench.studies.text import quoted, storable
+from eqbench.studies.text import is_storable, quoted, storable
 from eqbench.studies.transcripts.messages import Message
 
 _LISTS = ("messages", "conversations")
@@ -26,7 +26,7 @@ class EmptyConversation(Refusal):
 
 
 def recognises(row: Row) -> bool:
-    return any(field in row.fields for field in _LISTS)
+    return not row.fields.keys().isdisjoint(_LISTS)
 
 
 def read(row: Row, speakers: Speakers) -> ItemRecord:
@@ -66,20 +66,41 @@ def messages_in(row: Row, field: str, speakers: Speakers, *, where: str | None =
         raise Refusal(f"{field} must be a list, not {quoted(entries)}.")
     if len(entries) > limits.MESSAGES:
         raise Refusal(f"the conversation has {len(entries):,} messages, and the limit is {limits.MESSAGES:,}.")
-    said = [_said(entry, number, field) for number, entry in enumerate(entries, start=1)]
-    if not any(text.strip() for _, text in said):
+    names, texts = _plainly_said(entries) or _all_said(entries, field)
+    if not any(map(str.strip, texts)):
         raise EmptyConversation("the conversation is empty.")
-    roles = speakers.roles([speaker for speaker, _ in said], f"{row.place}: " if where is None else where)
-    return checked([Message(role=role, content=text) for role, (_, text) in zip(roles, said, strict=True)])
+    roles = speakers.roles(names, f"{row.place}: " if where is None else where)
+    _check(texts)
+    return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
 
 
 def checked(messages: list[Message]) -> list[Message]:
-    for number, message in enumerate(messages, start=1):
-        if (size := len(storable(message["content"], f"message {number}"))) > limits.MESSAGE_CHARACTERS:
-            raise Refusal(f"message {number} has {size:,} characters, and the limit is {limits.MESSAGE_CHARACTERS:,}.")
-    if (size := sum(len(message["content"]) for message in messages)) > limits.CONVERSATION_CHARACTERS:
-        raise Refusal(f"the conversation has {size:,} characters, and the limit is {limits.CONVERSATION_CHARACTERS:,}.")
+    _check([message["content"] for message in messages])
     return messages
+
+
+def _check(texts: list[str]) -> None:
+    whole = "".join(texts)
+    # Usually the whole shows that no message has a fault.
+    for number, text in enumerate(texts if len(whole) > limits.MESSAGE_CHARACTERS or not is_storable(whole) else (), 1):
+        if (size := len(storable(text, f"message {number}"))) > limits.MESSAGE_CHARACTERS:
+            raise Refusal(f"message {number} has {size:,} characters, and the limit is {limits.MESSAGE_CHARACTERS:,}.")
+    if (size := len(whole)) > limits.CONVERSATION_CHARACTERS:
+        raise Refusal(f"the conversation has {size:,} characters, and the limit is {limits.CONVERSATION_CHARACTERS:,}.")
+
+
+def _plainly_said(entries: list[Any]) -> tuple[list[str], list[str]] | None:
+    """Returns the speakers and the texts at once, if each message has those two under their usual names and no more."""
+    if set(map(type, entries)) != {dict} or set(map(len, entries)) != {2}:
+        return None
+    speaker, text = ("from", "value") if "from" in entries[0] else ("role", "content")
+    names, texts = [entry.get(speaker) for entry in entries], [entry.get(text) for entry in entries]
+    return (names, texts) if set(map(type, names + texts)) == {str} and all(map(str.strip, names)) else None
+
+
+def _all_said(entries: list[Any], field: str) -> tuple[list[str], list[str]]:
+    said = [_said(entry, number, field) for number, entry in enumerate(entries, start=1)]
+    return [name for name, _ in said], [text for _, text in said]
 
 
 def _said(given: object, number: int, field: str) -> tuple[str, str]:
