@@ -1,10 +1,13 @@
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 from scipy import special
 
 
+# Most figures ask for one of a few values.
+@lru_cache(maxsize=256)
 def critical_value(confidence: float, freedom: float = math.inf) -> float:
     """Returns Student's t for a two-sided interval, or the normal z with infinite degrees of freedom."""
     level = (1 + confidence) / 2
