@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from eqbench.agreement.arrays import Floats, Ints, Mask, tally
+from eqbench.agreement.arrays import Floats, Ints, Mask, divide, tally
 
 ELO_CENTRE, ELO_A_LOGIT = 1200, 400 / np.log(10)
 RIDGE = 1e-6
 # Toward the full fit. It keeps a model that is unbeaten in one resample from dragging the others' centre along.
 RESAMPLE_RIDGE = 0.01
-_MAX_STEPS, _LONGEST_STEP, _TOLERANCE, _BLOCK_CELLS = 100, 2, 1e-9, 2_000_000
+_MAX_STEPS, _LONGEST_STEP, _TOLERANCE, _BLOCK_CELLS = 100, 2, 1e-10, 100_000
+# A step may leave this share of the slope for the next, which is quicker than an exact one and ends at the same fit.
+_SLACK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -28,51 +30,82 @@ class Matchups:
         codes, pair_of = np.unique(self.first * self.n_models + self.second, return_inverse=True)
         return *np.divmod(codes, self.n_models), pair_of
 
+    @property
+    def n_pairs(self) -> int:
+        return len(self._pairs[0])
+
     def by_pair(self, group: Ints, n_groups: int, values: Floats) -> sparse.csr_array:
         """Sums the values, with a row for each group of comparisons and a column for each pair of models."""
-        return tally(group, self._pairs[2], (n_groups, len(self._pairs[0])), values)
+        return tally(group, self._pairs[2], (n_groups, self.n_pairs), values)
 
     @cached_property
-    def _design(self) -> sparse.csr_array:
+    def _designs(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
+        """Returns the tables that take each pair's difference, and that sum pairs by model with and without signs."""
         first, second, _ = self._pairs
         rows, shape = np.arange(len(first)), (len(first), self.n_models)
-        return sparse.csr_array(tally(rows, first, shape) - tally(rows, second, shape))
+        design = sparse.csr_array(tally(rows, first, shape) - tally(rows, second, shape))
+        return design, design.T.tocsr(), abs(design.T.tocsr())
 
-    def information(self, weights: Floats) -> Floats:
-        """Returns the weighted graph's Laplacian for each row of weights on the pairs."""
-        first, second, _ = self._pairs
-        matrix = np.zeros((len(weights), self.n_models, self.n_models))
-        matrix[:, first, second] = -weights
-        matrix += matrix.transpose(0, 2, 1).copy()
-        diagonal = np.arange(self.n_models)
-        matrix[:, diagonal, diagonal] = -matrix.sum(axis=2)
-        return matrix
+    def covariance(self, weights: Floats) -> Floats:
+        """Inverts the information about the strengths, given how much each comparison holds."""
+        between = tally(self.first, self.second, (self.n_models, self.n_models), weights).toarray()
+        between = between + between.T
+        return np.linalg.pinv(np.diag(between.sum(axis=1)) - between, hermitian=True).astype(np.float64)
 
     def fit(self, wins: Floats, games: Floats, *, near: Floats | None = None) -> Floats:
         """Fits strengths that sum to zero, by Newton's method, for each row of totals by pair."""
-        rows = max(1, _BLOCK_CELLS // self.n_models**2)
+        rows = max(1, _BLOCK_CELLS // max(1, self.n_pairs))
         blocks = (slice(start, start + rows) for start in range(0, len(wins), rows))
-        return np.concatenate([self._fit(wins[at], games[at], near) for at in blocks])
+        return np.concatenate([self._fit(wins[at].T.copy(), games[at].T.copy(), near).T for at in blocks])
 
     def _fit(self, wins: Floats, games: Floats, near: Floats | None) -> Floats:
-        centre, ridge = (np.zeros(self.n_models), RIDGE) if near is None else (near, RESAMPLE_RIDGE)
-        strengths, moving = np.tile(centre, (len(wins), 1)), np.arange(len(wins))
+        """Takes and returns a column for each fit."""
+        centre, ridge = (np.zeros((self.n_models, 1)), RIDGE) if near is None else (near[:, None], RESAMPLE_RIDGE)
+        (first, second, _), signed = self._pairs, self._designs[1]
+        strengths, moving, won = np.tile(centre, wins.shape[1]), np.arange(wins.shape[1]), signed @ wins
         for _ in range(_MAX_STEPS):
-            chance = special.expit((self._design @ strengths[moving].T).T)
-            slope = (wins[moving] - games[moving] * chance) @ self._design - ridge * (strengths[moving] - centre)
-            # The constant leaves the step as it is, and makes the system well conditioned.
-            curvature = self.information(games[moving] * chance * (1 - chance)) + ridge * np.eye(self.n_models) + 1
-            step = np.linalg.solve(curvature, slope[..., None])[..., 0]
-            length = np.abs(step).max(axis=1)
-            strengths[moving] += step / np.maximum(1, length / _LONGEST_STEP)[:, None]
-            if not len(moving := moving[length > _TOLERANCE]):
+            odds = np.exp(current := strengths.take(moving, axis=1))
+            chance = odds[first]
+            chance /= chance + odds[second]
+            expected = games * chance
+            step = self._step(expected * (1 - chance), ridge, won - signed @ expected - ridge * (current - centre))
+            length = np.abs(step).max(axis=0)
+            strengths[:, moving] += step / np.maximum(1, length / _LONGEST_STEP)
+            if not (goes_on := length > _TOLERANCE).any():
                 break
+            if not goes_on.all():
+                moving, games, won = moving[goes_on], games.compress(goes_on, axis=1), won.compress(goes_on, axis=1)
         return strengths
+
+    def _step(self, information: Floats, ridge: float, slope: Floats) -> Floats:
+        """Solves for each column's step by conjugate gradients, whose work grows with the pairs that were compared."""
+        design, signed, unsigned = self._designs
+        diagonal, step = unsigned @ information + ridge + 1, np.zeros_like(slope)
+        direction = slope / diagonal
+        left = _dots(slope, direction)
+        enough = _SLACK**2 * left
+        for _ in range(2 * self.n_models):
+            if not (is_open := left > enough).any():
+                break
+            # The sum leaves the step as it is, and makes the system well conditioned.
+            change = signed @ (information * (design @ direction)) + ridge * direction + direction.sum(axis=0)
+            size = divide(left, _dots(direction, change), is_open, otherwise=0)
+            step += size * direction
+            slope = slope - size * change
+            before, left = left, _dots(slope, scaled := slope / diagonal)
+            direction = scaled + divide(left, before, is_open, otherwise=0) * direction
+        centred: Floats = step - step.mean(axis=0)
+        return centred
 
     def among(self, models: Mask) -> tuple["Matchups", Mask]:
         """Returns the matchups between the chosen models, renumbered, and their mask."""
         between, number = models[self.first] & models[self.second], np.cumsum(models) - 1
         return Matchups(number[self.first[between]], number[self.second[between]], int(models.sum())), between
+
+
+def _dots(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("mr,mr->r", first, second)
+    return products
 
 
 def rateable(matchups: Matchups, share: Floats) -> tuple[Mask, dict[int, str]]:

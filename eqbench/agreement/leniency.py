@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact, rows_of, tally
 from eqbench.agreement.figure import critical_value
 from eqbench.agreement.ranking import ModelEstimates
 from eqbench.agreement.scores import Scores
@@ -41,6 +41,20 @@ def _variances(scores: Scores) -> tuple[float, float, float]:
     return (0, fit.leniency, fit.rest) if fit else (0, 0, 0)
 
 
+def _equations(scores: Scores, rater: Ints, model: Ints, discounts: Floats) -> tuple[sparse.csc_array, Floats]:
+    """Returns both sides of the normal equations. `rater` and `model` number each score's two unknowns.
+
+    The scores of one item share its quality, so together they say less about raters than as many separate ones.
+    Their sum therefore has a row too, whose weight is the item's discount, negated.
+    """
+    size, own = len(scores.value), np.arange(len(scores.value))
+    rows, columns = np.concatenate([own, own, size + scores.item, size + scores.item]), np.tile(np.r_[rater, model], 2)
+    design = tally(rows, columns, (size + scores.n_items, int(model.max()) + 1))
+    weighted = design.copy()
+    weighted.data *= np.concatenate([np.ones(size), -discounts])[rows_of(design)]
+    return weighted.T @ design, np.concatenate([scores.value, scores.sum_by_item(scores.value)]) @ weighted
+
+
 def correct_for_leniency(scores: Scores, n_models: int, *, crowd: bool) -> Correction:
     """Predicts each leniency in a mixed model, with models fixed and items and raters random.
 
@@ -51,20 +65,17 @@ def correct_for_leniency(scores: Scores, n_models: int, *, crowd: bool) -> Corre
         return unchanged
     between_items, between_raters, rest = variances
     rest = max(rest, 1e-6 * between_raters)
-    (rater, n_raters), model, rows = compact(scores.rater), scores.model[scores.item], np.arange(len(scores.value))
+    (rater, n_raters), model = compact(scores.rater), scores.model[scores.item]
     present, n_present = compact(model)
-    design = sparse.hstack([tally(rows, rater, (len(rows), n_raters)), tally(rows, present, (len(rows), n_present))])
-    by_item = tally(scores.item, rows, (scores.n_items, len(rows)))
-    # The scores of one item share its quality, so together they say less about raters than as many separate ones.
-    common = by_item @ design
-    discounted = common.T @ sparse.diags_array(between_items / (rest + scores.counts * between_items))
-    prior = np.r_[np.full(n_raters, rest / between_raters), np.zeros(n_present)]
-    equations = sparse.csc_array(design.T @ design - discounted @ common + sparse.diags_array(prior))
+    equations, totals = _equations(
+        scores, rater, n_raters + present, between_items / (rest + scores.counts * between_items)
+    )
+    equations += sparse.diags_array(np.r_[np.full(n_raters, rest / between_raters), np.zeros(n_present)], format="csc")
     solve = sparse.linalg.splu(equations).solve
-    leniency = solve(design.T @ scores.value - discounted @ (by_item @ scores.value))[:n_raters]
+    leniency = solve(totals)[:n_raters]
 
     weights, items = weights_in_means(scores), np.bincount(scores.model[scores.counts > 0], minlength=n_models)
-    mixes = tally(model, rater, (n_models, n_raters), weights).toarray()
+    mixes = np.bincount(model * n_raters + rater, weights, n_models * n_raters).reshape(n_models, n_raters)
     usual_mix = items @ mixes / items.sum()
     departures = (mixes - usual_mix) * (items > 0)[:, None]
     if not crowd and np.abs(departures).max() < NO_VARIANCE:
@@ -84,14 +95,13 @@ def variances_from_taste(
 
     This is two-way clustering, with one variance of likings for all models, since each alone says too little.
     """
-    cell, n_cells = compact(rater * (int(cluster.max()) + 1) + cluster)
+    by_rater = compact(rater * n_models + model)[0]
+    by_cell = compact(by_rater * (int(cluster.max()) + 1) + cluster)[0]
 
     def across_clusters(values: Floats) -> Floats:
         """Sums the products of one rater's values in different clusters."""
-        by_rater = tally(model, rater, (n_models, int(rater.max()) + 1), values)
-        by_cell = tally(model, cell, (n_models, n_cells), values)
-        products: Floats = by_rater.power(2).sum(axis=1) - by_cell.power(2).sum(axis=1)
-        return products
+        others = np.bincount(by_rater, values)[by_rater] - np.bincount(by_cell, values)[by_cell]
+        return np.bincount(model, values * others, n_models).astype(np.float64)
 
     reach = across_clusters(weights)
     if reach.sum() < NO_VARIANCE:

@@ -39,10 +39,10 @@ class ModelCells:
 
     def resampled_means(self, values: Floats, weights: Floats) -> Floats:
         """Returns a row for each resample, with NaN for a model that has no weight in it."""
-        cell, shape = self.group * self.n_models + self.model, (self.weights.shape[1], self.n_models)
-        tables = (np.bincount(cell, each, shape[0] * shape[1]).reshape(shape) for each in (values * weights, weights))
-        top, bottom = (self.weights @ table for table in tables)
-        return divide(top, bottom, bottom > 0)
+        cell, shape = self.model * self.weights.shape[1] + self.group, (self.n_models, self.weights.shape[1])
+        tables = [np.bincount(cell, each, shape[0] * shape[1]).reshape(shape) for each in (values * weights, weights)]
+        top, bottom = (np.vstack(tables) @ self.weights.T).reshape(2, self.n_models, len(self.weights))
+        return divide(top, bottom, bottom > 0).T
 
     def variances(self, influence: Floats) -> Floats:
         """Returns the variance of each model's sum of its items' errors, which may go together within a cluster."""

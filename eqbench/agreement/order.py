@@ -53,7 +53,7 @@ class PeoplesOrder:
     confidence: float
 
     def _table(self, estimates: ModelEstimates) -> Floats:
-        return estimates.table[:, self.models].round(_DECIMALS)
+        return estimates.table[self.models].round(_DECIMALS)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -63,15 +63,17 @@ class PeoplesOrder:
     def _gaps(self) -> tuple[Ints, Ints, Floats, Floats]:
         """Returns each pair's higher and lower column, its gap, and the half-width of its simultaneous interval."""
         first, second = np.triu_indices(len(self.models), 1)
-        is_ahead = self._scores[0, first] >= self._scores[0, second]
+        is_ahead = self._scores[first, 0] >= self._scores[second, 0]
         higher, lower = np.where(is_ahead, first, second), np.where(is_ahead, second, first)
-        observed, errors, largest_t = [], [], np.zeros(len(self._scores) - 1)
+        observed, errors, largest_t = [], [], np.zeros(len(self.people.resampled))
         for block in gaps_between(self._scores, higher, lower):
             # As chances to win. A resample in which a model never wins would else hide even the clearest gap to it.
             gaps = special.expit(block / ELO_A_LOGIT) - 0.5 if self.people.is_elo else block
             observed.append(gaps[:, 0].copy())
-            errors.append(error := gaps[:, 1:].std(axis=1))
-            t = np.abs(gaps[:, 1:] - gaps[:, :1]) / np.where(error > NO_VARIANCE, error, np.inf)[:, None]
+            t = gaps[:, 1:] - gaps[:, :1]
+            errors.append(error := t.std(axis=1))
+            np.abs(t, out=t)
+            t *= divide(np.ones(len(t)), error, error > NO_VARIANCE, otherwise=0)[:, None]
             largest_t = np.maximum(largest_t, t.max(axis=0))
         critical = float(np.quantile(largest_t, self.confidence))
         return higher, lower, np.concatenate(observed), critical * np.concatenate(errors)
@@ -87,10 +89,10 @@ class PeoplesOrder:
     @cached_property
     def reliability(self) -> Figure:
         """Returns the share of the variance between the models' scores that is not sampling error."""
-        centred = self._scores - self._scores.mean(axis=1, keepdims=True)
-        if (observed := float(centred[0] @ centred[0])) < NO_VARIANCE:
+        centred = self._scores - self._scores.mean(axis=0)
+        if (observed := float(centred[:, 0] @ centred[:, 0])) < NO_VARIANCE:
             return Figure.undefined("people give every model the same score")
-        if (error := float(centred[1:].var(axis=0).sum())) >= observed:
+        if (error := float(centred[:, 1:].var(axis=1).sum())) >= observed:
             return Figure.undefined("the models differ no more than chance would have it")
         return Figure(1 - error / observed)
 
@@ -128,10 +130,10 @@ class PeoplesOrder:
 
 
 def _signed_gaps(scores: Floats, order: Floats) -> Floats:
-    """Sums each row's gaps in `scores` over all pairs, each with the sign of its gap in `order`."""
+    """Sums each column's gaps in `scores` over all pairs, each with the sign of its gap in `order`."""
     # A score enters once for each model below it, and negated once for each model above.
     below, above = below_and_above(order)
-    total: Floats = np.einsum("rm,rm->r", scores, below - above)
+    total: Floats = np.einsum("mr,mr->r", scores, np.subtract(below, above, dtype=np.float64))
     return total
 
 

@@ -1,13 +1,16 @@
-"""Percentiles, places and gaps in tables of resamples, for a whole table at a time."""
+"""Percentiles, places and gaps in tables that have a row for each model or pair, and a column for each resample."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from eqbench.agreement.arrays import Floats, Ints
+from eqbench.agreement.arrays import Floats, Ints, divide
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.resampling import MAX_UNDEFINED_SHARE
 
+# Counts take the smallest type that holds them, of which the processor compares and adds many at once.
+Counts = NDArray[np.unsignedinteger]
 # So many cells stay in the processor's cache.
 _BLOCK_CELLS = 50_000
 
@@ -34,24 +37,35 @@ def percentile_figure(value: float, resampled: Floats, confidence: float) -> Fig
     return percentile_figures(np.array([value]), resampled[None], confidence)[0]
 
 
-def below_and_above(table: Floats, tie: float = 0) -> tuple[Ints, Ints]:
-    """Counts the cells of its row that are below each cell, and those above it. Those within `tie` are neither."""
-    rows, size = table.shape
-    order = (np.argsort(table, axis=1) + size * np.arange(rows)[:, None]).ravel()
-    # The sorted rows lie end to end, and are cut into runs of tied cells.
-    starts = np.ones(table.size + 1, dtype=bool)
-    starts[1:-1] = np.diff(table.ravel()[order]) > tie
-    starts[:: size or 1] = True
-    edges, run = np.flatnonzero(starts), np.empty(table.size, dtype=np.int64)
-    run[order] = np.cumsum(starts[:-1]) - 1
-    run, first_cell = run.reshape(table.shape), size * np.arange(rows)[:, None]
-    return edges[run] - first_cell, first_cell + size - edges[1:][run]
+def below_and_above(scores: Floats, tie: float = 0) -> tuple[Counts, Counts]:
+    """Counts the scores in its column that are below each, and those above it. NaN and ties are neither."""
+    raised = scores + tie
+    below, above = np.zeros((2, *scores.shape), dtype=np.min_scalar_type(len(scores)))
+    for row, own in enumerate(scores):
+        is_below = (raised < own).view(np.uint8)
+        is_below.sum(axis=0, dtype=below.dtype, out=below[row])
+        above += is_below
+    return below, above
 
 
-def gaps_between(table: Floats, first: Ints, second: Ints) -> Iterator[Floats]:
-    """Yields the columns `first` minus the columns `second`, with a row for each pair, and a few pairs at a time."""
-    columns, pairs = np.ascontiguousarray(table.T), max(1, _BLOCK_CELLS // len(table))
+def kendalls_taus(first: Counts, second: Counts) -> Floats:
+    """Returns tau-b for each column of two tables that count the scores below each."""
+    concordant, discordant = np.zeros((2, *first.shape), dtype=first.dtype)
+    for a, b in zip(first, second, strict=True):
+        is_below = first < a
+        concordant += (is_below & (second < b)).view(np.uint8)
+        discordant += (is_below & (second > b)).view(np.uint8)
+    agree, disagree, *untied = (
+        table.sum(axis=0, dtype=np.float64) for table in (concordant, discordant, first, second)
+    )
+    spread = np.sqrt(untied[0] * untied[1])
+    return divide(agree - disagree, spread, spread > 0)
+
+
+def gaps_between(scores: Floats, first: Ints, second: Ints) -> Iterator[Floats]:
+    """Yields the rows `first` minus the rows `second`, a few pairs at a time."""
+    pairs = max(1, _BLOCK_CELLS // scores.shape[1])
     for start in range(0, len(first), pairs):
-        gaps = columns[first[start : start + pairs]]
-        gaps -= columns[second[start : start + pairs]]
+        gaps = scores[first[start : start + pairs]]
+        gaps -= scores[second[start : start + pairs]]
         yield gaps

@@ -73,8 +73,6 @@ def elo_by_people(votes: Votes, resamples: Resamples, *, crowd: bool) -> Peoples
             np.tile(labels[used], 2) for labels in (scores.rater, resamples.clusters.of_item[scores.item])
         )
         both_sides = np.r_[first, second], rater, cluster, np.ones(len(rater)), np.r_[residuals, -residuals]
-        by_vote = Matchups(first, second, size)
-        curvature = by_vote.by_pair(np.zeros_like(first), 1, chance * (1 - chance)).toarray()
-        inverse = ELO_A_LOGIT * np.linalg.pinv(by_vote.information(curvature)[0], hermitian=True)
+        inverse = ELO_A_LOGIT * Matchups(first, second, size).covariance(chance * (1 - chance))
         covariance = inverse * variances_from_taste(*both_sides, size) @ inverse
     return PeoplesRanking(evidence, estimates, np.zeros(size), covariance, scores.rater, resamples.confidence)

@@ -4,14 +4,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from eqbench.agreement.arrays import Floats, Ints, Mask, divide
 from eqbench.agreement.bradley_terry import ELO_A_LOGIT, ELO_CENTRE, Matchups, rateable
 from eqbench.agreement.figure import Figure
 from eqbench.agreement.model_cells import ModelCells
-from eqbench.agreement.order_statistics import below_and_above, gaps_between, percentile_figure, percentile_figures
+from eqbench.agreement.order_statistics import (
+    Counts,
+    below_and_above,
+    gaps_between,
+    kendalls_taus,
+    percentile_figure,
+    percentile_figures,
+)
 from eqbench.agreement.ppi import Terms
 from eqbench.agreement.resampling import MAX_UNITS, MIN_UNITS, Clusters, Resampling, draws
 from eqbench.agreement.scores import UNKNOWN
@@ -45,7 +51,9 @@ class Resamples:
         clusters = Clusters.of(scenario, always=always)
         count = max(1, min(clusters.count, MAX_UNITS))
         group = (np.random.default_rng(resampling.seed).permutation(clusters.count) % count)[clusters.of_item]
-        return cls(clusters, group, draws(count, resampling.resamples, resampling.seed), resampling.confidence)
+        # A sparse table is multiplied by it without a copy only if each group's weights lie together.
+        weights = np.asfortranarray(draws(count, resampling.resamples, resampling.seed))
+        return cls(clusters, group, weights, resampling.confidence)
 
     def where(self, chosen: Mask) -> "Resamples":
         clusters = replace(self.clusters, of_item=self.clusters.of_item[chosen])
@@ -97,15 +105,16 @@ class ModelEstimates:
 
     @cached_property
     def table(self) -> Floats:
-        """Returns a row for the estimates, and one for each resample. A model that a resample lacks keeps its value."""
-        return np.vstack([self.values, np.where(np.isnan(self.resampled), self.values, self.resampled)])
+        """Returns a row for each model, with its estimate and then its resamples. One that lacks it keeps its value."""
+        table = np.empty((len(self.values), 1 + len(self.resampled)))
+        table[:, 0], table[:, 1:] = self.values, self.resampled.T
+        np.copyto(table, self.values[:, None], where=np.isnan(table))
+        return table
 
     @cached_property
-    def places(self) -> tuple[Ints, Ints]:
-        """Counts the models below each and those above it, in each row of the `table`, among those with a figure."""
-        rated, (below, above) = ~np.isnan(self.values), np.zeros((2, *self.table.shape), dtype=np.int64)
-        below[:, rated], above[:, rated] = below_and_above(self.table[:, rated], _TIE)
-        return below, above
+    def places(self) -> tuple[Counts, Counts]:
+        """Counts the models below each and those above it, in each column of the `table`."""
+        return below_and_above(self.table, _TIE)
 
     def only(self, models: Mask) -> "ModelEstimates":
         """Leaves the other models without a figure."""
@@ -119,12 +128,12 @@ class ModelEstimates:
     def ranks(self, confidence: float, *, lowest_first: bool = False) -> list[tuple[int, int, int] | None]:
         """Returns each model's rank, best and worst. One without an interval could be anywhere."""
         rated, unsure = ~np.isnan(self.values), np.isnan(self.variances)
-        ranks = 1 + self.places[0 if lowest_first else 1]
-        ends = np.round(np.array([(1 - confidence) / 2, (1 + confidence) / 2]) * (len(ranks) - 2)).astype(np.int64)
-        best, worst = np.sort(ranks[1:].T)[:, ends].T
-        best = np.where(unsure, 1, np.minimum(best, ranks[0]))
-        worst = np.where(unsure, rated.sum(), np.maximum(worst, ranks[0]))
-        rows = zip(ranks[0].tolist(), best.tolist(), worst.tolist(), strict=True)
+        ranks = 1 + self.places[0 if lowest_first else 1].astype(np.int32)
+        ends = np.round(np.array([(1 - confidence) / 2, (1 + confidence) / 2]) * (len(self.resampled) - 1))
+        best, worst = np.sort(ranks[:, 1:])[:, ends.astype(np.int64)].T
+        best = np.where(unsure, 1, np.minimum(best, ranks[:, 0]))
+        worst = np.where(unsure, rated.sum(), np.maximum(worst, ranks[:, 0]))
+        rows = zip(ranks[:, 0].tolist(), best.tolist(), worst.tolist(), strict=True)
         return [row if is_rated else None for row, is_rated in zip(rows, rated, strict=True)]
 
 
@@ -209,38 +218,36 @@ def _fit_and_resample(evidence: Evidence, matchups: Matchups, resamples: Resampl
     terms = Terms.of(evidence.votes, ~np.isnan(evidence.judge), evidence.batch, np.zeros_like(group), 1)
     [reach] = terms.reach
     people, judge, votes = np.nan_to_num(evidence.people), np.nan_to_num(evidence.judge), evidence.votes.sum()
-    tables = [
-        [matchups.by_pair(group, weights.shape[1], column) for column in (own * values, own)]
-        for values, own in ((people, terms.people), (judge, terms.rest), (judge, terms.rated))
-    ]
 
-    def totals(rows: Floats, tuning: float) -> tuple[Floats, Floats]:
-        mixed = np.zeros((2, len(rows), tables[0][0].shape[1]))
-        for factor, (wins, games) in zip((1, tuning * reach, -tuning * reach), tables, strict=True):
-            if factor:
-                both = np.array([rows @ wins, rows @ games])
-                size = both[1].sum(axis=1, keepdims=True)
-                mixed += factor * votes * divide(both, size, size > 0, otherwise=0)
-        return mixed[0], np.maximum(mixed[1], 0)
+    def totals(values: Floats, own: Floats) -> Floats:
+        """Returns a term's wins and games by pair, in the data and then in each resample, scaled to the votes."""
+        both = np.empty((2, matchups.n_pairs, 1 + len(weights)))
+        for total, column in zip(both, (own * values, own), strict=True):
+            table = matchups.by_pair(group, weights.shape[1], column).T
+            total[:, 0], total[:, 1:] = table.sum(axis=1), table @ weights.T
+        size = both[1].sum(axis=0)
+        both *= divide(np.full(len(size), votes), size, size > 0, otherwise=0)
+        return both
 
-    def fit(tuning: float) -> tuple[Floats, Floats, Floats]:
+    def fit(mixed: Floats) -> tuple[Floats, Floats, Floats]:
         """Returns the strengths, those of each resample, and the widths of their intervals."""
-        [strengths] = matchups.fit(*totals(np.ones((1, weights.shape[1])), tuning))
-        again = matchups.fit(*totals(weights, tuning), near=strengths)
+        wins, games = mixed[0].T, np.maximum(mixed[1], 0).T
+        [strengths] = matchups.fit(wins[:1], games[:1])
+        again = matchups.fit(wins[1:], games[1:], near=strengths)
         ends = np.quantile(again, [(1 - resamples.confidence) / 2, (1 + resamples.confidence) / 2], axis=0)
         return strengths, again, np.ptp([strengths, *ends], axis=0)
 
-    strengths, again, widths = fit(0)
+    strengths, again, widths = fit(by_people := totals(people, terms.people))
     if reach:
         # Each item's effect on the strengths, by people's result and by the judge's.
         chance = special.expit(strengths[matchups.first] - strengths[matchups.second])
-        curvature = matchups.by_pair(np.zeros_like(group), 1, (terms.people + terms.rest) * chance * (1 - chance))
-        inverse = np.linalg.pinv(matchups.information(curvature.toarray())[0], hermitian=True)
+        inverse = matchups.covariance((terms.people + terms.rest) * chance * (1 - chance))
         directions = (row[matchups.first] - row[matchups.second] for row in inverse.T)
         [best] = terms.tuning((each * (people - chance), each * (judge - chance)) for each in directions).tolist()
+        shift = reach * (totals(judge, terms.rest) - totals(judge, terms.rated))
         # The mix can leave a weak model with fewer than no wins, and its fit then runs away.
         for tuning in (best * share for share in _SHARES_OF_THE_WEIGHT if best):
-            corrected, corrected_again, corrected_widths = fit(tuning)
+            corrected, corrected_again, corrected_widths = fit(by_people + tuning * shift)
             if (corrected_widths <= _MOST_WIDENING * widths).all() and np.abs(corrected).max() < _UNBOUNDED:
                 return corrected, corrected_again, tuning
     return strengths, again, 0.0
@@ -260,14 +267,16 @@ def compare_rankings(
     ranking_a: ModelEstimates, ranking_b: ModelEstimates, resamples: Resamples, used: Mask
 ) -> tuple[Figure, list[Reversal]]:
     """Computes Kendall's tau-b over the models that both rate, from the same resamples."""
-    common = np.flatnonzero(~np.isnan(ranking_a.values + ranking_b.values))
-    # Places are small numbers, of which the processor compares many at once.
-    places = [side.places[0][:, common].T.astype(np.int16, order="C") for side in (ranking_a, ranking_b)]
-    taus = _kendalls_taus(*places)
+    is_common = ~np.isnan(ranking_a.values + ranking_b.values)
+    common, places = (
+        np.flatnonzero(is_common),
+        [side.only(is_common).places[0][is_common] for side in (ranking_a, ranking_b)],
+    )
+    taus = kendalls_taus(*places)
     if np.isnan(taus[0]):
         return Figure.undefined("it needs two models that both rankings tell apart"), []
     taus[1:][np.isnan((ranking_a.resampled + ranking_b.resampled)[:, common]).any(axis=1)] = np.nan
-    a, b = (side[:, 0] for side in places)
+    a, b = (side[:, 0].astype(np.int64) for side in places)
     first, second = np.nonzero(np.triu(np.sign(a[:, None] - a) * np.sign(b[:, None] - b) < 0))
     ahead, behind = common[np.where(a[first] > a[second], [first, second], [second, first])]
     reason = resamples.too_few(used)
@@ -276,21 +285,10 @@ def compare_rankings(
     return resamples.figure(float(taus[0]), taus[1:], used), reversals
 
 
-def _kendalls_taus(first: NDArray[np.int16], second: NDArray[np.int16]) -> Floats:
-    """Returns tau-b for each column of two tables that count the models below each."""
-    agreeing, untied_first, untied_second = np.zeros((3, first.shape[1]))
-    for at in range(1, len(first)):
-        a, b = np.sign(first[:at] - first[at]), np.sign(second[:at] - second[at])
-        for total, products in ((agreeing, a * b), (untied_first, a * a), (untied_second, b * b)):
-            total += products.sum(axis=0, dtype=np.int16)
-    spread = np.sqrt(untied_first * untied_second)
-    return divide(agreeing, spread, spread > 0)
-
-
 def _gaps(ranking: ModelEstimates, ahead: Ints, behind: Ints, reason: str | None, confidence: float) -> list[Figure]:
     """`reason` is why there are no intervals, if there are none."""
     figures = []
-    for gaps in gaps_between(np.vstack([ranking.values, ranking.resampled]), ahead, behind):
+    for gaps in gaps_between(np.vstack([ranking.values, ranking.resampled]).T.copy(), ahead, behind):
         gaps.round(9, out=gaps)
         figures += percentile_figures(gaps[:, 0], gaps[:, 1:], confidence)
     return [Figure(figure.value, reason=reason) for figure in figures] if reason else figures

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from eqbench.agreement.arrays import Floats, Ints, compact, tally
+from eqbench.agreement.arrays import Floats, Ints, compact, membership, tally
 from eqbench.agreement.scores import Scores
 
 # With fewer degrees of freedom left, leniency cannot be told from the rest.
@@ -48,21 +48,20 @@ def as_vectors(scores: Scores) -> Floats:
 def group_means(group: Ints, values: Floats) -> Floats:
     """Returns, for each row, the mean of the rows in its group."""
     sizes = np.bincount(group)
-    sums = tally(group, np.arange(len(group)), (len(sizes), len(group))) @ values
-    means: Floats = sums[group] / sizes[group, None]
+    means: Floats = (membership(group, len(sizes)) @ values)[group] / sizes[group, None]
     return means
 
 
 def fit_raters(group: Ints, rater: Ints, values: Floats) -> RaterFit | None:
     """Compares raters within groups of scores, such as items. Returns None where too few of them meet in a group."""
     (group, n_groups), (number, n_raters) = compact(group), compact(rater)
-    meetings = tally(number, group, (n_raters, n_groups))
-    shared = sparse.csr_array(meetings.multiply(1 / np.bincount(group)) @ meetings.T)
+    meetings = tally(number, group, (n_raters, n_groups), np.bincount(group)[group] ** -0.5)
+    shared = meetings @ meetings.T
     contrasts = n_raters - sparse.csgraph.connected_components(shared, directed=False)[0]
     if (freedom := len(rater) - n_groups - contrasts) < MIN_FREEDOM:
         return None
     within, loads = values - group_means(group, values), np.bincount(number)
-    totals = tally(number, np.arange(len(number)), (n_raters, len(number))) @ within
+    totals = membership(number, n_raters) @ within
     effects = sparse.linalg.splu(sparse.csc_array(sparse.diags_array(loads + _RIDGE) - shared)).solve(totals)
     explained = float((effects * totals).sum())
     rest = max(0.0, float((within**2).sum()) - explained) / freedom
@@ -75,17 +74,13 @@ def fit_raters(group: Ints, rater: Ints, values: Floats) -> RaterFit | None:
 def components(scores: Scores, values: Floats, fit: RaterFit) -> Components:
     """`fit` compares the raters within items. An estimate under zero counts as zero."""
     n, item, model = len(values), compact(scores.item)[0], compact(scores.model[scores.item])[0]
-    sources = (item, model, compact(scores.rater)[0], np.arange(n))
-
-    def squares(group: Ints) -> tuple[float, Floats]:
-        """Returns the sum of squares between the groups, and how much each source's variance adds to it."""
-        sizes, weights = np.bincount(group), []
-        for source in sources:
-            cells = tally(group, source, (len(sizes), int(source.max()) + 1))
-            weights.append(cells.power(2).sum(axis=1) @ (1 / sizes) - (np.bincount(source) ** 2).sum() / n)
-        return float(((group_means(group, values) - values.mean(axis=0)) ** 2).sum()), np.array(weights)
-
-    sums, weights = map(np.array, zip(*map(squares, (item, model)), strict=True))
+    rater, (per_item, per_model) = compact(scores.rater)[0], map(np.bincount, (item, model))
+    cell = compact(rater * len(per_model) + model)[0]
+    # How much the variances of items, models, leniency and the rest add to the squares between items, and models.
+    within_models = [(sizes / per_model[model]).sum() for sizes in (per_item[item], np.bincount(cell)[cell])]
+    weights = np.array([[n, n, len(per_item), len(per_item)], [within_models[0], n, within_models[1], len(per_model)]])
+    weights = weights - [*(sizes @ sizes / n for sizes in (per_item, per_model, np.bincount(rater))), 1]
+    sums = [((group_means(group, values) - values.mean(axis=0)) ** 2).sum() for group in (item, model)]
     left = sums - weights[:, 2:] @ [fit.leniency, fit.rest]
     # With one model, or a model for each item, the two sources are the same.
     if model.max() in (0, item.max()):
