@@ -1,6 +1,7 @@
 """Serves the rater's API. Responses are built field by field, so nothing reaches a rater by default."""
 
 from datetime import timedelta
+from functools import cache
 from typing import Any, cast
 from uuid import UUID
 
@@ -23,7 +24,7 @@ from eqbench.phrases import NotFound
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import formerly_named
 from eqbench.studies.transcripts.shown import shown_text
-from eqbench.web.api import StrictSerializer, TypedText
+from eqbench.web.api import QuickJSONRenderer, StrictSerializer, TypedText
 from eqbench.web.language import language_of
 from eqbench.web.views import TokenView
 
@@ -75,18 +76,21 @@ class Skipped(Commented):
     reason = serializers.ChoiceField([reason.value for reason in answers.SKIP_REASONS], default="skipped")
 
 
+@cache
+def _serializer(shape: type[StrictSerializer]) -> StrictSerializer:
+    """Requests share one, which holds none of their data. A new one would first copy all its fields."""
+    return shape()
+
+
 class RaterView(TokenView):
     authentication_classes = [RaterToken]
     permission_classes = [IsRater]
+    renderer_classes = [QuickJSONRenderer]
     requests_a_minute = limits.RATER_REQUESTS_A_MINUTE
 
     @property
     def rater(self) -> Rater:
         return cast(Rater, self.request.auth)
-
-    @property
-    def language(self) -> str:
-        return language_of(self.request._request)
 
     @property
     def must_see_the_page(self) -> bool:
@@ -95,13 +99,12 @@ class RaterView(TokenView):
         return is_stale or (is_in_a_live_norming(self.rater) and has_answers_due(self.rater))
 
     def body(self, shape: type[StrictSerializer]) -> Any:
-        serializer = shape(data=self.request.data)
-        serializer.is_valid(raise_exception=True)
-        return serializer.validated_data
+        return _serializer(shape).run_validation(self.request.data)
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.language = language_of(request)
         # Here and not in a middleware, so that the console and its API stay in English.
-        with translation.override(language_of(request)):
+        with translation.override(self.language):
             return super().dispatch(request, *args, **kwargs)
 
     def handle_exception(self, exc: Exception) -> Response:
@@ -114,8 +117,8 @@ class NextAssignment(RaterView):
     @described("The item in hand or the next one. With none, 204 and a Queue-State header.", None, ASSIGNMENT, 201, 204)
     def post(self, request: Request, study: str | None = None) -> Response:
         """The page leaves `study` out, because its name may name the models."""
-        own = Study.objects.filter(pk=self.rater.study_id)
-        if study and study != self.rater.study.name and not formerly_named(study, own):
+        own = self.rater.study
+        if study and study != own.name and not formerly_named(study, Study.objects.filter(pk=own.pk)):
             raise NotFound("other_study")
         claim = assignments.Empty.SEE_THE_PAGE if self.must_see_the_page else assignments.next_assignment(self.rater)
         if isinstance(claim, assignments.Empty):

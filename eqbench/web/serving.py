@@ -9,19 +9,23 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 from django.http import HttpResponseBase
 from django.urls import get_resolver
 from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from eqbench import limits, open_files
 
 THREADS = 4
+SHORT_RESPONSE_BYTES = 2**18
+QUEUE_PATH = "/api/v1/assignments/"
 IDLE_SECONDS_WHEN_FULL = 1
 
 
@@ -31,6 +35,9 @@ class _YieldingChannel(HTTPChannel):
     def writable(self) -> bool:
         if self.server.in_connection_overflow and self._is_idle():
             self.will_close = True
+        # A thread sends a short response itself. Meanwhile the main loop would spin, and keep Python's lock from it.
+        if self.requests and self.total_outbufs_len < SHORT_RESPONSE_BYTES and not self.will_close:
+            return False
         return super().writable()
 
     def _is_idle(self) -> bool:
@@ -43,6 +50,31 @@ class _YieldingChannel(HTTPChannel):
         return True
 
 
+class _Lanes(ThreadedTaskDispatcher):
+    """Gives the queue's requests one thread of their own, and shares out the others as usual.
+
+    On SQLite they write one at a time in any case. Several threads would sleep for the write lock while its holder
+    waits for Python's, and each would find its connection's cache emptied by the others' commits.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_thread_count(THREADS)
+        self._for_the_queue = ThreadedTaskDispatcher()
+        self._for_the_queue.set_thread_count(1)
+
+    def add_task(self, channel: Any) -> None:
+        # A malformed request has no path.
+        if getattr(channel.requests[0], "path", "").startswith(QUEUE_PATH):
+            self._for_the_queue.add_task(channel)
+        else:
+            super().add_task(channel)
+
+    def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
+        self._for_the_queue.shutdown(cancel_pending, timeout)
+        return super().shutdown(cancel_pending, timeout)
+
+
 def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
     """Returns the function that runs the server, which answers to `host` as well as the hosts in the settings."""
     application = get_wsgi_application()
@@ -51,6 +83,7 @@ def prepared_server(listener: socket.socket, host: str) -> Callable[[], None]:
         _without_a_body_for_head(application),
         sockets=[listener],
         threads=THREADS,
+        _dispatcher=_Lanes() if connection.vendor == "sqlite" else None,
         connection_limit=open_files.connections(),
         channel_timeout=60,
         asyncore_use_poll=True,

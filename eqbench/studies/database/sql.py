@@ -7,7 +7,9 @@ from itertools import chain, groupby
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
+from django.db.models.base import ModelState
 
 # The oldest SQLite takes no more in a statement.
 _MOST_PARAMETERS = 999
@@ -27,10 +29,10 @@ def rows(sql: str, **parameters: int | str | datetime) -> list[tuple[Any, ...]]:
 
 def instances(models: tuple[type[Model], ...], source: str, **parameters: int | str) -> list[list[Any]]:
     """Runs "SELECT ... FROM `source`". Each row has an instance of each model, or None for an empty left join."""
-    found = []
+    found, database = [], connections[DEFAULT_DB_ALIAS]
     for row in rows(f"SELECT {_select_list(models)} FROM {source}", **parameters):
         values = iter(row)
-        found.append([_instance(model, values) for model in models])
+        found.append([_instance(model, values, database) for model in models])
     return found
 
 
@@ -42,38 +44,58 @@ def _select_list(models: tuple[type[Model], ...]) -> str:
 
 
 @cache
-def _converters(model: type[Model]) -> list[tuple[Any, list[Any]]]:
-    columns = (field.cached_col for field in model._meta.concrete_fields)
+def _attributes(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+@cache
+def _converters(model: type[Model]) -> list[tuple[str, Any, Any]]:
+    """Returns each conversion from the database's values to Python's, with its attribute and its column."""
     return [
-        (column, connection.ops.get_db_converters(column) + column.get_db_converters(connection)) for column in columns
+        (field.attname, field.cached_col, convert)
+        for field in model._meta.concrete_fields
+        for convert in connection.ops.get_db_converters(field.cached_col) + field.get_db_converters(connection)
     ]
 
 
-def _instance(model: type[Model], row: Iterator[Any]) -> Model | None:
-    values, database = [], connections[DEFAULT_DB_ALIAS]
-    for (column, converters), value in zip(_converters(model), row, strict=False):
-        for convert in converters if value is not None else ():
-            value = convert(value, column, database)
-        values.append(value)
-    return None if values[0] is None else model.from_db(DEFAULT_DB_ALIAS, (), values)
+def _instance(model: type[Model], row: Iterator[Any], database: BaseDatabaseWrapper) -> Model | None:
+    values = dict(zip(_attributes(model), row, strict=False))
+    if values[model._meta.pk.attname] is None:
+        return None
+    for name, column, convert in _converters(model):
+        if values[name] is not None:
+            values[name] = convert(values[name], column, database)
+    # As unpickling does it. The constructor sets one field at a time, which takes longer than the query.
+    instance = model.__new__(model)
+    vars(instance).update(values, _state=ModelState())
+    instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+    return instance
 
 
 def save(row: Model, names: Sequence[str] = ()) -> None:
     """Inserts a new row, or updates the named fields of a stored one. With no names, all are updated."""
-    database, meta, is_new = connections[DEFAULT_DB_ALIAS], row._meta, row._state.adding
-    writable = (field for field in meta.concrete_fields if not field.primary_key or (is_new and row.pk is not None))
-    fields = [field for field in writable if is_new or not names or field.name in names]
-    values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
-    columns = [f'"{field.column}"' for field in fields]
+    database, model, is_new = connections[DEFAULT_DB_ALIAS], type(row), row._state.adding
+    statement, fields = _insert_one(model, row.pk is not None) if is_new else _update_one(model, tuple(names))
     with database.cursor() as cursor:
+        cursor.execute(statement, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields])
         if is_new:
-            cursor.execute(f"{_insertion(meta.db_table, columns)} RETURNING id", values)
             [(made,)] = cursor.fetchall()
             row.pk, row._state.adding, row._state.db = row.pk or made, False, DEFAULT_DB_ALIAS
-        else:
-            changes = ", ".join(f"{column} = %s" for column in columns)
-            key = meta.pk.get_db_prep_save(row.pk, database)
-            cursor.execute(f"UPDATE {meta.db_table} SET {changes} WHERE id = %s", [*values, key])
+
+
+@cache
+def _insert_one(model: type[Model], has_id: bool) -> tuple[str, list[Any]]:
+    """Returns the statement, and the field of each of its parameters."""
+    fields = [field for field in model._meta.concrete_fields if has_id or not field.primary_key]
+    return _insertion(model._meta.db_table, [f'"{field.column}"' for field in fields]) + " RETURNING id", fields
+
+
+@cache
+def _update_one(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if not field.primary_key and (not names or field.name in names)]
+    changes = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f"UPDATE {meta.db_table} SET {changes} WHERE id = %s", [*fields, meta.pk]
 
 
 def _insertion(table: str, columns: list[str]) -> str:

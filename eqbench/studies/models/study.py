@@ -1,11 +1,12 @@
 """A study, with its rubric and its plan."""
 
-from copy import deepcopy
-from functools import cached_property
+import json
+from functools import cached_property, lru_cache
 from typing import Self
 
 from django.db import models
 from django.utils import timezone
+from pydantic_core import to_json
 
 from eqbench.studies.designs.base import Design
 from eqbench.studies.plan.analysis import Analysis
@@ -16,8 +17,15 @@ from eqbench.studies.units.base import Unit
 from eqbench.thresholds import Thresholds
 
 HASH_LENGTH = 64
-_RUBRICS: dict[int, tuple[object, Rubric]] = {}
-_FOR_RATERS: dict[int, tuple[object, Rubric]] = {}
+
+
+# Checking a long rubric would be most of a request.
+@lru_cache(maxsize=128)
+def _checked_rubric(data: bytes, translations: bytes = b"{}") -> Rubric:
+    """Returns the rubric that this JSON holds, with the translations added."""
+    if languages := json.loads(translations):
+        return RaterTranslations(languages=languages).added_to(_checked_rubric(data))
+    return Rubric.model_validate(json.loads(data))
 
 
 class StudyQuerySet(models.QuerySet["Study"]):
@@ -79,12 +87,7 @@ class Study(models.Model):
 
     @cached_property
     def rubric(self) -> Rubric:
-        # Checking a long rubric would be most of a request.
-        data, rubric = _RUBRICS.get(self.pk, (None, None))
-        if not rubric or data != self.rubric_data:
-            rubric = Rubric.model_validate(self.rubric_data)
-            _RUBRICS[self.pk] = deepcopy(self.rubric_data), rubric
-        return rubric
+        return _checked_rubric(to_json(self.rubric_data))
 
     @property
     def translations(self) -> RaterTranslations:
@@ -93,11 +96,9 @@ class Study(models.Model):
     @property
     def rubric_for_raters(self) -> Rubric:
         """The rubric with its built-in translations, for showing to people. Hashes and judges go by `rubric`."""
-        source, rubric = _FOR_RATERS.get(self.pk, (None, None))
-        if not rubric or source != (self.rubric.digest, self.rater_translations):
-            rubric = self.translations.added_to(self.rubric) if self.rater_translations else self.rubric
-            _FOR_RATERS[self.pk] = (self.rubric.digest, deepcopy(self.rater_translations)), rubric
-        return rubric
+        if not self.rater_translations:
+            return self.rubric
+        return _checked_rubric(to_json(self.rubric_data), to_json(self.rater_translations))
 
     @property
     def unit(self) -> Unit:

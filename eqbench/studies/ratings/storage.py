@@ -93,5 +93,8 @@ def recount(item_ids: list[int]) -> None:
 
 def count_missing(item_ids: list[int]) -> None:
     """Works out what these items lack. That is all of `recount` that new items or new ratings need."""
-    if item_ids:
+    if len(item_ids) == 1:
+        # The database prepares a statement only once if its text stays the same.
+        sql.rows(_RECOUNT.format("%(item)s"), item=item_ids[0])
+    elif item_ids:
         sql.rows(_RECOUNT.format(sql.id_list(item_ids)))
