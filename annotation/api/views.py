@@ -24,7 +24,7 @@ from eqbench.phrases import NotFound
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import formerly_named
 from eqbench.studies.transcripts.shown import shown_text
-from eqbench.web.api import QuickJSONRenderer, StrictSerializer, TypedText
+from eqbench.web.api import QuickJSONRenderer, QuickNegotiation, StrictSerializer, TypedText
 from eqbench.web.language import language_of
 from eqbench.web.views import TokenView
 
@@ -86,6 +86,7 @@ class RaterView(TokenView):
     authentication_classes = [RaterToken]
     permission_classes = [IsRater]
     renderer_classes = [QuickJSONRenderer]
+    content_negotiation_class = QuickNegotiation
     requests_a_minute = limits.RATER_REQUESTS_A_MINUTE
 
     @property
@@ -95,7 +96,7 @@ class RaterView(TokenView):
     @property
     def must_see_the_page(self) -> bool:
         # A page that was opened before the next round or an edit still shows the old instructions.
-        is_stale = self.request.headers.get("Rubric-Hash") not in (None, self.rater.study.rubric.digest)
+        is_stale = self.request.META.get("HTTP_RUBRIC_HASH") not in (None, self.rater.study.rubric.digest)
         return is_stale or (is_in_a_live_norming(self.rater) and has_answers_due(self.rater))
 
     def body(self, shape: type[StrictSerializer]) -> Any:

@@ -11,6 +11,8 @@ from eqbench.studies.rubrics.rubric import Form, Rubric
 
 
 def with_masks_in(language: str, text: str) -> str:
+    if language == DEFAULT_LANGUAGE:
+        return text
     for name, stored in phrases(DEFAULT_LANGUAGE, "masks").items():
         text = text.replace(stored, phrases(language, "masks")[name])
     return text

@@ -99,17 +99,19 @@ def no_such_route(request: HttpRequest, rest: str) -> JsonResponse:
     return _error_json(request, "no_such_route", 404)
 
 
-class OutageMiddleware(MiddlewareMixin):
+def outage_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
     """Answers 503 for an unavailable database or a full disk, on which the rater's page retries by itself."""
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    if not (is_full or isinstance(error, OperationalError | InterfaceError)):
+        return None
+    logger.error("The database or the disk cannot be used: %s", str(error).partition("\n")[0])
+    if is_for_api(request):
+        response: HttpResponse = _error_json(request, "cannot_store", 503)
+    else:
+        response = error_page(request, "server_error", 503)
+    response.headers["Retry-After"] = str(RETRY_SECONDS)
+    return response
 
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        if not (is_full or isinstance(error, OperationalError | InterfaceError)):
-            return None
-        logger.error("The database or the disk cannot be used: %s", str(error).partition("\n")[0])
-        if is_for_api(request):
-            response: HttpResponse = _error_json(request, "cannot_store", 503)
-        else:
-            response = error_page(request, "server_error", 503)
-        response.headers["Retry-After"] = str(RETRY_SECONDS)
-        return response
+
+class OutageMiddleware(MiddlewareMixin):
+    process_exception = staticmethod(outage_response)

@@ -9,6 +9,7 @@ from django.utils.translation.trans_real import parse_accept_lang_header
 
 from eqbench.phrases import DEFAULT_LANGUAGE, interface_languages, phrases
 
+QUEUE_PATH = "/api/v1/assignments/"
 COOKIE = "eqbench_language"
 _YEAR_SECONDS = 365 * 24 * 3600
 
@@ -20,7 +21,7 @@ def _first_known(tags: Iterable[str]) -> str:
 
 def language_in_address(request: HttpRequest) -> str:
     """Returns the language that `lang=` asks for, or an empty text if there is no such language."""
-    return _first_known(request.GET.getlist("lang")[::-1])
+    return _first_known(request.GET.getlist("lang")[::-1]) if request.META.get("QUERY_STRING") else ""
 
 
 def _chosen_language(request: HttpRequest) -> str:
@@ -31,7 +32,7 @@ def language_of(request: HttpRequest) -> str:
     """Returns the language in the address, or else the rater's last choice, this browser's, or the one it prefers."""
     # A page names its own language in each call, which a choice in another tab must not override.
     cookie = "" if is_for_api(request) else request.COOKIES.get(COOKIE, "")
-    accepted = parse_accept_lang_header(request.headers.get("Accept-Language", "").replace("_", "-"))
+    accepted = parse_accept_lang_header(request.META.get("HTTP_ACCEPT_LANGUAGE", "").replace("_", "-"))
     preferred = (tag for tag, weight in accepted if weight)
     return _chosen_language(request) or _first_known([cookie, *preferred]) or DEFAULT_LANGUAGE
 

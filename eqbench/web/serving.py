@@ -22,10 +22,10 @@ from waitress.server import BaseWSGIServer, create_server
 from waitress.task import ThreadedTaskDispatcher
 
 from eqbench import limits, open_files
+from eqbench.web.language import QUEUE_PATH
 
 THREADS = 4
 SHORT_RESPONSE_BYTES = 2**18
-QUEUE_PATH = "/api/v1/assignments/"
 IDLE_SECONDS_WHEN_FULL = 1
 
 

@@ -1,9 +1,10 @@
 """The base of both APIs' views. Apart from `api.py`, which DRF imports while it defines APIView."""
 
 import math
+import time
 from typing import Any, NoReturn
+from wsgiref.handlers import format_date_time
 
-from django.utils.cache import add_never_cache_headers
 from rest_framework.exceptions import ErrorDetail, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,5 +23,7 @@ class TokenView(APIView):
         raise error
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        add_never_cache_headers(response)
+        # Django's add_never_cache_headers gives the same, but parses its own header twice to get there.
+        response["Cache-Control"] = "max-age=0, no-cache, no-store, must-revalidate, private"
+        response["Expires"] = format_date_time(time.time())
         return super().finalize_response(request, response, *args, **kwargs)

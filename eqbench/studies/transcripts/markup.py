@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_core import StateCore
@@ -97,7 +97,7 @@ def _rendered(markdown: str) -> SafeString:
     paragraphs = filter(None, (paragraph.strip(" \t\n") for paragraph in markdown[:end].split("\n\n")))
     simple, rest = simple_markup.leading_blocks(markdown[end:], _inline) if block else ("", "")
     html = "".join(f"<p>{_inline(text)}</p>\n" for text in paragraphs) + simple
-    return mark_safe(html + _render_blocks(rest) if rest else html)
+    return SafeString(html + _render_blocks(rest) if rest else html)
 
 
 _cached = lru_cache(maxsize=2048)(_rendered)
@@ -116,4 +116,4 @@ def _render_blocks(markdown: str) -> SafeString:
             html = _LOSSLESS.render(markdown)
     for pattern, replacement in _REWRITES:
         html = pattern.sub(replacement, html)
-    return mark_safe(html)
+    return SafeString(html)

@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 from markdown_it.common.utils import escapeHtml
 
+_ANY_MARK = re.compile(r"[*_~`\\\n]")
 # Code, struck text, escapes, underscores and indented lines.
-_OTHER_INLINE = ("`", "~", "\\", "_", "\n ", "\n\t")
+_OTHER_MARK = re.compile(r"[_~`\\\n](?!(?<=\n)[^ \t])")
 # Stars around some words, with a space before them, and a space or punctuation after.
 _EMPHASIS = re.compile(r"\*(?<![^ \n]\*)(\*?)([^*\s](?:[^*\n]*[^*\s])?)\*\1(?![^ \n.,:;!?)'&”—-])")
 _SPACES = " \t"
@@ -31,13 +32,14 @@ _BLOCK = re.compile(
 
 def inline(text: str) -> str | None:
     """Renders a paragraph's content, or returns None if that takes the parser."""
-    if any(mark in text for mark in _OTHER_INLINE):
-        return None
     html = escapeHtml(text)
-    if "*" in html and "*" in (html := _EMPHASIS.sub(_emphasized, html)):
+    if not _ANY_MARK.search(text):
+        return html
+    html = _EMPHASIS.sub(_emphasized, html)
+    if "*" in html or _OTHER_MARK.search(text):
         return None
     *lines, last = html.split("\n")
-    return "".join(f"{line.rstrip(' ')}<br>\n" for line in lines) + last
+    return "<br>\n".join([*(line.rstrip(" ") for line in lines), last])
 
 
 def _emphasized(found: re.Match[str]) -> str:
