@@ -65,6 +65,7 @@ def database(home: Path) -> dict[str, Any]:
     if config.get("ENGINE") not in (SQLITE, POSTGRESQL):
         raise Refusal("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
     if config["ENGINE"] == SQLITE:
+        config["ENGINE"] = "eqbench.sqlite"
         config["OPTIONS"] = {
             # A transaction that reads and then writes fails at once unless it takes the write lock first.
             "transaction_mode": "IMMEDIATE",

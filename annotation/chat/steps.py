@@ -32,7 +32,10 @@ LONG_WAIT = timedelta(seconds=45)
 
 
 def chat_of(rater: Rater) -> Chat | None:
-    return Chat.objects.filter(rater=rater).select_related("rater__study").first()
+    if chat := Chat.objects.filter(rater=rater).first():
+        # Their study and its rubric are loaded already.
+        chat.rater = rater
+    return chat
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from annotation.chat.models import Chat
@@ -19,7 +19,7 @@ from annotation.quality.qualification import Due, Result, next_in_qualification
 from annotation.queue import queries
 from eqbench.studies.database import sql
 from eqbench.studies.items.sampling import random_number
-from eqbench.studies.models import Rater, Rating
+from eqbench.studies.models import Rater
 
 # Skips of distressing items count toward the quota, up to this share of it.
 DISTRESSING_SHARE = 0.2
@@ -46,7 +46,7 @@ class Workflow:
 
     @cached_property
     def distressing(self) -> int:
-        return self.rater.ratings.current().given_here().filter(state=Rating.State.DISTRESSING).count()
+        return queries.count_distressing(self.rater)
 
     @cached_property
     def quota_left(self) -> int | None:
@@ -129,18 +129,15 @@ class Workflow:
 
         `after` is the assignment that this one is held to follow. It may be answered already, or not yet.
         """
-        own = self.rater.assignments
-        if self._is_due("hidden", self.setup.hidden_every, own.filter(use=Exercise.Use.HIDDEN).count()):
-            seen = set(own.values_list("item", flat=True))
+        hidden, answered, has_unseen = queries.checks_so_far(self.rater, after)
+        if has_unseen and self._is_due("hidden", self.setup.hidden_every, hidden):
+            seen = set(self.rater.assignments.values_list("item", flat=True))
             if after:
                 seen.update(exercises_beside(after.item))
             if unseen := [
                 exercise for exercise in exercises_for(self.rater, Exercise.Use.HIDDEN) if exercise.item_id not in seen
             ]:
                 assignment = self._assignment(min(unseen, key=lambda exercise: self._draw(f"item {exercise.pk}")))
-        answered = own.filter(
-            ~Q(attention_answer=None) | Q(pk=after.pk if after and after.attention_check else None)
-        ).count()
         if self._is_due("attention", self.setup.attention_every, answered):
             number = self._draw("first check") + answered
             assignment.attention_check = attention.CHECKS[number % len(attention.CHECKS)]

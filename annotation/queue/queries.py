@@ -76,7 +76,8 @@ def _eligible(rater: Rater) -> tuple[str, dict[str, int | str]]:
         return eligible, parameters
     patterns = {f"language{at}": f"{code}-%" for at, code in enumerate(rater.languages)}
     tests = [f"REPLACE(LOWER(transcript.language), '_', '-') || '-' LIKE %({name})s" for name in patterns]
-    tests.append("transcript.language = ''" if reads(rater, "") else "1 = 0")
+    # First, since it is the quickest.
+    tests.insert(0, "transcript.language = ''" if reads(rater, "") else "1 = 0")
     return eligible + _IN_A_LANGUAGE.format(" OR ".join(tests)), parameters | patterns
 
 
@@ -160,6 +161,35 @@ def count_eligible(rater: Rater, limit: int) -> int:
 
 def count_rated(rater: Rater) -> int:
     return int(sql.rows(f"SELECT COUNT(*) FROM studies_rating rating WHERE {_SCORED}", rater=rater.pk)[0][0])
+
+
+def count_distressing(rater: Rater) -> int:
+    query = """
+        SELECT COUNT(*) FROM studies_rating
+        WHERE rater_id = %(rater)s AND state = 'distressing' AND superseded_at IS NULL AND kept_from = 0
+    """
+    return int(sql.rows(query, rater=rater.pk)[0][0])
+
+
+def checks_so_far(rater: Rater, in_hand: Assignment | None) -> tuple[int, int, bool]:
+    """Counts their hidden items and answered attention checks, and says whether any hidden item is new to them.
+
+    A check on the assignment `in_hand` counts as answered.
+    """
+    query = """
+        SELECT COUNT(*) FILTER (WHERE use = 'hidden'),
+            COUNT(*) FILTER (WHERE attention_answer IS NOT NULL OR id = %(in_hand)s),
+            EXISTS (
+                SELECT 1 FROM annotation_exercise exercise
+                WHERE exercise.study_id = %(study)s AND exercise.use = 'hidden' AND NOT EXISTS (
+                    SELECT 1 FROM annotation_assignment WHERE item_id = exercise.item_id AND rater_id = %(rater)s
+                )
+            )
+        FROM annotation_assignment WHERE rater_id = %(rater)s
+    """
+    with_a_check = in_hand.pk if in_hand and in_hand.attention_check else UUID(int=0)
+    [(hidden, answered, has_unseen)] = sql.rows(query, rater=rater.pk, study=rater.study_id, in_hand=with_a_check.hex)
+    return hidden, answered, bool(has_unseen)
 
 
 def correctable(rater: Rater) -> tuple[UUID | None, UUID | None]:

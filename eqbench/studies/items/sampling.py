@@ -10,6 +10,7 @@ from collections.abc import Container, Mapping
 from django.db.models import Q
 from django.utils import timezone
 
+from eqbench.studies.database import sql
 from eqbench.studies.models import Draw, Item, Study
 from eqbench.studies.ratings.storage import chunks, recount
 from eqbench.thresholds import MIN_SCENARIOS
@@ -99,5 +100,7 @@ def draw_in_advance(study: Study, scenario_of: Mapping[str, str]) -> tuple[Draw 
 
 def seal_draw(study: Study) -> None:
     """Fixes the draw for good. Items loaded after this form the next batch."""
-    if study.human_sample is not None:
+    # Each request for an item comes here, and nearly always finds nothing to seal.
+    unsealed = "SELECT 1 FROM studies_draw WHERE study_id = %(study)s AND sealed_at IS NULL"
+    if study.human_sample is not None and sql.rows(unsealed, study=study.pk):
         study.draws.filter(sealed_at=None).update(sealed_at=timezone.now())
