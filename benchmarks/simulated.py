@@ -1,5 +1,6 @@
 """The simulated study that the speed benchmarks share, and a client that rates in it."""
 
+import gzip
 import http.client
 import json
 import os
@@ -18,7 +19,8 @@ from eqbench.studies.rubrics.files import read_rubric
 from tests.installation import Installation
 
 KEYS = [dimension.key for dimension in read_rubric("empathy").dimensions]
-RATING = json.dumps({"scores": dict.fromkeys(KEYS, 3)})
+SCORES = dict.fromkeys(KEYS, 3)
+RATING = json.dumps({"scores": SCORES})
 SENTENCES = [
     "That sounds like a heavy week, and I can see why you're tired.",
     "What happened after you told her?",
@@ -84,10 +86,28 @@ class Rater:
         response = self.connection.getresponse()
         if response.status not in (200, 201):
             raise RuntimeError(f"{method} {path} answered {response.status}")
-        return json.load(response)
+        answer = response.read()
+        return json.loads(gzip.decompress(answer) if response.getheader("Content-Encoding") else answer)
 
     def cycle(self) -> None:
         self.request("PUT", f"assignments/{self.request('POST', 'assignments/')['id']}/rating/", RATING)
+
+
+class Page(Rater):
+    """Rates as the page does: one request hands in the rating, and brings the item after the one that it holds."""
+
+    def __init__(self, address: str, token: str) -> None:
+        super().__init__(address, token)
+        self.headers["Accept-Encoding"] = "gzip"
+        self.present = self.held = None
+
+    def cycle(self) -> None:
+        if not self.held:
+            self.present = self.request("POST", "assignments/")["id"]
+            self.held = self.request("PUT", f"assignments/{self.present}/next/")["id"]
+        answer = json.dumps({"scores": SCORES, "next": {"id": self.held}})
+        leased = self.request("PUT", f"assignments/{self.present}/rating/", answer)["next"]
+        self.present, self.held = self.held, leased and leased["next"] and leased["next"]["id"]
 
 
 def timed(action: Callable[[], object], count: int = 1) -> list[float]:

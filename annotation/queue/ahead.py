@@ -54,9 +54,9 @@ def submit_and_move_on(
     """Stores a rating, leases the held item that they have had before them since `at`, and holds the one after it."""
     if rater.study.status == Study.Status.OPEN:
         open_for_rating(rater.study)
-    with transaction.atomic():
-        present = _with_both_items_locked(rater, assignment_id)
-        rating = answers.submit(rater, assignment_id, **answer, at=at)
+    with answers.own(rater, assignment_id, at) as present:
+        _lock_both_items(present)
+        rating = answers.hand_in(present, **answer)
         leased = _lease(present, held_id, max(at, present.seen_at or at))
         return MovedOn(rating, leased, leased and _hold(leased.assignment, leased.workflow))
 
@@ -64,7 +64,8 @@ def submit_and_move_on(
 @transaction.atomic
 def flag_held(rater: Rater, assignment_id: UUID, comment: str) -> None:
     """Flags as distressing the item that was shown after an assignment, even if it never became theirs."""
-    present = _with_both_items_locked(rater, assignment_id)
+    lock_rater(rater)
+    _lock_both_items(present := queries.own_assignment(rater, assignment_id))
     item = rater.study.items.filter(pk=present.next_item or 0, has_text=True).first()
     if not item or has_withdrawn(rater):
         return
@@ -76,12 +77,9 @@ def flag_held(rater: Rater, assignment_id: UUID, comment: str) -> None:
     answers.skip(rater, flagged.pk, Rating.State.DISTRESSING, comment)
 
 
-def _with_both_items_locked(rater: Rater, assignment_id: UUID) -> Assignment:
+def _lock_both_items(present: Assignment) -> None:
     """They are locked together, or two raters could each have one and wait for the other."""
-    lock_rater(rater)
-    present = queries.own_assignment(rater, assignment_id)
     lock_items([present.item_id, present.next_item or present.item_id])
-    return present
 
 
 def _may_go_on(present: Assignment, workflow: Workflow | None) -> bool:

@@ -32,8 +32,11 @@ class AlreadyAnswered(PhrasedRefusal):
 
 
 @contextmanager
-def _own(rater: Rater, assignment_id: UUID, at: datetime | None = None) -> Iterator[Assignment]:
-    """Locks the rater and yields their assignment. Anyone else's raises Assignment.DoesNotExist."""
+def own(rater: Rater, assignment_id: UUID, at: datetime | None = None) -> Iterator[Assignment]:
+    """Locks the rater and yields their assignment. Anyone else's raises Assignment.DoesNotExist.
+
+    `at` is when they were last at the item, if that was before now.
+    """
     with transaction.atomic():
         lock_rater(rater)
         assignment = queries.own_assignment(rater, assignment_id)
@@ -61,7 +64,7 @@ def _checked(assignment: Assignment, scores: Mapping[str, object], *, partial: b
 
 
 def note_activity(rater: Rater, assignment_id: UUID) -> Assignment:
-    with _own(rater, assignment_id) as assignment:
+    with own(rater, assignment_id) as assignment:
         if not assignment.closed_at:
             assignments.extend(assignment)
             sql.save(assignment, ["expires_at", *_CLOCK])
@@ -93,7 +96,7 @@ def save_draft(
     correcting: bool = False,
 ) -> Assignment:
     """Updates the draft. Once the rating is submitted, only the draft of a correction is stored."""
-    with _own(rater, assignment_id) as assignment:
+    with own(rater, assignment_id) as assignment:
         if with_rating(assignment).closed_at and not correcting:
             _checked(assignment, {key: score for key, score in scores.items() if score is not None}, partial=True)
             assignment.refuse_if_stale(version)
@@ -112,7 +115,7 @@ def save_draft(
 
 def cancel_correction(rater: Rater, assignment_id: UUID, version: int | None = None) -> Assignment:
     """Drops the draft of a correction, so that the rating stands as it is."""
-    with _own(rater, assignment_id) as assignment:
+    with own(rater, assignment_id) as assignment:
         if with_rating(assignment).is_correcting:
             assignment.advance_version(version)
             _close(assignment)
@@ -127,23 +130,30 @@ def submit(
     *,
     replace: bool = True,
     version: int | None = None,
-    at: datetime | None = None,
 ) -> Rating:
-    """Stores a rating once. With `replace`, a different answer corrects it, if it is the rater's last.
+    with own(rater, assignment_id) as assignment:
+        return hand_in(assignment, scores, comment, replace=replace, version=version)
 
-    `at` is when they left the item, if that was before now.
-    """
-    with _own(rater, assignment_id, at) as assignment:
-        checked = _checked(assignment, scores, partial=False)
-        attention_answer = cast(int | None, checked.pop(attention.KEY, None))
-        return _answer(assignment, Rating(scores=checked, comment=comment), version, replace, attention_answer)
+
+def hand_in(
+    assignment: Assignment,
+    scores: Mapping[str, object],
+    comment: str = "",
+    *,
+    replace: bool = True,
+    version: int | None = None,
+) -> Rating:
+    """Stores a rating once, inside `own`. With `replace`, a different answer corrects it, if it is the rater's last."""
+    checked = _checked(assignment, scores, partial=False)
+    attention_answer = cast(int | None, checked.pop(attention.KEY, None))
+    return _answer(assignment, Rating(scores=checked, comment=comment), version, replace, attention_answer)
 
 
 def skip(
     rater: Rater, assignment_id: UUID, reason: Rating.State, comment: str = "", version: int | None = None
 ) -> Rating:
     """Gives the item back to the others, and never again to this rater."""
-    with _own(rater, assignment_id) as assignment:
+    with own(rater, assignment_id) as assignment:
         return _answer(assignment, Rating(state=reason, comment=comment), version, replace=False)
 
 
