@@ -101,10 +101,10 @@ def test_an_update_brings_the_result_only_if_it_is_new(admin, ranked, path):
     assert (BEHIND in (page := update(first)), version_of(page) != first, "<table>" in page) == (False, True, True)
 
 
-def test_new_pay_shows_at_once_with_nothing_computed_again(admin, ranked):
-    ranked.study.items.update(wanted=9, missing=7)
+def test_new_pay_shows_at_once_with_nothing_computed_again(admin):
+    study = Ranked(3, 2).by_people(2).study
     assert "pay of 12 an hour" in (before := admin.read())
-    CrowdSetup.objects.create(study=ranked.study, platform="prolific", quota=10, reward=Decimal(5), currency="GBP")
+    CrowdSetup.objects.create(study=study, platform="prolific", quota=10, reward=Decimal(5), currency="GBP")
     assert ("GBP an hour" in (after := admin.read()), version_of(after)) == (True, version_of(before))
 
 
