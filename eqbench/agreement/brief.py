@@ -47,7 +47,9 @@ def _on_the_same_items(people: Scores, judges: list[Floats], resampling: Resampl
     if paired.nominal or not paired.n_items or not shares_draws(paired):
         whole = (compare_judge(people, judge, resampling) for judge in judges)
         return [BriefComparison(*(getattr(each, name) for name in BriefComparison.__annotations__)) for each in whole]
-    figures = estimate(judges_estimator(paired, [judge[usable] for judge in judges]), resampling)
+    figures = estimate(
+        judges_estimator(paired, {f" {at}": judge[usable] for at, judge in enumerate(judges)}), resampling
+    )
     return [
         BriefComparison(
             items=paired.n_items,

@@ -1,6 +1,6 @@
 """Builds the verdict's estimators, which pair a judge's scores with each human score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from eqbench.agreement.alpha import interval_alpha, interval_disagreement, nominal_alpha, nominal_disagreement
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, moments, rows_of, tally
 from eqbench.agreement.estimator import Estimator, Features, Totals, Values
+from eqbench.agreement.resampling import shares_draws
 from eqbench.agreement.scores import Scores
 from eqbench.agreement.sets import judge_on_sets
 
@@ -25,18 +26,17 @@ def judge_estimator(paired: Scores, judge: Floats) -> Estimator:
     return (judge_on_sets if paired.are_sets else _on_choices if paired.nominal else _on_a_scale)(paired, judge)
 
 
-def judges_estimator(paired: Scores, judges: Sequence[Floats]) -> Estimator:
-    """Estimates `human` on a scale, and each judge's main figures with its index after them, such as `gap 0`."""
-    suffixes = [f" {index}" for index in range(len(judges))]
+def judges_estimator(paired: Scores, judges: Mapping[str, Floats]) -> Estimator:
+    """Estimates `human` on a scale, and each judge's main figures. A judge's key is a suffix to their names."""
 
     def describe(table: csr_array, items: Ints) -> Features:
         rows = _Rows(paired, table, items)
         features = rows.of_people()
-        for suffix, judge in zip(suffixes, judges, strict=True):
+        for suffix, judge in judges.items():
             features |= {name + suffix: feature for name, feature in rows.of_judge(judge).items()}
         return features
 
-    return Estimator(paired, describe, partial(_main_figures, suffixes=suffixes))
+    return Estimator(paired, describe, partial(_main_figures, suffixes=list(judges)))
 
 
 def bias_estimator(rated: Scores, judge: Floats) -> Estimator:
@@ -48,6 +48,14 @@ def bias_estimator(rated: Scores, judge: Floats) -> Estimator:
 
 def difference_estimator(paired: Scores, judge_a: Floats, judge_b: Floats) -> Estimator:
     """Estimates each figure of `judge_a` minus that of `judge_b`, on the same resample."""
+    if not paired.nominal and shares_draws(paired):
+        both = judges_estimator(paired, {" a": judge_a, " b": judge_b})
+
+        def differences(totals: Totals) -> Values:
+            figures = both.compute(totals)
+            return {name: figures[f"{name} a"] - figures[f"{name} b"] for name in COMPARED}
+
+        return Estimator(paired, both.describe, differences)
     sides = {"a ": judge_estimator(paired, judge_a), "b ": judge_estimator(paired, judge_b)}
 
     def describe(table: csr_array, items: Ints) -> Features:

@@ -5,7 +5,9 @@ A resample is then a weighted sum of rows, and leaving something out is a subtra
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
+from operator import iadd
 
 import numpy as np
 from scipy import sparse
@@ -40,16 +42,7 @@ class Estimator:
 
     @cached_property
     def totals(self) -> Floats:
-        # Summed in order, as a group's are, so that the totals of a single group are exactly these.
-        return np.concatenate(
-            [
-                feature.cumsum()[-1:]
-                if isinstance(feature, np.ndarray)
-                else np.bincount(feature.indices, feature.data, feature.shape[1])
-                for feature in self._features.values()
-            ],
-            dtype=np.float64,
-        )
+        return np.concatenate([_total(feature) for feature in self._features.values()], dtype=np.float64)
 
     def summed(self, group_of_item: Ints, groups: int) -> Floats:
         """Sums the features in each group of items."""
@@ -106,17 +99,20 @@ class Estimator:
         This is to first order. `changes` has a row for each figure, of how it changes when the totals are `nudged`.
         """
         slopes = np.where(np.isnan(changes), 0, changes / self._steps).T.copy()
-        table, items, row_of_score = self._without_one_score
-        # The extra row of zeros is for items that drop out.
-        remaining = np.zeros((len(items) + 1, len(changes)))
-        for at in blocks(len(items), _CELLS_A_ROW):
-            rows = table if at.stop - at.start == len(items) else table[at]
-            remaining[at] = self._projected(self.describe(rows, items[at]), slopes)
-        effects, as_they_are = remaining.take(row_of_score, axis=0), self.projected(slopes)
+        effects, as_they_are = self._projected_without_each_score(slopes), self.projected(slopes)
         for at in blocks(len(effects), _CELLS_A_ROW):
             effects[at] -= as_they_are.take(self.scores.item[at], axis=0)
         effects -= np.ones(len(effects)) @ effects / len(effects)
         return effects
+
+    def _projected_without_each_score(self, directions: Floats) -> Floats:
+        table, items, row_of_score = self._without_one_score
+        # The extra row of zeros is for items that drop out.
+        projected = np.zeros((len(items) + 1, directions.shape[1]))
+        for at in blocks(len(items), _CELLS_A_ROW):
+            rows = table if at.stop - at.start == len(items) else table[at]
+            projected[at] = self._projected(self.describe(rows, items[at]), directions)
+        return projected.take(row_of_score, axis=0)
 
     def _computed(self, totals: Floats) -> Values:
         return self.compute({name: totals[:, at] for name, at in self._columns.items()})
@@ -147,11 +143,19 @@ class Estimator:
     def _projected(self, features: Features, directions: Floats) -> Floats:
         plain = [name for name, feature in features.items() if feature.ndim == 1]
         rows = directions[[self._columns[name] for name in plain]]
-        total: Floats = np.array([features[name] for name in plain]).T @ rows if plain else np.zeros(1)
-        for name in features:
-            if name not in plain:
-                total = total + features[name] @ directions[self._columns[name]]
+        parts = chain(
+            [np.array([features[name] for name in plain]).T @ rows] if plain else [],
+            (features[name] @ directions[self._columns[name]] for name in features if name not in plain),
+        )
+        total: Floats = reduce(iadd, parts)
         return total
+
+
+def _total(feature: Floats | sparse.csr_array) -> Floats:
+    """Adds the items in order, as `summed` does, since a nudge magnifies the least difference in rounding."""
+    if isinstance(feature, np.ndarray):
+        return feature.cumsum()[-1:]
+    return np.bincount(feature.indices, feature.data, feature.shape[1]).astype(np.float64)
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

@@ -122,10 +122,10 @@ def judge_differences(
 
     @cache
     def on_every_item(index: int) -> Replicates:
-        judge = judges[index][people.counts >= 2]
-        if people.nominal:
-            return Bootstrap(judge_estimator(people.paired, judge), resampling).replicates(_compared)
-        return Bootstrap(judges_estimator(people.paired, [judge]), resampling).replicates(_compared)
+        paired, usable = people.scored_by(judges[index])
+        judge = judges[index][usable]
+        estimator = judge_estimator(paired, judge) if paired.nominal else judges_estimator(paired, {"": judge})
+        return Bootstrap(estimator, resampling).replicates(_compared)
 
     for one, other in pairs:
         paired, usable = people.scored_by(judges[one], judges[other])
@@ -141,8 +141,7 @@ def judge_differences(
 
 
 def _compared(figures: Values) -> Values:
-    by_name = {name.removesuffix(" 0"): values for name, values in figures.items()}
-    return {name: by_name[name] for name in COMPARED if name in by_name}
+    return {name: figures[name] for name in COMPARED if name in figures}
 
 
 def _explained(estimated: dict[str, Figure], paired: Scores) -> dict[str, Figure]:

@@ -31,6 +31,8 @@ __all__ = [
     "shares_draws",
 ]
 
+Counts = NDArray[np.uint8 | np.int64]
+
 MAX_UNITS = 2000
 MAX_PATTERNS = 300
 
@@ -75,7 +77,10 @@ class Bootstrap:
 
     @cached_property
     def _values(self) -> tuple[Values, Ints]:
-        """Returns each figure as it is, in each resample, without each unit and for a crowd at each nudge, in a row."""
+        """Returns the figures, and how many alike units each one left out stands for.
+
+        Each figure has its value as it is, then in each resample, without each unit, and for a crowd at each nudge.
+        """
         estimator, totals = self.estimator, self.estimator.totals
         if estimator.scores.clusters.count < MIN_UNITS:
             return estimator.figures([totals[None]]), np.zeros(0, dtype=np.int64)
@@ -90,14 +95,13 @@ class Bootstrap:
         return estimator.figures(all_totals()), repeats
 
 
-def _resampled(rows: Floats | sparse.csr_array, drawn: Floats) -> Iterator[Floats]:
+def _resampled(rows: Floats | sparse.csr_array, drawn: Counts) -> Iterator[Floats]:
     """Yields blocks of each resample's totals."""
-    parts = blocks(len(drawn), rows.shape[1])
-    if isinstance(rows, np.ndarray):
+    columns = rows.T if isinstance(rows, np.ndarray) else rows.T.tocsr()
+    for at in blocks(len(drawn), rows.shape[1]):
         # Transposed, so that each feature's totals lie together.
-        return ((rows.T @ drawn[at].T).T for at in parts)
-    columns = rows.T.tocsr()
-    return (np.ascontiguousarray((columns @ drawn[at].T).T) for at in parts)
+        parts = [columns @ drawn[at][some].astype(np.float64).T for some in blocks(*drawn[at].shape)]
+        yield np.concatenate(parts, axis=1).T
 
 
 def shares_draws(scores: Scores) -> bool:
@@ -105,7 +109,7 @@ def shares_draws(scores: Scores) -> bool:
     return scores.clusters.count <= MAX_UNITS or scores.clusters.unit == "scenarios"
 
 
-def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats | sparse.csr_array, Ints, Floats]:
+def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats | sparse.csr_array, Ints, Counts]:
     """Returns each unit's totals, how many alike it stands for, and how often each resample draws it."""
     unit_of_item, count = estimator.scores.clusters.of_item, estimator.scores.clusters.count
     if count > MAX_UNITS:
@@ -115,24 +119,26 @@ def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats | spars
             fingerprint = estimator.projected(rng.random((len(estimator.totals), 1)))[:, 0].round(11)
             patterns, repeats = np.unique(fingerprint, return_counts=True)
             if len(patterns) <= MAX_PATTERNS:
-                drawn = rng.multinomial(count, repeats / count, size=resampling.resamples).astype(np.float64)
+                drawn = rng.multinomial(count, repeats / count, size=resampling.resamples)
                 totals = estimator.summed(patterns.searchsorted(fingerprint), len(patterns))
                 return totals / repeats[:, None], repeats, drawn
         # Groups dealt at random are as independent as their members, so resampling them estimates the same spread.
         unit_of_item, count = (rng.permutation(count) % MAX_UNITS)[unit_of_item], MAX_UNITS
-    drawn = draws(count, resampling.resamples, resampling.seed)
+    drawn = _counts_of_draws(count, resampling.resamples, resampling.seed)
     return estimator.summed_compactly(unit_of_item, count), np.ones(count, dtype=np.int64), drawn
 
 
-@lru_cache(maxsize=2)
 def draws(units: int, resamples: int, seed: int) -> Floats:
-    """Returns the same draws for the same sizes, so that a figure has one interval wherever it appears."""
+    """Returns how often each resample draws each unit."""
     return _counts_of_draws(units, resamples, seed).astype(np.float64)
 
 
 @lru_cache(maxsize=32)
-def _counts_of_draws(units: int, resamples: int, seed: int) -> NDArray[np.uint8]:
-    """Keeps a byte for each count, since every dimension's breakdown comes back to the sizes of its parts."""
+def _counts_of_draws(units: int, resamples: int, seed: int) -> Counts:
+    """Returns the same draws for the same sizes, so that a figure has one interval wherever it appears.
+
+    Each count takes one byte, so that all the sizes of a breakdown's parts can be kept for the next dimension.
+    """
     rng, counts = np.random.default_rng(seed), np.empty((resamples, units), dtype=np.uint8)
     for at in blocks(resamples, units):
         drawn = rng.integers(units, size=counts[at].shape)
