@@ -65,6 +65,7 @@ RULES = {
     },
     **{STUDY + path: READERS for path in ("report.<slug:file_format>", "export/<slug:what>.<slug:file_format>")},
     **{STUDY + path: READERS for path in ("cards/", "cards/<int:number>.<slug:file_format>", "score/")},
+    STUDY + "upload/progress/": ADMINS,
     **{STUDY + path: ADMINS for path in ("overview/", "items/", "items/<int:number>/", "upload/", "preview/", "runs/")},
     **{STUDY + path: ADMINS for path in ("setup/", "raters/", "raters/<int:number>/", "pay/", "pay/<slug:what>.txt")},
     **{STUDY + path: ADMINS for path in ("rubric/", "revise/", "tune/", "gold/", "team/", "log/")},

@@ -37,6 +37,7 @@ from eqbench.studies.items.batches import verdicts_are_final
 from eqbench.studies.loading import load
 from eqbench.studies.loading.facts import Conflict
 from eqbench.studies.loading.journal import Journal
+from eqbench.studies.loading.progress import Listener
 from eqbench.studies.loading.writing import PartlyLoaded
 from eqbench.studies.models import Load, Rating, Study
 from eqbench.studies.plan.lifecycle import note_change
@@ -81,7 +82,13 @@ class FilesForm(ReadingForm):
 
 
 def load_files(
-    actor: Actor, study: Study, form: FilesForm, *, dry_run: bool = False, readings: list[Reading] | None = None
+    actor: Actor,
+    study: Study,
+    form: FilesForm,
+    *,
+    dry_run: bool = False,
+    readings: list[Reading] | None = None,
+    on_progress: Listener | None = None,
 ) -> load.Loaded:
     """Loads all of the files or none. A dry run finds every error that the load would, and stores nothing.
 
@@ -94,7 +101,7 @@ def load_files(
             names = [path.name for path in files_in(paths, [])]
             entry = _Entry(actor, study, counted(len(names), "file") + (use and f" as {use} items"))
             journal = Journal(study, names, None if dry_run else entry.update)
-            loaded = _load(study, paths, journal, form, dry_run, readings)
+            loaded = _load(study, paths, journal, form, dry_run, readings, on_progress)
     except PartlyLoaded:
         raise
     except Conflict as conflict:
@@ -118,7 +125,13 @@ def load_files(
 
 
 def _load(
-    study: Study, paths: list[Path], journal: Journal, form: FilesForm, dry_run: bool, readings: list[Reading] | None
+    study: Study,
+    paths: list[Path],
+    journal: Journal,
+    form: FilesForm,
+    dry_run: bool,
+    readings: list[Reading] | None,
+    on_progress: Listener | None,
 ) -> load.Loaded:
     use, size, replace = (form.cleaned_data[name] for name in ("use", "human_sample", "replace"))
     if replace:
@@ -126,7 +139,7 @@ def _load(
     if not use:
         options = {"human_sample": size, "dry_run": dry_run, "replace": replace, "journal": journal}
         options["allow_unmatched"] = form.cleaned_data["allow_unmatched"]
-        return load.load_files(study, paths, form.options(), readings=readings, **options)
+        return load.load_files(study, paths, form.options(), readings=readings, on_progress=on_progress, **options)
     if size is not None:
         raise Refusal("Practice, qualification and hidden items are in no sample, so leave the human sample out.")
     with transaction.atomic():

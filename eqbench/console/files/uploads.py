@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
 from eqbench.errors import Refusal
 from eqbench.studies.models import Rater
@@ -39,9 +39,18 @@ def save_batch(files: Iterable[UploadedFile], owner: str = "") -> str:
     for number, file in enumerate(files):
         # A folder each, because two files may have one name.
         (batch / f"{number:04}").mkdir()
-        with (batch / f"{number:04}" / str(file.name).encode()[-200:].decode(errors="ignore")).open("wb") as copy:
-            copy.writelines(file.chunks())
+        _save(file, batch / f"{number:04}" / str(file.name).encode()[-200:].decode(errors="ignore"))
     return batch.name
+
+
+def _save(file: UploadedFile, path: Path) -> None:
+    if isinstance(file, TemporaryUploadedFile):
+        # A large upload is on the disk already, and needs no copy unless that is another disk.
+        with suppress(OSError):
+            path.hardlink_to(file.temporary_file_path())
+            return
+    with path.open("wb") as copy:
+        copy.writelines(file.chunks())
 
 
 def _find(name: str, owner: str) -> Path | None:

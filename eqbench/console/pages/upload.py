@@ -1,25 +1,29 @@
 """Uploading files into a study, with a preview of how they are understood and of what they would change."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from eqbench.console import downloads
 from eqbench.console.actions.loading import FilesForm, load_files
-from eqbench.console.files.uploads import as_named, naming
+from eqbench.console.files.uploads import as_named, beside, naming, paths_in, save_beside
 from eqbench.console.models import Role
 from eqbench.console.pages.base import StudyRequest, bind, for_roles, pressed, refusals_on, reload, render_page
 from eqbench.console.pages.file_preview import fingerprint, has_changed, options_so_far, preview_context
-from eqbench.console.pages.kept_files import kept_paths
+from eqbench.console.pages.kept_files import kept_paths, owner_of
 from eqbench.console.pages.mapping import WithChoices
 from eqbench.console.queries.file_preview import Preview, preview_of
 from eqbench.console.queries.file_templates import templates_for
 from eqbench.console.summaries.loads import describe_changes, describe_draw, describe_replacements
 from eqbench.studies.loading.load import Loaded
+from eqbench.studies.loading.progress import Listener
 from eqbench.studies.readers.reading import Reading, describe
 from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.text import folded
@@ -27,6 +31,7 @@ from eqbench.studies.text import folded
 CHANGED = "You changed the files or how they are read, so this is a new preview. Check it, and then load them."
 STUDY_CHANGED = "The study has changed, so these files would now replace other values. Check this new preview."
 MAY_BE_ANSWERS = "If its scores are known answers, say under “They hold” what they are for."
+_PROGRESS = "progress.json"
 
 
 class UploadForm(WithChoices, FilesForm):
@@ -51,6 +56,16 @@ def upload(request: StudyRequest) -> HttpResponse:
 
 
 @for_roles(Role.ADMIN)
+def progress(request: StudyRequest) -> HttpResponse:
+    """Answers with the step that a batch of the user's own files has come to, or with nothing."""
+    for path in paths_in(request.GET.get("batch", ""), owner_of(request))[:1]:
+        # The load may be writing it just now.
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            return JsonResponse(json.loads(beside(path, _PROGRESS).read_text()))
+    return JsonResponse({})
+
+
+@for_roles(Role.ADMIN)
 def template(request: StudyRequest, what: str) -> HttpResponse:
     return downloads.template(request.study, what)
 
@@ -65,14 +80,26 @@ def _load_as_previewed(request: StudyRequest, form: UploadForm, shown: str) -> b
     if promised is not None and promised != describe_replacements(_dry_run(request, form, [], [])):
         messages.warning(request, STUDY_CHANGED)
         return False
-    load_files(request.actor, request.study, form)
+    with _noting_progress(form) as note:
+        load_files(request.actor, request.study, form, on_progress=note)
     return True
 
 
 def _dry_run(request: StudyRequest, form: UploadForm, readings: list[Reading], remarks: list[str]) -> Loaded:
     # The page itself says what would be added.
     actor = replace(request.actor, notify=lambda news: None, warn=remarks.append)
-    return load_files(actor, request.study, form, dry_run=True, readings=readings)
+    with _noting_progress(form) as note:
+        return load_files(actor, request.study, form, dry_run=True, readings=readings, on_progress=note)
+
+
+@contextmanager
+def _noting_progress(form: UploadForm) -> Iterator[Listener]:
+    """Keeps the latest step in a file beside the uploads, where any of the server's processes finds it."""
+    path = form.cleaned_data["files"][0]
+    try:
+        yield lambda step: save_beside(path, _PROGRESS, json.dumps(step._asdict()))
+    finally:
+        beside(path, _PROGRESS).unlink(missing_ok=True)
 
 
 def _preview(request: StudyRequest, form: UploadForm, paths: list[Path]) -> dict[str, Any]:

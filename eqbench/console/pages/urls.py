@@ -49,6 +49,7 @@ study = [
     path("items/", items.items, name="items"),
     path("items/<int:number>/", items.item, name="item"),
     path("upload/", upload.upload, name="upload"),
+    path("upload/progress/", upload.progress, name="upload-progress"),
     path("templates/<slug:what>.csv", upload.template, name="template"),
     path("preview/", preview.preview, name="preview"),
     path("runs/", runs.runs, name="runs"),

@@ -19,6 +19,7 @@ from eqbench.studies.loading.fitting import in_the_studys_translation, with_stor
 from eqbench.studies.loading.journal import Journal
 from eqbench.studies.loading.meeting import meeting
 from eqbench.studies.loading.naming import Naming
+from eqbench.studies.loading.progress import Listener, Progress
 from eqbench.studies.loading.spool import Spool
 from eqbench.studies.loading.writing import Writer
 from eqbench.studies.models import Study
@@ -112,19 +113,23 @@ def load_records(
     replace: bool = False,
     journal: Journal | None = None,
     reading: ReadOptions | None = None,
+    on_progress: Listener | None = None,
 ) -> Loaded:
     """With `human_sample`, the new items get a draw of their own, of that size. A dry run only checks and counts.
 
     With `replace`, the records' values supersede the study's. With a `journal`, the load can be undone.
     """
-    records = in_the_studys_translation(study, records if replace else with_stored_texts(study, records))
+    progress = Progress(on_progress)
+    records = progress.reading(records if replace else with_stored_texts(study, records))
+    records = in_the_studys_translation(study, records)
     try:
         with closing(Spool(Spellings(_names_in(study) if reading and not replace else ()))) as spool:
             checker = RecordChecker(study.rubric, spool, reading)
             transcripts = study.transcripts.filter(former_key="").values_list("key", "model", "scenario")
             checker.check(records, transcripts, study.items.exclude(transcript_b=None).values_list("key", flat=True))
             spool.find_retests()
-            writer = Writer(study, spool, replace, None if human_sample is None else Arrivals(study, human_sample))
+            arrivals = None if human_sample is None else Arrivals(study, human_sample)
+            writer = Writer(study, spool, replace, arrivals, progress)
             counts, drawn = writer.rehearse() if dry_run else writer.store(journal or Journal(study))
     except sqlite3.OperationalError as error:
         raise Refusal(f"The folder for temporary files cannot take the load: {error}. TMPDIR names another.") from error

@@ -27,12 +27,14 @@ class Spool:
         self.retests = RetestSorter()
         self._in_memory: dict[tuple[bool, str], Batch] = defaultdict(Batch)
         self._has_flushed = False
+        self._rows = self._rows_read = 0
         # Whether a person's rows may be retests, or contradict each other.
         self._has_repeats = False
         # An empty name makes a temporary file that is deleted at once, and so goes with the process.
         self._database = sqlite3.connect("")
         self._database.executescript("""
             PRAGMA page_size = 32768;
+            PRAGMA cache_size = -8000;
             PRAGMA journal_mode = OFF;
             CREATE TABLE texts (digest TEXT UNIQUE, messages TEXT);
             CREATE TABLE pairs (record BLOB);
@@ -68,6 +70,11 @@ class Spool:
     def is_one_batch(self) -> bool:
         return not self._has_flushed and len(self._in_memory) <= CONVERSATIONS_PER_BATCH
 
+    @property
+    def share_read(self) -> float:
+        """How far the latest pass over the batches has come."""
+        return self._rows_read / self._rows if self._rows else 1
+
     def find_retests(self) -> None:
         """Looks over all of people's rows. It comes after the last record, and before the first batch."""
         if self._has_flushed:
@@ -98,10 +105,12 @@ class Spool:
 
     def _merged(self, query: str) -> Iterator[Batch]:
         """Yields all that the rows say about each conversation or pair."""
+        self._rows_read = 0
         for _, rows in groupby(self._database.execute(f"{query} ORDER BY is_pair, key, rowid"), itemgetter(0, 1)):
             first, *others = [unpacked(items, ratings) for _, _, items, ratings in rows]
             for other in others:
                 first.merge(other)
+            self._rows_read += 1 + len(others)
             yield first
 
     def _unsorted_batches(self, with_ratings: bool = True) -> Iterator[Batch]:
@@ -125,5 +134,6 @@ class Spool:
         self._has_repeats = self._has_repeats or any(map(has_repeats, self._in_memory.values()))
         rows = ((is_pair, key.casefold(), *packed(batch)) for (is_pair, key), batch in self._in_memory.items())
         self._database.executemany("INSERT INTO facts VALUES (?, ?, ?, ?)", rows)
+        self._rows += len(self._in_memory)
         self._in_memory.clear()
         self._has_flushed = True

@@ -18,6 +18,7 @@ from eqbench.studies.items.tuning_split import joining_the_split
 from eqbench.studies.loading.arrivals import Arrivals
 from eqbench.studies.loading.facts import Batch, refuse_case_variants
 from eqbench.studies.loading.journal import Journal, Table
+from eqbench.studies.loading.progress import Progress
 from eqbench.studies.loading.raters import store_raters
 from eqbench.studies.loading.spool import Spool
 from eqbench.studies.loading.storing import may_conflict, raters_in, store_batch
@@ -41,6 +42,7 @@ class Writer:
     spool: Spool
     replace: bool
     arrivals: Arrivals | None
+    progress: Progress
 
     def rehearse(self) -> tuple[Counter[str], Drawn | None]:
         counts = self._try_batches(every_batch=True)
@@ -62,6 +64,7 @@ class Writer:
                 with self._locked(journal):
                     counts += self._store_batch(batch, journal)
                     journal.save(counts)
+                self.progress.advance("Storing", self.spool.share_read)
             with self._locked(journal):
                 return self._finish(counts, journal)
         except Refusal as refusal:
@@ -109,6 +112,7 @@ class Writer:
                     # A rater would otherwise be counted in every batch that names them.
                     store_raters(self.study, raters_in(self.spool, batch), journal, self.replace)
                     counts += self._store_batch(batch, journal)
+            self.progress.advance("Checking against the study", self.spool.share_read)
         return counts
 
     def _may_refuse_ratings(self) -> bool:

@@ -1,10 +1,12 @@
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from eqbench.console.actions.loading import FilesForm, load_files, restore_study
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.flags import HUMAN_SAMPLE_HELP, add_flag, form_from
+from eqbench.console.management.progress import ProgressLine
 from eqbench.console.management.read_options import add_column_arguments, add_rater_arguments, add_repeatable
 from eqbench.console.summaries.loads import describe_changes, describe_draw, describe_replacements
 from eqbench.errors import Refusal
@@ -68,7 +70,12 @@ class Command(EqbenchCommand):
             return
         form = form_from(FilesForm, options, {"files": [sample_tests().get(str(path), path) for path in files]})
         study = find_study(name)
-        loaded = load_files(self.printing_actor if dry_run else self.actor, study, form, dry_run=dry_run)
+        line, actor = ProgressLine(self.stderr), self.printing_actor if dry_run else self.actor
+        actor = replace(actor, notify=line.before(actor.notify), warn=line.before(actor.warn))
+        try:
+            loaded = load_files(actor, study, form, dry_run=dry_run, on_progress=line.show)
+        finally:
+            line.clear()
         if dry_run:
             return
         added, replaced = describe_changes(loaded), describe_replacements(loaded)
