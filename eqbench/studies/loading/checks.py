@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from pydantic_core import to_json
-
 from eqbench.errors import Refusal
 from eqbench.studies.hashing import hash_of
 from eqbench.studies.loading.facts import DETAIL, Batch, Facts, facts_in, item_facts
@@ -19,7 +17,7 @@ from eqbench.studies.readers.overlap import warnings_on_overlap
 from eqbench.studies.readers.reading import Doubt
 from eqbench.studies.readers.records import ItemRecord, LeftOut, PairRecord, Place, RatedItem, Record, ScoreRecord, Side
 from eqbench.studies.rubrics.rubric import Rubric
-from eqbench.studies.transcripts.messages import Message
+from eqbench.studies.transcripts.messages import canonical_messages
 from eqbench.studies.units.keys import conversation_key
 
 
@@ -90,7 +88,7 @@ class RecordChecker:
         given = self._facts(record)
         if record.messages:
             # The text comes first, so that a changed one is named as that, and not by its number of words.
-            given = {"text_id": (digest := hash_of(text := _canonical(record.messages))), **given}
+            given = {"text_id": (digest := hash_of(text := canonical_messages(record.messages))), **given}
             self._spool.add_text(digest, text)
         if self._unit.is_whole_transcript:
             self._add_subset(record)
@@ -168,10 +166,3 @@ class RecordChecker:
             keys.append(key)
         pair.add("turn", record.turn, place)
         return keys
-
-
-def _canonical(messages: list[Message]) -> str:
-    """Returns what `canonical` does, in a third of the time."""
-    is_ascii = all(message["content"].isascii() for message in messages)
-    in_order = [{"content": message["content"], "role": message["role"]} for message in messages]
-    return to_json(in_order, ensure_ascii=not is_ascii).decode().replace("\x7f", "\\u007f")

@@ -113,9 +113,9 @@ class Journal:
         self._built_on |= {*rows.values(), *(number for _, number, _ in self._changes(table, rows))}
 
     def _changes(self, table: Table, keys: Collection[str]) -> Iterator[tuple[str, int, Values]]:
-        changes = LoadChange.objects.filter(load__study=self.load.study, table=table)
         for some in chunks(list(keys)) if self._announce else ():
-            yield from changes.filter(key__in=some).values_list("key", "load__number", "after")
+            changes = LoadChange.objects.filter(load__study=self.load.study, table=table, key__in=some)
+            yield from changes.values_list("key", "load__number", "after")
 
 
 def _values_of(items: Iterable[QuerySet[Item]]) -> dict[int, Values]:

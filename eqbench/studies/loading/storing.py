@@ -19,7 +19,7 @@ from eqbench.studies.loading.replacing import set_old_versions_aside
 from eqbench.studies.loading.spool import Spool
 from eqbench.studies.models import Item, ItemQuerySet, Rater, Rating, Study, Transcript
 from eqbench.studies.plan.lifecycle import note_change
-from eqbench.studies.ratings.storage import chunks, count_missing, ids_by_key, lock_items, recount
+from eqbench.studies.ratings.storage import chunks, count_missing, ids_by_key, lock_items, recount, with_keys
 
 TRANSCRIPT_FIELDS = ("text_id", "reply_words", "model", "scenario", "language", "simulated")
 _plain_values = attrgetter("key", *TRANSCRIPT_FIELDS)
@@ -32,9 +32,9 @@ def raters_in(spool: Spool, batch: Batch) -> dict[str, Facts]:
 
 def _items_named(study: Study, batch: Batch) -> list[ItemQuerySet]:
     if study.unit.is_comparison:
-        return [study.items.filter(key__in=keys) for keys in chunks(list(batch.pairs))]
+        return with_keys(study.items.all(), batch.pairs)
     # Given the items' study too, SQLite would read all of them for each batch.
-    named = (study.transcripts.filter(key__in=keys) for keys in chunks(list(batch.transcripts)))
+    named = with_keys(study.transcripts.all(), batch.transcripts)
     return [Item.objects.filter(transcript__in=transcripts) for transcripts in named]
 
 
@@ -133,7 +133,7 @@ def _store_transcripts(
     study: Study, by_key: Mapping[str, Facts], journal: Journal, replace: bool, counts: Counter[str]
 ) -> tuple[dict[str, Transcript], list[Transcript], list[Transcript]]:
     """Returns all of them by key, then the new ones, and then the edited ones. It counts the replaced details."""
-    stored = {row.key: row for keys in chunks(list(by_key)) for row in study.transcripts.filter(key__in=keys)}
+    stored = {row.key: row for part in with_keys(study.transcripts.all(), by_key) for row in part}
     new, edited, repeated = [], [], {}
     for key, facts in by_key.items():
         transcript = stored.get(key) or Transcript(study_id=study.pk, key=key, load_number=journal.number)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from eqbench.studies.database import sql
@@ -12,6 +13,7 @@ from eqbench.studies.models import Item, Rating
 # This is under the oldest SQLite's limit on the parameters of a query.
 CHUNK = 900
 T = TypeVar("T")
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 _STILL_WANTED = """(
     SELECT CASE WHEN studies_item.status = 'regular' AND COUNT(*) < studies_item.{wanted}
@@ -34,7 +36,9 @@ _RECOUNT = f"""
         )
     WHERE id IN ({{}})
 """
-# A correction keeps the place of the rating that it supersedes. Only a rating that was made here has a rubric's hash.
+# Only a rating that was made here has a rubric's hash.
+_RATED_HERE = "SELECT DISTINCT item_id FROM studies_rating WHERE item_id IN ({}) AND rubric_hash <> ''"
+# A correction keeps the place of the rating that it supersedes.
 _MARK_SURPLUS = """
     UPDATE studies_rating SET purpose = CASE purpose WHEN 'regular' THEN 'surplus' ELSE 'regular' END
     WHERE id IN (SELECT id FROM (
@@ -48,7 +52,6 @@ _MARK_SURPLUS = """
         FROM studies_item item JOIN studies_rating rating ON rating.item_id = item.id
             JOIN studies_rater rater ON rater.id = rating.rater_id
         WHERE item.id IN ({}) AND item.status = 'regular'
-            AND EXISTS (SELECT 1 FROM studies_rating here WHERE here.item_id = item.id AND here.rubric_hash <> '')
             AND rating.superseded_at IS NULL AND rating.state = 'scored' AND rating.purpose IN ('regular', 'surplus')
             AND rater.kind = 'human' AND rater.excluded_for = '' AND NOT rating.is_partial
     ) placed WHERE rubric_hash <> '' AND (place > wanted) <> (purpose = 'surplus'))
@@ -59,8 +62,13 @@ def chunks(ids: list[T]) -> list[list[T]]:
     return [ids[start : start + CHUNK] for start in range(0, len(ids), CHUNK)]
 
 
+def with_keys(rows: Rows, keys: Iterable[str]) -> list[Rows]:
+    """Narrows the rows to these keys, in parts. The ORM would take longer to check the keys than the query runs."""
+    return [rows.filter(key__in=RawSQL(", ".join(["%s"] * len(part)), part)) for part in chunks(list(keys))]
+
+
 def ids_by_key(rows: QuerySet[Any], keys: Iterable[str]) -> dict[str, int]:
-    return {key: pk for part in chunks(list(keys)) for key, pk in rows.filter(key__in=part).values_list("key", "pk")}
+    return {key: pk for part in with_keys(rows, keys) for key, pk in part.values_list("key", "pk")}
 
 
 def lock_items(ids: list[int]) -> None:
@@ -87,8 +95,9 @@ def recount(item_ids: list[int]) -> None:
     excluded people do not count. An imported rating takes a place, but is never surplus: no queue asked for it.
     """
     count_missing(item_ids)
-    if item_ids:
-        sql.rows(_MARK_SURPLUS.format(sql.id_list(item_ids)))
+    # These are found first, or with stale statistics PostgreSQL may read all ratings for each item.
+    if item_ids and (rated_here := sql.rows(_RATED_HERE.format(sql.id_list(item_ids)))):
+        sql.rows(_MARK_SURPLUS.format(sql.id_list([pk for (pk,) in rated_here])))
 
 
 def count_missing(item_ids: list[int]) -> None:

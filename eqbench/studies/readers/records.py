@@ -34,7 +34,7 @@ class Place(NamedTuple):
         return Refusal(f"{self}: {cause}")
 
 
-# Rows and scores are not frozen, since a table makes very many, and a frozen one takes five times as long to make.
+# Rows, items and scores are not frozen: a file makes very many, and a frozen one takes five times as long to make.
 @dataclass(slots=True)
 class Row:
     """A line of a table or a JSON object. Readers get it with its field names folded."""
@@ -61,7 +61,8 @@ class Row:
 
     def names(self, column: str) -> tuple[str, ...]:
         """Returns the names in a JSON list, or in a cell with commas, semicolons or bars between them."""
-        given = self.listed(column)
+        if (given := self.listed(column)) is None:
+            return ()
         parts = given if isinstance(given, list) else re.split("[,;|]", given) if isinstance(given, str) else [given]
         return tuple(filter(None, (identifier(part, f"one of the {column}") for part in parts)))
 
@@ -69,7 +70,7 @@ class Row:
         return parse_flag(self.fields.get(column), column)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ItemRecord:
     """A transcript, or only details about one. What is not given is empty."""
 

@@ -92,9 +92,11 @@ class RowReader:
     def _named(self, row: Row) -> Row:
         """Returns the row with its names folded, the item's column as "item", and no column that is to be ignored."""
         try:
-            fields = {name: value for name, value in with_folded_names(row.fields).items() if name not in self._ignored}
+            fields = {**with_folded_names(row.fields)}
         except Refusal as refusal:
             raise row.place.refusal(str(refusal)) from refusal
+        for name in self._ignored:
+            fields.pop(name, None)
         if self._renamed:
             fields |= {ours: fields.pop(theirs) for theirs, ours in self._renamed.items() if theirs in fields}
         if self._item in fields:

@@ -2,6 +2,8 @@
 
 from typing import TypedDict
 
+from pydantic_core import to_json
+
 from eqbench.phrases import phrases
 
 # The tested model never saw these. Whether raters do is a setting of the study.
@@ -40,6 +42,13 @@ def reply_words(messages: list[Message]) -> int:
     if not text.isascii() and any(space in text for space in _WIDE_SPACES):
         return len(text.split())
     return f" {text}".encode(errors="replace").translate(_SPACE_OR_X).count(b" x")
+
+
+def canonical_messages(messages: list[Message]) -> str:
+    """Returns what `hashing.canonical` does, in under half the time."""
+    is_ascii = all(message["content"].isascii() for message in messages)
+    in_order = [{"content": message["content"], "role": message["role"]} for message in messages]
+    return to_json(in_order, ensure_ascii=not is_ascii).decode().replace("\x7f", "\\u007f")
 
 
 def up_to(messages: list[Message], turn: int | None) -> list[Message]:

@@ -32,7 +32,9 @@ def with_folded_names(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
-    for name, value in pairs if len(fields) < len(pairs) else ():
+    if len(fields) == len(pairs):
+        return fields
+    for name, value in pairs:
         if fields[name] is not value and fields[name] != value:
             raise Refusal(f"the field {quoted(name)} occurs twice, with different values.")
     return fields
@@ -120,7 +122,9 @@ class _Stream:
         )
 
     def _move_to(self, position: int) -> None:
-        self._line += self._text.count("\n", self._position, position)
+        # Finding is ten times as quick as counting, and an object is most often on one line.
+        if (first := self._text.find("\n", self._position, position)) >= 0:
+            self._line += self._text.count("\n", first, position)
         self._position = position
 
     def _read_more(self) -> bool:

@@ -35,7 +35,8 @@ def pieces_of(name: str, binary: IO[bytes]) -> Iterator[str]:
     with TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
         while piece := file.readline(_PIECE):
             try:
-                piece.encode()
+                if not piece.isascii():
+                    piece.encode()
             except UnicodeEncodeError:
                 cause = 'the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
                 raise Place(name, number).refusal(cause) from None

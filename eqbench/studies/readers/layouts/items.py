@@ -56,9 +56,10 @@ def describe(row: Row, messages: list[Message]) -> ItemRecord:
     model, scenario, iteration = row.name("model"), row.name("scenario", "scenario_id"), row.name("iteration_index")
     # As in EQ-Bench, whose verdicts name a conversation by these three.
     natural_key = conversation_key(scenario, model, iteration) if model and scenario and iteration else ""
+    key = row.name("item", "id") or natural_key
     return ItemRecord(
         place=row.place,
-        key=row.name("item", "id") or natural_key or content_key(messages, model, scenario),
+        key=key or content_key(messages, model, scenario),
         messages=messages,
         model=model,
         scenario=scenario,
@@ -66,7 +67,7 @@ def describe(row: Row, messages: list[Message]) -> ItemRecord:
         simulated=row.flag("simulated"),
         details=details_in(row),
         dimensions=row.names("dimensions"),
-        own_id="" if row.name("item", "id") or natural_key else _own_id(row),
+        own_id="" if key else _own_id(row),
     )
 
 
