@@ -8,11 +8,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from annotation.models import Assignment
-from annotation.queue import answers, assignments
+from annotation.queue import ahead, answers, assignments
 from annotation.queue.assignments import Empty, next_assignment
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.loading.load import load_records
-from eqbench.studies.models import Rating
+from eqbench.studies.models import Item, Rating
 from tests.support import ANSWER, conversation, make_raters, make_study, score
 
 pytestmark = pytest.mark.django_db
@@ -51,6 +51,40 @@ def test_whatever_people_do_each_item_ends_with_exactly_the_wanted_ratings():
     regular = Rating.objects.filter(state="scored", purpose="regular")
     assert Counter(regular.values_list("item__key", flat=True)) == {f"c{n}": 3 for n in range(15)}
     assert Rating.objects.filter(purpose="surplus").exists()
+
+
+@pytest.mark.parametrize("lapses", [0, 0.1])
+def test_so_it_does_when_they_hold_the_next_item_in_two_tabs_and_send_things_twice(lapses):
+    rng, moves = random.Random(0), Counter()
+    random.seed(0)
+    # Each tab has the item that it shows, and perhaps the one to follow.
+    tabs = {(rater, tab): (None, None) for rater in make_raters(make_study(15), 8) for tab in range(2)}
+    while tabs:
+        rater, _ = tab = rng.choice(list(tabs))
+        (shown, held), draw = tabs[tab], rng.random()
+        if rng.random() < lapses:
+            wait(21)
+        if not shown:
+            if (claim := next_assignment(rater)) is Empty.FINISHED:
+                del tabs[tab]
+            elif claim is not Empty.HELD_BY_OTHERS:
+                tabs[tab] = claim, None
+        elif not held and draw < 0.7:
+            tabs[tab] = shown, ahead.hold_next(rater, shown.assignment.pk)
+        elif not held:
+            answers.submit(rater, shown.assignment.pk, ANSWER)
+            tabs[tab] = None, None
+        else:
+            request = rater, shown.assignment.pk, {"scores": ANSWER}, held.assignment.pk, timezone.now()
+            *_, moved = (ahead.submit_and_move_on(*request) for _ in range(1 + (draw < 0.3)))
+            tabs[tab] = moved.leased, moved.held
+            moves[bool(moved.leased)] += 1
+        leases = Counter(Assignment.objects.leased(timezone.now()).values_list("item", flat=True))
+        assert lapses or all(leases[item] <= missing for item, missing in Item.objects.values_list("pk", "missing"))
+    regular = Rating.objects.filter(purpose="regular")
+    assert Counter(regular.values_list("item__key", flat=True)) == {f"c{n}": 3 for n in range(15)}
+    assert lapses or Rating.objects.count() == Assignment.objects.count() == 45
+    assert min(moves[True], moves[False]) > 3
 
 
 def test_held_by_others_differs_from_finished():

@@ -1,5 +1,6 @@
 """Parallel clients against the real server, on SQLite and on PostgreSQL."""
 
+import operator
 import random
 import time
 from collections import Counter, defaultdict
@@ -42,6 +43,22 @@ def rate_until_finished(address, link, dawdle=0):
     raise AssertionError("the queue never finished")
 
 
+def rate_ahead_until_finished(address, link):
+    """As the page does, with each next item held in advance. It returns the same as `rate_until_finished`."""
+    acknowledged = 0
+    with client_for(address, link) as client:
+        while (claim := client.post("assignments/").raise_for_status()).status_code != 204:
+            shown = claim.json()
+            answer = client.put(f"assignments/{shown['id']}/next/").raise_for_status()
+            held = answer.json() if answer.content else None
+            while shown:
+                body = RATING | ({"next": {"id": held["id"]}} if held else {})
+                answer = client.put(f"assignments/{shown['id']}/rating/", json=body).raise_for_status()
+                shown, held = (held, leased["next"]) if (leased := answer.json().get("next")) else (None, None)
+                acknowledged += 1
+    return acknowledged + rate_until_finished(address, link)
+
+
 def raters_by_item(eqbench, purpose="regular"):
     raters = defaultdict(list)
     for row in eqbench.exported("s"):
@@ -55,7 +72,8 @@ def test_twenty_clients_on_two_servers_leave_every_item_with_exactly_three_ratin
     prepare(eqbench, 100)
     links = eqbench.invite("s", 20)
     with eqbench.serving() as one, eqbench.serving() as other, ThreadPoolExecutor(20) as pool:
-        acknowledged = sum(pool.map(rate_until_finished, [one, other] * 10, links))
+        clients = [rate_until_finished] * 8 + [rate_ahead_until_finished] * 12
+        acknowledged = sum(pool.map(operator.call, clients, [one, other] * 10, links))
     raters = raters_by_item(eqbench)
     assert {item: len(set(names)) for item, names in raters.items()} == {f"c{n}": 3 for n in range(100)}
     assert acknowledged == sum(map(len, raters.values())) == 300
@@ -98,4 +116,9 @@ def test_one_raters_simultaneous_requests_count_once(eqbench_on_each_database):
             [assignment] = set(pool.map(lambda path: client.post(path).json()["id"], ["assignments/"] * 8))
             paths = [f"assignments/{assignment}/rating/"] * 8
             assert set(pool.map(lambda path: client.put(path, json=RATING).status_code, paths)) == {200}
-    assert len(eqbench.exported("s")) == 5 * len(KEYS)
+        shown = client.post("assignments/").json()["id"]
+        [held] = set(pool.map(lambda path: client.put(path).json()["id"], [f"assignments/{shown}/next/"] * 8))
+        paths, body = [f"assignments/{shown}/rating/"] * 8, RATING | {"next": {"id": held}}
+        leases = list(pool.map(lambda path: client.put(path, json=body).json()["next"], paths))
+        assert {(lease["id"], lease["next"]["id"]) for lease in leases} == {(held, leases[0]["next"]["id"])}
+    assert len(eqbench.exported("s")) == 6 * len(KEYS)

@@ -8,6 +8,7 @@ import { load, onRemoved, store } from "./storage.js";
 import { isStale, Unsent } from "./unsent.js";
 
 const PAUSE_MS = 400;
+const noop = () => {};
 
 /** Calls `action` when the rater comes back to this tab. */
 export function whenShown(action) {
@@ -19,6 +20,8 @@ export function whenShown(action) {
 export class Draft {
   #own = null;
   #lastHandedIn = null;
+  // The draft before this one, until its rating is answered. Only then does the server know this one.
+  #behind = null;
   // By name: what the server would not take, apart from the draft on the page.
   #others = new Map();
   #queue = Promise.resolve();
@@ -33,13 +36,15 @@ export class Draft {
    * `report` gets the state of saving in words, and `onNews` the changes to show that were made elsewhere.
    * `onClosed` is called when the open draft turns out to be handed in elsewhere.
    * `onLeftovers` gets the work that cannot be saved where it was typed, for the rater to use or discard.
+   * `onSaved` is called when the server has all of the open draft.
+   * `onRefused` gets the refusal of a rating that another tab or an earlier visit left on the device.
    */
-  constructor({ route, formerName, report, onNews, onClosed = () => {}, onLeftovers = () => {} }) {
-    Object.assign(this, { route, report, onNews, onClosed, onLeftovers });
+  constructor({ route, formerName, report, onNews, onClosed = noop, onLeftovers = noop, onSaved = noop, onRefused = noop }) {
+    Object.assign(this, { route, report, onNews, onClosed, onLeftovers, onSaved, onRefused });
     const former = Object.entries(load(formerName) ?? {}).map(([id, change]) => this.addFormer(id, change));
     if (former.every(Boolean)) store(formerName, null);
     document.addEventListener("visibilitychange", () => document.hidden && this.flush());
-    addEventListener("beforeunload", (event) => this.#isAtRisk && event.preventDefault());
+    addEventListener("beforeunload", (event) => (this.#isAtRisk || this.#behind) && event.preventDefault());
     onRemoved((name, { change }) => this.#deliveredElsewhere(name, change));
   }
 
@@ -122,7 +127,7 @@ export class Draft {
   /** Resolves once the server has answered on every change. */
   flush(onFailure) {
     const sendAll = async () => {
-      while (this.#all.some((each) => each.isDue)) await this.#inTurn(() => this.#sendOne());
+      while (this.#all.some((each) => each.isDue)) await (this.#behind?.answered ?? this.#inTurn(() => this.#sendOne()));
     };
     if (onFailure || !this.#flushing) this.#onFailure = onFailure;
     const fail = () => {
@@ -142,7 +147,8 @@ export class Draft {
   #readDevice() {
     for (const [name, other] of this.#others) if (other.isOutdated) this.#others.delete(name);
     for (const found of Unsent.stored(this.route)) {
-      if (found.name !== this.#own?.name && !this.#others.has(found.name)) this.#others.set(found.name, found);
+      const isHere = [this.#own?.name, this.#behind?.name].includes(found.name) || this.#others.has(found.name);
+      if (!isHere) this.#others.set(found.name, found);
     }
   }
 
@@ -195,6 +201,25 @@ export class Draft {
     });
   }
 
+  /**
+   * Leaves the draft with its rating on the device, and delivers that while the page shows the assignment `next`.
+   * Resolves to the server's `data`, or to its `error` and the draft as `unsent`. Null if the device cannot keep it.
+   */
+  handInBehind(body, next, onFailure) {
+    const unsent = this.#own;
+    unsent.rating = { body: { ...body, version: unsent.version }, next, shownAt: Date.now() };
+    unsent.keep();
+    if (!unsent.isOnDevice) return (unsent.rating = null);
+    [this.#own, this.#lastHandedIn] = [null, unsent];
+    const answered = retry(() => this.#inTurn(() => unsent.sendRating()), onFailure).then((outcome) => {
+      this.#behind = null;
+      if (!unsent.isEmpty) this.#others.set(unsent.name, unsent);
+      return { ...outcome, unsent };
+    });
+    this.#behind = { name: unsent.name, answered };
+    return answered;
+  }
+
   /** The note on a skip that was not taken goes into the comment, from which the next try starts. */
   #keepNote(note) {
     const change = { comment: mergedText("", note, this.answer.comment) };
@@ -212,14 +237,21 @@ export class Draft {
 
   async #sendOne() {
     if (this.#all.some((each) => each.isOutdated)) this.#readDevice();
-    const unsent = this.#all.find((each) => each.isDue);
-    if (!unsent) return;
-    const news = await unsent.send();
+    const unsent = this.#all.find((each) => each.rating) ?? this.#all.find((each) => each.isDue);
+    if (!unsent || this.#behind) return;
+    const news = await (unsent.rating ? this.#sendFoundRating(unsent) : unsent.send());
     if (unsent === this.#own) this.sentAt = Date.now();
     if (unsent.isEmpty) this.#others.delete(unsent.name);
     if (unsent === this.#own && unsent.refusal) this.report(say("draftNotSaved", { reason: unsent.refusal.message }));
     if (unsent === this.#own && unsent.isEmpty) this.report(say("draftSaved"));
+    if (unsent === this.#own && unsent.isEmpty) this.onSaved();
     this.#show(unsent, news);
+  }
+
+  async #sendFoundRating(unsent) {
+    const { error } = await unsent.sendRating();
+    if (error) this.onRefused(error);
+    return {};
   }
 
   #show(unsent, news) {

@@ -5,7 +5,10 @@ import { request, showDialog, showNotice } from "./screen.js";
 import { load, store } from "./storage.js";
 
 export function hideIfFlagged(path, body) {
-  if (body.reason !== "distressing") return;
+  if (body.reason === "distressing") hideFlagged(path, body);
+}
+
+export function hideFlagged(path, body) {
   store("flag", { path, body });
   showNotice(say("hiddenTitle"), say("hidden"), { canCheckAgain: false });
 }

@@ -1,11 +1,14 @@
-// Gets a conversation, saves the answer, and only then gets the next.
+// Shows one conversation after another. Where the next is here already, it shows while the rating is on its way.
 
+import { follow, takeBehind, whyRefused } from "./behind.js";
 import { config, say } from "./config.js";
 import { load, store } from "./storage.js";
 import { Draft, whenShown } from "./draft.js";
-import { deliverFlag, hideIfFlagged, offerSupport } from "./flags.js";
+import { deliverFlag, hideFlagged, hideIfFlagged, offerSupport } from "./flags.js";
+import { forgetHeld, heldAfter, keepHeld, lookAhead } from "./held.js";
 import { useKeyboard } from "./keyboard.js";
 import { showLeftovers } from "./leftovers.js";
+import { flat, merge, nested } from "./merge.js";
 import { Questions } from "./questions.js";
 import * as screen from "./screen.js";
 import { send } from "./server.js";
@@ -15,33 +18,41 @@ const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
 const { byId, onClick, request } = screen;
 
 const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
-const draft = new Draft({ route: "assignments", formerName: "drafts", report: screen.showSaved, onNews, onClosed, onLeftovers });
+const draft = new Draft({
+  route: "assignments", formerName: "drafts", report: screen.showSaved, onNews, onClosed, onLeftovers, onSaved: askForNext, onRefused,
+});
 let current = null;
+// Why a rating from an earlier visit was refused, until the step that met it ends.
+let refusal = "";
 let progress = {};
 let isLeaving = false;
+let hasAnswered = false;
 let hasCorrected = false;
 let busy = false;
 let renewedAt = Date.now();
 let retryTimer;
 
 const offline = () => screen.showProblem(say("offline"));
+const notSaved = () => screen.showProblem(say("notSaved"));
 
-/** Runs one step at a time, so that a double tap does one thing. */
+/** Runs one step at a time, so that a double tap does one thing. Each waits for a rating that is on its way. */
 async function step(action) {
   if (busy) return;
   screen.showBusy((busy = true));
   clearTimeout(retryTimer);
   try {
-    screen.showProblem((await action()) ?? "");
+    const setback = await takeBehind()?.setback;
+    screen.showProblem((await (setback ?? action)()) ?? refusal);
   } catch (error) {
     screen.showRefusal(error);
   } finally {
+    refusal = "";
     screen.showBusy((busy = false));
   }
 }
 
 function present(assignment, state, { correcting = false } = {}) {
-  current = { id: assignment.id, correcting };
+  current = { id: assignment.id, assignment, correcting };
   isLeaving = false;
   screen.showMode(current);
   screen.showConversation(assignment);
@@ -77,6 +88,17 @@ function onClosed() {
   send("GET", "progress/").then(({ data }) => noteProgress(data), () => {});
 }
 
+/** Someone who only looks in holds nothing more. Turns always wait. */
+function askForNext() {
+  if (!current || current.correcting || current.assignment.turn || draft.isClosed) return;
+  if (hasAnswered || draft.version) lookAhead(current.id);
+}
+
+function onRefused(error) {
+  screen.showProblem(whyRefused(error));
+  if (busy) refusal = whyRefused(error);
+}
+
 function onLeftovers(leftovers) {
   const isCorrectable = ({ id, isClosed }) => isClosed && [progress.correctable, progress.correcting].includes(id);
   showLeftovers(leftovers, draft, (each) => isCorrectable(each) && (() => step(() => correct(each.id))));
@@ -94,6 +116,7 @@ async function next() {
   if (!data) return showNoItem(headers);
   present(data, data);
   noteProgress(data.progress);
+  askForNext();
 }
 
 async function showNoItem(headers) {
@@ -149,17 +172,71 @@ async function handIn(what, body, confirmation) {
   let feedback;
   hideIfFlagged(path, body);
   try {
-    feedback = (await draft.handIn(path, body, () => screen.showProblem(say("notSaved")))).data?.feedback;
+    feedback = (await draft.handIn(path, body, notSaved)).data?.feedback;
   } catch (error) {
     if (error.status === 409) await offerSupport(body);
     return recover(error);
   }
+  hasAnswered = true;
   hasCorrected = Boolean(config.wayBack && body.replace);
   screen.showSaved(confirmation);
   // Before the next item, so that none is held and no time runs while they read.
   if (feedback) await screen.showFeedback(feedback);
   await offerSupport(body);
   await next();
+}
+
+/** Shows the held item at once, and hands in the rating behind it. Returns whether it could. */
+function goAhead(rating) {
+  const [{ assignment }, held] = [current, heldAfter(current.id)];
+  const answered = held && !rating.replace && draft.handInBehind(rating, held.id, notSaved);
+  if (!answered) return false;
+  hasAnswered = true;
+  present(held, held);
+  screen.showSaved(say("saving"));
+  const setback = answered.then(({ data, error, unsent }) => {
+    if (error) return () => goBack(assignment, rating, unsent, error);
+    screen.showSaved(say("ratingSaved"));
+    screen.showProblem("");
+    if (!data.next) return replaceHeld;
+    keepHeld(held.id, data.next.next);
+    noteProgress(data.next.progress);
+  });
+  follow(assignment.id, setback, step);
+  return true;
+}
+
+/** The rating is stored, but the item on the page is not theirs. */
+async function replaceHeld() {
+  showNotice(say("ratingSaved"), say("gone"), { canCheckAgain: false });
+  await next();
+  return say("gone");
+}
+
+/** Puts a refused rating back on the page, as if they had waited for the answer. */
+function goBack(assignment, rating, unsent, error) {
+  present(assignment, unsent.state);
+  const { news } = merge({ base: flat(rating), change: {} }, flat(draft.answer));
+  questions.update(nested(news));
+  screen.showSaved("");
+  screen.openQuestions(true);
+  return recover(Object.assign(error, { message: whyRefused(error) }));
+}
+
+/** The item may never become theirs, so its flag goes by the assignment that it follows. */
+async function flagHeld({ id, setback }, body) {
+  draft.discard();
+  forgetHeld();
+  hideFlagged(`assignments/${id}/next/flag/`, { comment: body.comment });
+  const action = await setback;
+  await deliverFlag();
+  await offerSupport(body);
+  return (action ?? next)();
+}
+
+function skip(body) {
+  const behind = !busy && body.reason === "distressing" && takeBehind();
+  step(() => (behind ? flagHeld(behind, body) : handIn("skip", body, say("skipped"))));
 }
 
 async function recover(error) {
@@ -188,7 +265,7 @@ function submit() {
   if (draft.isClosed) return step(moveOn);
   if (busy || screen.leadToWhatIsLeft(questions)) return;
   const rating = { ...questions.answer, replace: current.correcting };
-  step(() => handIn("rating", rating, say(current.correcting ? "correctionSaved" : "ratingSaved")));
+  step(() => (goAhead(rating) ? "" : handIn("rating", rating, say(current.correcting ? "correctionSaved" : "ratingSaved"))));
 }
 
 /** Reading is activity too, so scrolling keeps the lease. */
@@ -200,8 +277,11 @@ function renewLease() {
 }
 
 async function catchUp() {
+  // They may have flagged it in another tab.
+  forgetHeld();
   if (busy || !current) return;
   await draft.refresh();
+  askForNext();
   if (draft.isClosed && draft.isSaved && !document.querySelector("dialog[open]")) step(moveOn);
 }
 
@@ -213,7 +293,7 @@ whenShown(catchUp);
 onClick("check-again", () => step(next));
 onClick("correct", () => step(() => correct(progress.correcting ?? progress.correctable)));
 onClick("cancel-correction", () => step(() => handIn("cancel-correction", {}, "")));
-screen.useControls(questions, { submit, skip: (body) => step(() => handIn("skip", body, say("skipped"))) });
+screen.useControls(questions, { submit, skip });
 for (const activity of ["scroll", "pointerdown", "pointermove", "keydown"]) {
   document.addEventListener(activity, renewLease, { capture: true, passive: true });
 }

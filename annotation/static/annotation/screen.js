@@ -50,10 +50,12 @@ export function messageElement({ role, speaker, html }, language) {
   return message;
 }
 
+export const whenClosed = (id) => new Promise((resolve) => byId(id).addEventListener("close", resolve, { once: true }));
+
 /** Resolves when the rater closes it. */
 export function showDialog(id) {
   byId(id).showModal();
-  return new Promise((resolve) => byId(id).addEventListener("close", resolve, { once: true }));
+  return whenClosed(id);
 }
 
 export function showFeedback({ marks, html, language }) {

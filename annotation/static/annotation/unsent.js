@@ -6,11 +6,12 @@ import { Refused, send } from "./server.js";
 import { load, namesStarting, store } from "./storage.js";
 
 const PREFIX = "unsent:";
+const LONGEST_AGO_SECONDS = 24 * 3600;
 
 export const isStale = (error) => error instanceof Refused && error.data?.version !== undefined;
 
 // Without `sent`, which its own tab writes whenever it tries the line.
-const contentOf = (fields) => JSON.stringify([fields?.version, fields?.change]);
+const contentOf = (fields) => JSON.stringify([fields?.version, fields?.change, fields?.rating]);
 
 export class Unsent {
   route;
@@ -21,6 +22,8 @@ export class Unsent {
   // The request that has had no answer yet. It is sent again as it was, and is then not stale.
   sent = null;
   isCorrection = false;
+  // A rating from which the page has moved on, as `{body, next, shownAt}`. It goes before any change.
+  rating = null;
   #name;
   #isClosed = false;
   #refusal = null;
@@ -71,7 +74,12 @@ export class Unsent {
   }
 
   get isDue() {
-    return !this.isEmpty && !this.#isClosed && !this.#refusal;
+    return Boolean(this.rating) || (!this.isEmpty && !this.#isClosed && !this.#refusal);
+  }
+
+  /** The draft as the server last had it. */
+  get state() {
+    return { version: this.version, draft: nested(this.base), closed: this.#isClosed };
   }
 
   get answer() {
@@ -86,14 +94,15 @@ export class Unsent {
   }
 
   clear() {
-    Object.assign(this, { change: {}, sent: null });
+    Object.assign(this, { change: {}, sent: null, rating: null });
     this.keep();
   }
 
   /** One that was found stays as it is until all of it is delivered, so that its own tab can tell what was. */
   keep() {
-    if (this.#found && (!this.isEmpty || this.isOutdated)) return;
-    this.#isOnDevice = store(this.#name, this.isEmpty ? null : this);
+    const isDelivered = this.isEmpty && !this.rating;
+    if (this.#found && (!isDelivered || this.isOutdated)) return;
+    this.#isOnDevice = store(this.#name, isDelivered ? null : this);
   }
 
   /** Forgets the changes that have been delivered. */
@@ -108,9 +117,31 @@ export class Unsent {
     this.#isClosed ||= Boolean(closed) && !this.isCorrection;
     if (!draft || version < this.version) return {};
     const { change, news } = merge(this, flat(draft));
+    // A rating stays stale once there is something that the rater has not seen.
+    if (this.rating?.body.version === this.version && isEmpty(news) && !closed) this.rating.body.version = version;
     Object.assign(this, { version, base: flat(draft), change, sent: null });
     this.keep();
     return news;
+  }
+
+  /** Sends the rating, and returns the server's `data`, or its refusal as `error`. The answers then stay as a draft. */
+  async sendRating() {
+    const { body, next, shownAt } = this.rating;
+    const { version } = body;
+    const ago = Math.min(Math.max(0, Math.round((Date.now() - shownAt) / 1000)), LONGEST_AGO_SECONDS);
+    try {
+      const { data } = await send("PUT", `${this.route}/${this.id}/rating/`, { ...body, next: { id: next, seconds_ago: ago } });
+      this.clear();
+      return { data };
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      if (isStale(error)) this.catchUp(error.data);
+      // The newer version was this draft's own, and only the answer to it was lost.
+      if (body.version !== version) return this.sendRating();
+      this.rating = null;
+      this.keep();
+      return { error };
+    }
   }
 
   /** Sends the changes once, and returns what is new from elsewhere. */
