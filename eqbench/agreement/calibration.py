@@ -16,6 +16,7 @@ OUTER_FOLDS, INNER_FOLDS = 10, 5
 _TO_BEAT_A_CONSTANT, _TO_BEAT_A_LINE = 3, 1
 _PENALTIES = (1000.0, 100.0, 20.0, 4.0)
 _MOST_KNOTS, _MOST_STEPS = 12, 50
+_LEVELS = np.linspace(0, 1, _MOST_KNOTS + 1)
 
 
 class Method(NamedTuple):
@@ -40,11 +41,11 @@ class Map:
 
     def __call__(self, inputs: Floats) -> Floats:
         """Returns a row for each item: its mean, or the probability of each answer."""
-        weights = np.reshape(self.weights, (len(self.centres), len(self.intercepts)))
-        outputs: Floats = np.nan_to_num(inputs - self.centres) @ weights + self.intercepts
+        weights = np.array(self.weights).reshape(len(self.centres), len(self.intercepts))
+        outputs: Floats = _filled(inputs - self.centres) @ weights + self.intercepts
         if len(self.intercepts) > 1:
             return special.softmax(outputs, axis=1)
-        return np.interp(outputs, *np.transpose(self.knots)) if self.knots else outputs
+        return np.interp(outputs, *zip(*self.knots, strict=True)) if self.knots else outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +64,11 @@ class Examples:
     mirror: Ints | None = None
 
     def where(self, chosen: Mask) -> Self:
-        return replace(self, inputs=self.inputs[chosen], target=self.target[chosen], cluster=self.cluster[chosen])
+        inputs, target = (table.compress(chosen, axis=0) for table in (self.inputs, self.target))
+        return replace(self, inputs=inputs, target=target, cluster=self.cluster[chosen])
 
     def predict(self, fitted: Map, inputs: Floats) -> Floats:
-        return np.clip(fitted(inputs), *self.bounds)
+        return fitted(inputs).clip(*self.bounds)
 
     def squared_errors(self, predicted: Floats) -> Floats:
         """On answers' shares this is half of Brier's score, which for two answers is the squared error of either."""
@@ -88,30 +90,40 @@ class Examples:
         inputs, target = self.inputs, self.target
         if self.mirror is not None:
             inputs, target = np.vstack([inputs, -inputs]), np.vstack([target, target[:, self.mirror]])
-        counts = (~np.isnan(inputs)).sum(axis=0).astype(np.float64)
-        centres = divide(np.nansum(inputs, axis=0), counts, counts > 0, otherwise=0)
-        return centres, np.nan_to_num(inputs - centres), target
+        counts = np.ones(len(inputs)) @ ~np.isnan(inputs)
+        centres = divide(_filled(inputs).sum(axis=0), counts, counts > 0, otherwise=0)
+        return centres, _filled(inputs - centres), target
+
+    @cached_property
+    def _products(self) -> tuple[Floats, Floats, Floats]:
+        """Returns the centred inputs' products with each other and with the target, and its mean. All maps use them."""
+        _, inputs, target = self._centred
+        mean = target.mean(axis=0)
+        return inputs.T @ inputs, inputs.T @ (target - mean), mean
 
     def fit(self, method: Method) -> Map:
         (centres, inputs, target), is_a_mean = self._centred, self.target.shape[1] == 1
         # The other inputs are shrunk toward the line through the dimension's own, which is hardly shrunk at all.
         basis = self.own[:, : 0 if method.kind == "constant" else None]
-        penalties = np.full(basis.shape[1], 1e-6 if is_a_mean else 0.25)
-        if method.penalty:
-            basis = np.c_[basis, np.eye(len(centres))]
-            penalties = np.r_[penalties, np.full(len(centres), method.penalty if is_a_mean else method.penalty / 10)]
         if method.kind == "monotone":
             middle = centres @ basis
             knots = _knots((inputs @ basis + middle)[:, 0], target[:, 0])
             return Map("monotone", centres.tolist(), basis.tolist(), middle.tolist(), knots)
-        spreads = (inputs @ basis).std(axis=0)
-        basis = basis * divide(np.ones_like(spreads), spreads, spreads**2 > NO_VARIANCE, otherwise=0)
-        design, penalties = np.c_[np.ones(len(inputs)), inputs @ basis], np.r_[0 if is_a_mean else 0.01, penalties]
+        penalties = [1e-6 if is_a_mean else 0.25] * basis.shape[1]
+        if method.penalty:
+            basis = np.concatenate([basis, np.eye(len(centres))], axis=1)
+            penalties += [method.penalty if is_a_mean else method.penalty / 10] * len(centres)
+        among_inputs, with_target, intercepts = self._products
+        squares = basis.T @ among_inputs @ basis
+        variances = squares.diagonal() / len(inputs)
+        scales = (variances > NO_VARIANCE) / np.sqrt(np.maximum(variances, NO_VARIANCE))
+        basis = basis * scales
         if is_a_mean:
-            solution = np.linalg.solve(design.T @ design + np.diag(penalties), design.T @ target)
+            slopes = np.linalg.solve(scales[:, None] * squares * scales + np.diag(penalties), basis.T @ with_target)
         else:
-            solution = _multinomial(design, target, penalties)
-        return Map(method.kind, centres.tolist(), (basis @ solution[1:]).tolist(), solution[0].tolist(), [])
+            solution = _multinomial(np.c_[np.ones(len(inputs)), inputs @ basis], target, np.array([0.01, *penalties]))
+            intercepts, slopes = solution[0], solution[1:]
+        return Map(method.kind, centres.tolist(), (basis @ slopes).tolist(), intercepts.tolist(), [])
 
     def best_method(self) -> Method:
         methods, errors = self.methods, np.empty((len(self.methods), len(self.target)))
@@ -137,6 +149,10 @@ class Examples:
         return predicted
 
 
+def _filled(inputs: Floats) -> Floats:
+    return np.where(missing, 0, inputs) if (missing := np.isnan(inputs)).any() else inputs
+
+
 def _folds(labels: Ints, count: int) -> list[Mask]:
     """Deals the clusters out at random, with a seed."""
     cluster, clusters = compact(labels)
@@ -146,7 +162,7 @@ def _folds(labels: Ints, count: int) -> list[Mask]:
 
 def _knots(scores: Floats, target: Floats) -> list[tuple[float, float]]:
     """Fits an isotonic regression to bins of about equal size, and returns the centre of each of its steps."""
-    edges = np.unique(np.quantile(scores, np.linspace(0, 1, _MOST_KNOTS + 1)))
+    edges = np.quantile(np.sort(scores), _LEVELS)
     counts = np.bincount(bins := compact(np.searchsorted(edges, scores))[0])
     steps = scipy.optimize.isotonic_regression(np.bincount(bins, target) / counts, weights=counts)
     centres = np.add.reduceat(np.bincount(bins, scores), steps.blocks[:-1]) / steps.weights

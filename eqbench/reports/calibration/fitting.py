@@ -1,7 +1,7 @@
 """Fits a calibration to one dimension of a dataset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -35,6 +35,7 @@ class Calibration:
     rated: Mask
     examples: Examples
     held_out: str
+    _maps_without: dict[bytes, Map] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, data: DimensionData, offered: dict[Input, Floats]) -> Self | str:
@@ -83,8 +84,13 @@ class Calibration:
         return np.where(self.scored[:, None], self.examples.predict(fitted, self.table), np.nan)
 
     def map_without(self, items: Mask) -> Map:
+        """Fits each once, though the dimension's figures and the overall ones both ask for it."""
         others = ~items[self.rated]
-        return self.examples.where(others).fit(self.method) if others.any() else self.map
+        if others.all() or not others.any():
+            return self.map
+        if (key := np.packbits(others).tobytes()) not in self._maps_without:
+            self._maps_without[key] = self.examples.where(others).fit(self.method)
+        return self._maps_without[key]
 
     @cached_property
     def out_of_fold(self) -> Floats:

@@ -160,12 +160,15 @@ def _ranked(ranking: RankingData, values_without: _Values) -> dict[str, Any]:
     people, values = item_means(ranking.people.item, ranking.people.value, size), values_without(np.zeros(size, bool))
     known = {at: figure for at, figure in enumerate(ranking.humans.figures) if figure.value is not None}
     elos = {ranking.models[at]: figure.value or 0 for at, figure in known.items()}
-    models = {at: ModelItems.of(dataset, at, elos, ~np.isnan(people + values)) for at in known}
+    usable = ~np.isnan(people + values) & ((model := ranking.sides[0]) >= 0)
+    models = {at: ModelItems.of(dataset, at, elos, usable) for at in known}
     models = {at: items for at, items in models.items() if items.conversations() >= MIN_ITEMS_A_MODEL}
     line, between, by_people = None, None, ranking.humans.values[list(models)]
 
     def figures(row: Floats) -> Floats:
-        return np.array([items.figure(row) for items in models.values()])
+        if dataset.unit.is_comparison:
+            return np.array([items.figure(row) for items in models.values()])
+        return item_means(model[usable], row[usable], len(ranking.models))[list(models)]
 
     def noise(slope: float) -> float:
         return float(np.mean([items.correction(values, people, slope).variance for items in models.values()]))
