@@ -1,5 +1,6 @@
 """What is known about the rated items, from the ratings' own columns and from files of item details."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 
@@ -13,11 +14,13 @@ from eqbench.studies.readers.columns import ITEM_FACTS, SIDES
 from eqbench.studies.readers.lengths import parse_lengths, warnings_on_lengths
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.reading import Doubt, Reading
-from eqbench.studies.readers.records import ItemRecord, PairRecord
+from eqbench.studies.readers.records import ItemRecord, PairRecord, Place
 from eqbench.studies.readers.spellings import Spellings
 from eqbench.studies.text import identifier, parse_flag
 from eqbench.studies.transcripts.messages import words_by_turn
 from eqbench.studies.units.keys import conversation_and_turn
+
+_KEPT = (*ITEM_FACTS, "simulated", "model_b")
 
 
 def _facts(record: ItemRecord | PairRecord) -> dict[str, object]:
@@ -45,20 +48,19 @@ def items_of(
     """Returns what is known of each item, and remarks on that."""
     known = _KnownItems(items, options)
     known.add_files(readings)
-    described = len(known.facts)
+    described = len(known.described)
     if options.item_files and not described:
         raise Refusal(f"--items: {options.item_files[0]} {unmet(options, items.names)}")
     if options.mixed_files and not described:
         raise Refusal(f"{options.mixed_files[0]} {unmet(options, items.names)}")
     for role in sorted({*ITEM_FACTS, *SIDES} & cells.keys()):
         known.add_column(role, cells[role])
-    stated = [facts for facts in known.facts.values() if "reply_words" in facts.values]
-    places = {str(facts.get("reply_words")): facts.place_of("reply_words") for facts in reversed(stated)}
+    places = known.places_of_lengths()
     lengths = parse_lengths(places)
     remarks: list[str] = [*map(Doubt, [*warnings_on_lengths(places), *known.spellings.warnings()])]
     if described and (undescribed := len(items.names) - described):
         remarks.append(f"{undescribed:,} of the items are in no file of details or transcripts.")
-    return [known.info(item, lengths) for item in range(len(items.names))], remarks
+    return known.infos(lengths), remarks
 
 
 class _KnownItems:
@@ -66,7 +68,10 @@ class _KnownItems:
 
     def __init__(self, items: Names, options: ReadOptions) -> None:
         self._items, self._options = items, options
-        self.facts, self.spellings = dict[int, Facts](), Spellings()
+        # Each item's id, as the first row to describe it has it.
+        self.described, self.spellings = dict[int, str](), Spellings()
+        # By fact and then by item, which takes far less memory than an object for each item.
+        self._values, self._places = defaultdict[str, dict[int, object]](dict), defaultdict[str, dict[int, Place]](dict)
         self._words: dict[str, list[int]] = {}
         # The transcripts and the turn of each item that is not one whole transcript.
         self._shown: dict[int, tuple[list[str], int | None]] = {}
@@ -94,15 +99,17 @@ class _KnownItems:
         if "reply_words" in facts:
             # As text, which is how a table's column gives it.
             facts["reply_words"] = str(facts["reply_words"])
-        wanted = {name: self._noted(name, facts.get(name)) for name in (*ITEM_FACTS, "simulated", "model_b")}
-        self.facts.setdefault(item, Facts(f"item {record.key}", record.place)).add_given(wanted, record.place)
+        self.described.setdefault(item, record.key)
+        for name in _KEPT:
+            if name in facts:
+                self._add(item, name, self._noted(name, facts[name]), record.place)
 
     def add_column(self, role: str, column: Cells) -> None:
         parse = partial(parse_flag if role == "item_simulated" else identifier, what=f"the {role}")
         for item, fact, place in self._items.facts(column, parse):
-            facts = self.facts.setdefault(item, Facts(f"item {self._items.names[item]}", place))
+            self.described.setdefault(item, self._items.names[item])
             try:
-                facts.add(role.removesuffix("_a"), self._noted(role, fact), place)
+                self._add(item, role.removesuffix("_a"), self._noted(role, fact), place)
             except Refusal as refusal:
                 raise Refusal(
                     f"{refusal} If the column is not about the item, pass "
@@ -112,19 +119,35 @@ class _KnownItems:
     def _noted(self, fact: str, value: object) -> object:
         return self.spellings.note(fact, value) if isinstance(value, str) else value
 
-    def info(self, item: int, lengths: Mapping[str, float | None]) -> ItemInfo:
+    def _add(self, item: int, name: str, value: object, place: Place) -> None:
+        earlier, earlier_place = self._values[name].setdefault(item, value), self._places[name].setdefault(item, place)
+        if earlier != value:
+            # Refused in the words of a load.
+            facts = Facts(f"item {self.described[item]}", earlier_place)
+            facts.add(name, earlier, earlier_place)
+            facts.add(name, value, place)
+
+    def places_of_lengths(self) -> dict[str, Place]:
+        """Returns where each stated length first stands."""
+        stated, places = self._values["reply_words"], self._places["reply_words"]
+        return {str(stated[item]): places[item] for item in reversed(self.described) if item in stated}
+
+    def infos(self, lengths: Mapping[str, float | None]) -> list[ItemInfo]:
         """`lengths` has the number that each stated length stands for."""
-        key = self._items.names[item]
-        if item not in self.facts:
-            return ItemInfo(key)
-        facts = dict(self.facts[item].values)
-        model, scenario, language, category, model_b = (
-            self.spellings.chosen(name, str(facts.get(name, ""))) for name in (*ITEM_FACTS[:4], "model_b")
-        )
-        simulated = "simulated" in facts or "item_simulated" in facts
-        length = lengths.get(str(facts.get("reply_words")))
+        keys, simulated = self._items.names, self._values["simulated"].keys() | self._values["item_simulated"].keys()
+        *labels, model_b = map(self._labels, (*ITEM_FACTS[:4], "model_b"))
+        words = [self._length(item, lengths) for item in range(len(keys))]
+        return list(map(ItemInfo, keys, *labels, words, (item in simulated for item in range(len(keys))), model_b))
+
+    def _labels(self, name: str) -> list[str]:
+        given = self._values[name]
+        chosen = {value: self.spellings.chosen(name, str(value)) for value in set(given.values())}
+        return [chosen[given[item]] if item in given else "" for item in range(len(self._items.names))]
+
+    def _length(self, item: int, lengths: Mapping[str, float | None]) -> float | None:
+        length = lengths.get(str(self._values["reply_words"].get(item)))
         if length is None and item in self._shown:
             transcripts, turn = self._shown[item]
             if all(sides := [self._words.get(side, []) for side in transcripts]):
-                length = self._options.unit.length(sides, turn)
-        return ItemInfo(key, model, scenario, language, category, length, simulated, model_b)
+                return self._options.unit.length(sides, turn)
+        return length
