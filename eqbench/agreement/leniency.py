@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact, rows_of, tally
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, compact, membership, tally
 from eqbench.agreement.figure import critical_value
 from eqbench.agreement.ranking import ModelEstimates
 from eqbench.agreement.scores import Scores
@@ -45,14 +45,14 @@ def _equations(scores: Scores, rater: Ints, model: Ints, discounts: Floats) -> t
     """Returns both sides of the normal equations. `rater` and `model` number each score's two unknowns.
 
     The scores of one item share its quality, so together they say less about raters than as many separate ones.
-    Their sum therefore has a row too, whose weight is the item's discount, negated.
+    Their sum is therefore taken off again, weighted by the item's discount.
     """
-    size, own = len(scores.value), np.arange(len(scores.value))
-    rows, columns = np.concatenate([own, own, size + scores.item, size + scores.item]), np.tile(np.r_[rater, model], 2)
-    design = tally(rows, columns, (size + scores.n_items, int(model.max()) + 1))
-    weighted = design.copy()
-    weighted.data *= np.concatenate([np.ones(size), -discounts])[rows_of(design)]
-    return weighted.T @ design, np.concatenate([scores.value, scores.sum_by_item(scores.value)]) @ weighted
+    unknowns = int(model.max()) + 1
+    by_score = membership(rater, unknowns) + membership(model, unknowns)
+    by_item = by_score @ membership(scores.item, scores.n_items).T
+    equations = by_score @ by_score.T - by_item @ sparse.diags_array(discounts) @ by_item.T
+    totals = by_score @ scores.value - by_item @ (discounts * scores.sum_by_item(scores.value))
+    return sparse.csc_array(equations), totals
 
 
 def correct_for_leniency(scores: Scores, n_models: int, *, crowd: bool) -> Correction:

@@ -139,6 +139,7 @@ def analyse(
         data = DimensionData.of(dataset, dimension, analysis, provisional=provisional)
         dimensions[dimension.key] = dimension_result(data, study)
         halo.add(data.reference)
+        del data
     decided = sum(
         judge.verdict != Verdict.TOO_LITTLE_DATA for result in dimensions.values() for judge in result.verdicts
     )
