@@ -13,6 +13,7 @@ from scipy import special
 
 from eqbench.agreement.arrays import NO_VARIANCE, Floats, Mask
 from eqbench.agreement.order import HOLDS_FROM, MIN_ITEMS_A_MODEL, MOSTLY_HOLDS_FROM
+from eqbench.agreement.order_statistics import below_and_above
 from eqbench.agreement.power import CONFIDENCE, PowerCurve
 
 Goal = Literal["decided", "mostly_holds", "holds"]
@@ -84,10 +85,10 @@ class OrderPower:
         powers = np.zeros((len(_GOALS), len(roots), len(_ITEMS_A_MODEL)))
         for column, size in enumerate(np.sqrt(models * _ITEMS_A_MODEL)):
             judge = (size / roots[0][0, 0] * judge_truth).astype(np.float32) + noise[0]
-            below = np.array([(judge < own).sum(axis=0, dtype=np.int16) for own in judge], dtype=np.float32)
+            signs = 2 * below_and_above(judge)[0].astype(np.float32) - (models - 1)
             for row, root in enumerate(roots):
                 people = (size / np.hypot(*root[1]) * people_truth).astype(np.float32) + peoples_noise[row]
-                powers[:, row, column] = _reached(people, 2 * below - (models - 1)).mean(axis=1)
+                powers[:, row, column] = _reached(people, signs).mean(axis=1)
         return cls(models, dict(zip(_GOALS, powers.round(3).tolist(), strict=True)))
 
     def curve(self, goal: Goal, ratings: float) -> PowerCurve:
