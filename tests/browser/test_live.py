@@ -116,3 +116,14 @@ def test_a_poll_that_fails_says_so_until_one_gets_through(served, status):
     served.status = 200
     served.show(1)
     expect(served.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_part_that_the_server_leaves_out_stays_and_its_version_is_sent(served):
+    page, state = served.page, '<p id="state" data-live>{}</p>'
+    page.evaluate("html => document.querySelector('main').insertAdjacentHTML('beforeend', html)", state.format(""))
+    served.html = part(1).replace("data-live", 'data-live data-version="v1"')
+    with page.expect_request(lambda request: request.headers.get("live") == "v1"):
+        expect(page.locator("#count")).to_contain_text("1 of 50")
+    served.html = state.format("Behind")
+    expect(page.locator("#state")).to_have_text("Behind")
+    expect(page.locator("#count")).to_contain_text("1 of 50")

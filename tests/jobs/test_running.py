@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 from django.utils import timezone
 
+from eqbench.jobs import dispatching
 from eqbench.jobs.models import Job
 from eqbench.jobs.running import enqueue, last_failure, run_job
 
@@ -68,3 +71,25 @@ def test_the_job_of_a_worker_that_died_comes_due_again(handle):
     assert calls == []
     time_passes()
     assert calls == [7]
+
+
+def test_jobs_that_compute_get_a_few_processes_and_hold_up_no_other_job(monkeypatch):
+    started, finish = [], threading.Event()
+
+    def start(job, run=None):
+        started.append((job.kind, bool(run)))
+        threads.append(threading.Thread(target=finish.wait))
+        threads[-1].start()
+        return threads[-1]
+
+    monkeypatch.setattr(dispatching, "execute_in_background", start)
+    monkeypatch.setattr(dispatching, "MOST_PROCESSES", 1)
+    threads = []
+    for kind in ("report", "leaderboard", "reply"):
+        enqueue(kind, 1)
+    dispatching.dispatch_due_jobs()
+    finish.set()
+    assert started == [("report", True), ("reply", False)]
+    threads[0].join()
+    dispatching.dispatch_due_jobs()
+    assert started[2:] == [("leaderboard", True)]
