@@ -21,5 +21,6 @@ def first_release() -> Iterator[Path]:
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
         # Or the first command to be timed would pay for it.
-        compileall.compile_dir(folder, quiet=1)
+        for code in (folder, *(TODAY / package for package in ("eqbench", "annotation", "judging"))):
+            compileall.compile_dir(code, quiet=1)
         yield Path(folder)

@@ -1,20 +1,39 @@
-"""The speed of an interval for alpha, and of `eqbench audit`, on simulated ratings."""
+"""The speed of an interval for alpha, and of `eqbench audit` beside the first release, on simulated ratings."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import krippendorff
 import numpy as np
 
+from benchmarks.first_release import TODAY, first_release
+from benchmarks.growth.jobs import Cost, cost_of
+from benchmarks.tables import print_table
 from eqbench.agreement import Scores, alpha
+from tests.installation import Installation
 
 RESAMPLES = 2000
 DIMENSIONS, MODELS, CROWD = 6, 10, 500
+
+
+class Design(NamedTuple):
+    """A crowd's items also have models and scenarios."""
+
+    name: str
+    top: int
+    crowd: bool = False
+
+
+DESIGNS = [
+    Design("The same three people", 10),
+    Design("The same three people", 100),
+    Design(f"A crowd of {CROWD}, with {MODELS} models and scenarios", 100, crowd=True),
+]
 
 
 def simulated(items: int, raters: int, top: int, rng: np.random.Generator) -> np.ndarray:
@@ -58,20 +77,23 @@ def write_ratings(path: Path, items: int, top: int, crowd: bool) -> None:
                 )
 
 
-def time_audit(items: int, top: int, *, crowd: bool = False, models: bool = False) -> None:
+def time_audit(versions: Iterable[Path], items: int, design: Design) -> list[Cost]:
     with tempfile.TemporaryDirectory() as folder:
         ratings, details = Path(folder, "ratings.csv"), Path(folder, "items.csv")
-        write_ratings(ratings, items, top, crowd)
+        write_ratings(ratings, items, design.top, design.crowd)
         rows = (f"c{item},m{item % MODELS},s{item // MODELS}\n" for item in range(items))
         details.write_text("item,model,scenario\n" + "".join(rows))
-        command = [sys.executable, "-m", "eqbench", "audit", str(ratings), f"--scale=0-{top}", "--json"]
-        started = time.perf_counter()
-        process = subprocess.Popen(command + ["--items", str(details)] * models, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError("audit failed")
-    setting = f"{items:,} items, 0-{top}" + f", a crowd of {CROWD}" * crowd + f", {MODELS} models" * models
-    print(f"audit, {setting}: {time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB", flush=True)
+        command = ["audit", ratings, f"--scale=0-{design.top}", "--json", *["--items", details] * design.crowd]
+        return [cost_of(Installation(Path(folder), PYTHONPATH=str(code)), *command) for code in versions]
+
+
+def audits(first: Path, sizes: Iterable[int]) -> Iterator[list[str]]:
+    yield ["Items", "Scale", "Design", "Today", "First release", "Share of its time", "Share of its memory"]
+    for items, design in product(sizes, DESIGNS):
+        today, then = time_audit([TODAY, first], items, design)
+        costs = [f"{cost.seconds:.1f} s, {cost.memory:,.0f} MiB" for cost in (today, then)]
+        shares = [f"{today.seconds / then.seconds:.2f}", f"{today.memory / then.memory:.2f}"]
+        yield [f"{items:,}", f"0 to {design.top}", design.name, *costs, *shares]
 
 
 def main() -> None:
@@ -79,10 +101,8 @@ def main() -> None:
     parser.add_argument("--items", type=int, nargs="+", default=[10_000, 100_000])
     options = parser.parse_args()
     time_the_interval()
-    for items in options.items:
-        time_audit(items, 10)
-        time_audit(items, 100)
-        time_audit(items, 100, crowd=True, models=True)
+    with first_release() as first:
+        print_table("`audit --json`, in CPU seconds and peak memory", audits(first, options.items))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """An audit's scores as a dataset's columns, with retests apart and exact copies dropped."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -39,7 +40,7 @@ class ScoreColumns:
         values = rows.cells["value"].where(own)
         is_new, is_retest = ~_repeated_rows(column, values, rows.items, rows.raters, key), rows.is_retest[own]
         first, later = is_new & ~is_retest, is_new & is_retest
-        self.columns[key] = column.where(first)
+        self.columns[key] = _sharing(column.where(first), self.columns.values())
         self.columns |= _intensity_columns(self.columns[key], values.where(first), scored.dimension)
         self.distributions[key] = self.probabilities.by_reading(key, column, own)
         self.repeated += int((~is_new).sum())
@@ -58,6 +59,14 @@ class ScoreColumns:
         failed = scored.value == FAILED
         column = Column(item, rater, repeat, swapped, np.where(failed, np.nan, scored.value), failed)
         return own[order := column.order()], column.where(order)
+
+
+def _sharing(column: Column, earlier: Iterable[Column]) -> Column:
+    """Usually the same people rate the same items on every dimension, and one copy of who rated what will do."""
+    for other in earlier:
+        if np.array_equal(column.item, other.item) and np.array_equal(column.rater, other.rater):
+            return replace(column, item=other.item, rater=other.rater)
+    return column
 
 
 def _intensity_columns(column: Column, cells: Cells, dimension: Dimension) -> dict[str, Column]:
