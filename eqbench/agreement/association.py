@@ -88,7 +88,8 @@ class _Series:
     @property
     def ranks(self) -> Floats:
         codes, counts = self.levels
-        return (counts.cumsum() - (counts - 1) / 2)[codes]
+        ranks: Floats = (counts.cumsum() - (counts - 1) / 2)[codes]
+        return ranks
 
 
 def _pearson(first: Floats, second: Floats) -> float:

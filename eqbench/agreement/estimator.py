@@ -62,8 +62,11 @@ class Estimator:
         if filled > groups * len(self.totals) / 8:
             return self.summed(group_of_item, groups)
         members = membership(group_of_item, groups).tocsr()
-        sums = (members @ feature for feature in features)
-        return sparse.hstack([sparse.csr_array(part.reshape(groups, -1)) for part in sums], format="csr")
+        sums = [
+            sparse.csr_array((members @ feature)[:, None]) if isinstance(feature, np.ndarray) else members @ feature
+            for feature in features
+        ]
+        return sparse.csr_array(sparse.hstack(sums, format="csr"))
 
     def projected(self, directions: Floats) -> Floats:
         """Multiplies each item's features by `directions`, which has a row for each feature."""
@@ -142,7 +145,7 @@ class Estimator:
 
     def _projected(self, features: Features, directions: Floats) -> Floats:
         plain = [name for name, feature in features.items() if feature.ndim == 1]
-        rows = directions[[self._columns[name] for name in plain]]
+        rows = directions[np.array([self._columns[name] for name in plain], dtype=np.int64)]
         parts = chain(
             [np.array([features[name] for name in plain]).T @ rows] if plain else [],
             (features[name] @ directions[self._columns[name]] for name in features if name not in plain),

@@ -124,8 +124,8 @@ def _units(estimator: Estimator, resampling: Resampling) -> tuple[Floats | spars
                 return totals / repeats[:, None], repeats, drawn
         # Groups dealt at random are as independent as their members, so resampling them estimates the same spread.
         unit_of_item, count = (rng.permutation(count) % MAX_UNITS)[unit_of_item], MAX_UNITS
-    drawn = _counts_of_draws(count, resampling.resamples, resampling.seed)
-    return estimator.summed_compactly(unit_of_item, count), np.ones(count, dtype=np.int64), drawn
+    counts = _counts_of_draws(count, resampling.resamples, resampling.seed)
+    return estimator.summed_compactly(unit_of_item, count), np.ones(count, dtype=np.int64), counts
 
 
 def draws(units: int, resamples: int, seed: int) -> Floats:

@@ -9,7 +9,7 @@ from eqbench.agreement.resampling import MIN_SCENARIOS
 from eqbench.reports.analysis.answers import JudgeAnswers
 from eqbench.reports.analysis.data import DimensionData, JudgeScores
 from eqbench.reports.analysis.people import PeopleAgreement
-from eqbench.reports.results import JsonFigure, Result
+from eqbench.reports.results import JsonFigure, Result, figures_of
 
 MIN_ITEMS = 10
 MOST_PARTS = 50
@@ -94,6 +94,6 @@ def _breakdown(data: DimensionData, facet: str) -> Breakdown:
 def _on_part(data: DimensionData, judges: dict[str, JudgeScores], items: Mask) -> dict[str, JudgeOnPart]:
     comparisons, means = data.compare_on(items, judges.values()), data.people.means[items]
     return {
-        name: JudgeOnPart(**vars(comparison), **data.errors(judge.scores[items], means))
-        for (name, judge), comparison in zip(judges.items(), comparisons, strict=True)
+        name: JudgeOnPart(part.items, part.clusters, **figures_of(part), **data.errors(judge.scores[items], means))
+        for (name, judge), part in zip(judges.items(), comparisons, strict=True)
     }
