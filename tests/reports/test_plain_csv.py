@@ -91,7 +91,7 @@ def test_a_damaged_file_gives_the_same_cells_or_the_same_message(path):
 
 
 def test_cells_with_the_same_hash_stay_apart_and_codes_outgrow_a_byte(path, monkeypatch):
-    monkeypatch.setattr(plain_csv, "_HASH_FACTORS", 0 * plain_csv._HASH_FACTORS)
+    monkeypatch.setattr(plain_csv, "_SCATTER", 0 * plain_csv._SCATTER)
     path.write_text("item,rater\n" + "".join(f"c{n % 300},ana\n" for n in range(400)))
     _, texts, codes = coded_columns(table_in(path), [0, 1])
     assert (texts[0], codes[0].tolist()) == ([f"c{n}" for n in range(300)], [n % 300 for n in range(400)])

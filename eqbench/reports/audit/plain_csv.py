@@ -4,16 +4,14 @@ It gives what the table's own rows would, or gives up. So every message, and all
 """
 
 import csv
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
 from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from eqbench.agreement.arrays import Ints
@@ -26,7 +24,9 @@ BLOCK_BYTES = 2**20
 # With more columns a block has too few rows to gain, and longer cells are texts, which seldom repeat.
 _MOST_COLUMNS, _LONGEST_COMPARED = 1000, 64
 _QUOTE, _RETURN, _NEW_LINE = b'"\r\n'
-_HASH_FACTORS = np.random.default_rng(0).integers(2**64, size=_LONGEST_COMPARED // 8, dtype=np.uint64) | np.uint64(1)
+_FIRST_BYTES = np.array([256**size - 1 for size in range(9)], dtype=np.uint64)
+# Multiplying by 2**64 over the golden ratio is a usual hash. Cells that collide are only read more slowly.
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Irregular(Exception):
@@ -48,12 +48,12 @@ def coded_columns(table: Table, wanted: list[int]) -> CodedColumns:
     with Path(table.place.file).open("rb") as file:
         _skip_header(file, table)
         for block in _blocks(file):
-            data = np.frombuffer(block + bytes(_LONGEST_COMPARED), np.uint8)
-            starts, ends, lines_above = _cell_bounds(data[: len(block)], ord(table.separator), len(table.titles))
+            starts, ends, lines_above = _cell_bounds(block, ord(table.separator), len(table.titles))
+            padded = block + bytes(_LONGEST_COMPARED + 8)
             for at, column in columns.items():
-                column.add(block, data, starts[:, at], ends[:, at])
-            lines.append((line + lines_above).astype(np.int32))
-            line += block.count(b"\n")
+                column.add(padded, starts[at], ends[at])
+            lines.append((line + lines_above[:-1]).astype(np.int32))
+            line += int(lines_above[-1])
     texts, header = {at: list(column.code_of) for at, column in columns.items()}, table.header
     if not any(_are_all_data(texts[at], header[at]) for at in sorted(texts, key=lambda at: len(texts[at]))):
         raise Irregular
@@ -81,7 +81,7 @@ def _skip_header(file: IO[bytes], table: Table) -> None:
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     """Yields whole rows, of which the last ends with a new line."""
     while block := file.read(BLOCK_BYTES) + file.readline(ROW_CHARACTERS):
-        if block.count(b'"') % 2:
+        if b'"' in block and block.count(b'"') % 2:
             block += _rest_of_row(file)
         _require_plain_text(block)
         yield block if block.endswith(b"\n") else block + b"\n"
@@ -107,8 +107,9 @@ def _rest_of_row(file: IO[bytes]) -> bytes:
     raise Irregular
 
 
-def _cell_bounds(data: NDArray[np.uint8], separator: int, width: int) -> tuple[Ints, Ints, Ints]:
-    """Returns where the cells start and end, each as a table, and how many lines stand above each row."""
+def _cell_bounds(block: bytes, separator: int, width: int) -> tuple[Ints, Ints, Ints]:
+    """Returns where the cells start and end, by column, and how many lines stand above each row and in the block."""
+    data = np.frombuffer(block, np.uint8)
     ends, quotes = np.flatnonzero((data == separator) | (data == _NEW_LINE)), np.flatnonzero(data == _QUOTE)
     line_ends = ends[data[ends] == _NEW_LINE]
     if len(quotes):
@@ -119,11 +120,12 @@ def _cell_bounds(data: NDArray[np.uint8], separator: int, width: int) -> tuple[I
         ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
     starts, ends_a_row = np.r_[0, ends[:-1] + 1], data[ends] == _NEW_LINE
     ends -= data[ends - 1] == _RETURN
-    is_cell = ~((starts == ends) & ends_a_row & np.r_[True, ends_a_row[:-1]])
-    starts, ends, ends_a_row = starts[is_cell], ends[is_cell], ends_a_row[is_cell]
-    if len(ends) != width * ends_a_row.sum() or not ends_a_row[width - 1 :: width].all():
+    if (is_blank_line := (starts == ends) & ends_a_row & np.r_[True, ends_a_row[:-1]]).any():
+        starts, ends, ends_a_row = starts[~is_blank_line], ends[~is_blank_line], ends_a_row[~is_blank_line]
+    if len(ends) != width * np.count_nonzero(ends_a_row) or not ends_a_row[width - 1 :: width].all():
         raise Irregular
-    return starts.reshape(-1, width), ends.reshape(-1, width), np.searchsorted(line_ends, starts[::width])
+    lines_above = np.searchsorted(line_ends, np.r_[starts[::width], len(data)])
+    return starts.reshape(-1, width).T.copy(), ends.reshape(-1, width).T.copy(), lines_above
 
 
 class _Column:
@@ -132,26 +134,26 @@ class _Column:
         self.codes: list[Codes] = []
         self._coded: Callable[[bytes], int] = cache(lambda cell: code_of[_unquoted(cell.decode())])
 
-    def add(self, block: bytes, data: NDArray[np.uint8], starts: Ints, ends: Ints) -> None:
-        like = _rows_alike(data, starts, ends - starts)
+    def add(self, block: bytes, starts: Ints, ends: Ints) -> None:
+        like = _rows_alike(block, starts, ends - starts)
         rows, codes = np.flatnonzero(like == np.arange(len(like))), np.zeros(len(like), dtype=np.int32)
         cells = map(block.__getitem__, map(slice, starts[rows].tolist(), ends[rows].tolist()))
         codes[rows] = list(map(self._coded, cells))
-        self.codes.append(narrowed(codes, len(self.code_of))[like])
+        self.codes.append(narrowed(codes, len(self.code_of)).take(like))
 
 
 def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell.lstrip(" ")
 
 
-def _rows_alike(data: NDArray[np.uint8], starts: Ints, lengths: Ints) -> Ints:
+def _rows_alike(block: bytes, starts: Ints, lengths: Ints) -> NDArray[np.integer]:
     """Returns for each cell the first row that has the same bytes, or else its own row."""
     rows, longest = np.arange(len(starts)), int(lengths.max(initial=0))
     if longest > _LONGEST_COMPARED:
         return rows
-    width = 8 * max(1, math.ceil(longest / 8))
-    kept = np.where(np.arange(width) < np.arange(width + 1)[:, None], 255, 0).astype(np.uint8).view(np.uint64)
-    words = sliding_window_view(data, width)[starts].view(np.uint64) & kept[lengths]
-    hashes = (words @ _HASH_FACTORS[: width // 8] >> np.uint64(48)).astype(np.int64)
-    like = first_rows(hashes, 2**16)[hashes]
-    return np.where((words == words[like]).all(axis=1), like, rows)
+    # The eight bytes from each place on, as one number.
+    eights = np.ndarray(len(block) - 7, "<u8", block, strides=1)
+    words = [eights[starts + at] & _FIRST_BYTES.take(lengths - at, mode="clip") for at in range(0, longest + 1, 8)]
+    hashes = (reduce(lambda some, word: (some + word) * _SCATTER, words, np.uint64(0)) >> 48).astype(np.int64)
+    like = first_rows(hashes, 2**16).take(hashes)
+    return np.where(np.all([word == word.take(like) for word in words], axis=0), like, rows)
