@@ -32,9 +32,7 @@ D = TypeVar("D", bound=Result)
 T = TypeVar("T")
 # Past this, a page would wait more than a few seconds.
 MAX_SCORES_IN_A_REQUEST = 5000
-# While ratings arrive, every visit would wait, so a page then computes this many times fewer scores itself.
-_LESS_WHILE_RATING = 10
-# And a job then rests this many times as long as it last took, which leaves the server to the raters.
+# While ratings arrive, a job rests this many times as long as it last took, which leaves the server to the raters.
 _REST, _LONGEST_REST = 4, timedelta(minutes=10)
 # A long rubric is asked a part at a time.
 _MOST_SCORES_A_RATING = 25
@@ -93,6 +91,8 @@ class CachedResult(Generic[R]):
     compute: Callable[..., R]
     # How many times quicker it is to compute than a report on the same ratings.
     times_quicker: int = 1
+    # While ratings arrive, every visit would wait, so a page then computes this many times fewer scores itself.
+    less_while_rating: int = 10
     # A result that also reads another study needs a key that covers both.
     key: Callable[[Study], CacheKey] = cache_key
     job: str = ""
@@ -155,7 +155,7 @@ class CachedResult(Generic[R]):
             return read(entry)
         may_lag = bool(is_watched and entry and but_for_ratings and entry.fingerprint.startswith(but_for_ratings))
         scores = ratings * min(len(study.rubric.dimensions), _MOST_SCORES_A_RATING) / self.times_quicker
-        is_small = scores <= MAX_SCORES_IN_A_REQUEST / (_LESS_WHILE_RATING if may_lag else 1)
+        is_small = scores <= MAX_SCORES_IN_A_REQUEST / (self.less_while_rating if may_lag else 1)
         # Only computing it tells whether a group has ratings.
         if is_small or (self.reference and not entry):
             return read(self._computed(study, fingerprint)[1])

@@ -82,7 +82,7 @@ def spot_checks_of(study: Study) -> list[SpotCheckProgress]:
     return checks
 
 
-_CACHED = CachedResult("progress", StudyProgress, progress_of, times_quicker=20)
+_CACHED = CachedResult("progress", StudyProgress, progress_of, times_quicker=20, less_while_rating=1)
 refresh_progress = _CACHED.refresh
 
 

@@ -37,8 +37,8 @@ def test_a_conversation_is_rendered_and_shown_once_and_linked_to_after_that(repo
     page = html.as_html(report)
     assert list(rendered.values()) == [1] * 2 * len(report.items)
     assert shown_items(page) == {str(int(key[1:])): 1 for key in report.items}
-    shown = re.findall(r'<b>(c\d+)</b>[^<]*</summary><div id="(item-\d+)"', page)
-    linked = re.findall(r'<b>(c\d+)</b>[^<]*<a href="#(item-\d+)"', page)
+    shown = re.findall(r'<b>(c\d+)</b>[^<]*</summary><div id="(item-\w+)"', page)
+    linked = re.findall(r'<b>(c\d+)</b>[^<]*<a href="#(item-\w+)"', page)
     assert set(linked) == set(shown) != set()
     assert "left out." not in page
 

@@ -16,6 +16,7 @@ from eqbench.reports.formats.table import Row, table
 from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import judge_label, marked
 from eqbench.reports.leaderboard.order import Order
+from eqbench.studies.hashing import hash_of
 from eqbench.studies.transcripts import markup
 
 _MESSAGE = '<li class="message {}"><span class="speaker">{}</span><div class="prose" dir="auto">{}</div>'
@@ -69,16 +70,16 @@ def least_size(lists: Iterable[Sequence[ReadingList]]) -> int:
 
 def drawn(report: Report, lists: Mapping[str, Sequence[ReadingList]], room: int) -> dict[str, SafeString]:
     """Draws each place's lists. An item that fits into `room` is shown where it first comes, and linked to later."""
-    bodies, numbers = _fitting(report, list(chain.from_iterable(lists.values())), room), dict[str, str]()
+    bodies, anchors = _fitting(report, list(chain.from_iterable(lists.values())), room), dict[str, str]()
 
     def entry(key: str, why: str) -> tuple[str, str, str | None, SafeString | None]:
         if body := bodies.pop(key, None):
-            numbers[key] = str(len(numbers) + 1)
-        return marked(key, report.items[key].simulated), why, numbers.get(key), body
+            anchors[key] = hash_of(key)[:10]
+        return marked(key, report.items[key].simulated), why, anchors.get(key), body
 
     def part(title: str, mentions: list[Mention]) -> SafeString:
         entries = list(starmap(entry, mentions))
-        is_cut = any(key not in numbers for key, _ in mentions)
+        is_cut = any(key not in anchors for key, _ in mentions)
         return render_template("reports/cases.html", {"title": title, "entries": entries, "is_cut": is_cut})
 
     return {place: SafeString("".join(part(*each) for each in own if each.mentions)) for place, own in lists.items()}
@@ -93,7 +94,7 @@ def _fitting(report: Report, lists: Sequence[ReadingList], room: int) -> dict[st
         if sum(len(message["content"]) for message in (*case.messages, *case.messages_b)) > room:
             continue
         body = _body(report, key)
-        if (room := room - len(body.encode())) < 0:
+        if (room := room - len(body.encode()) - _BYTES_A_MENTION) < 0:
             break
         bodies[key] = body
     return bodies
