@@ -45,6 +45,7 @@ def test_a_conversation_is_rendered_and_shown_once_and_linked_to_after_that(repo
 
 def test_conversations_make_way_first_and_each_one_left_out_is_named(report, monkeypatch):
     whole, page = html.as_html(report), drawn_in(170_000, report, monkeypatch)
+    # The room that is left would not hold another conversation of 20,000 bytes.
     assert 140_000 < len(page.encode()) < 170_000 < len(whole.encode())
     left_out = set(re.findall(r"<b>c(\d+)</b>[^<]* †</p>", page))
     assert left_out
@@ -56,7 +57,7 @@ def test_conversations_make_way_first_and_each_one_left_out_is_named(report, mon
 
 def test_tables_that_do_not_fit_are_named_with_where_they_are(report, monkeypatch):
     without_conversations = len(re.sub('<div id="item-.*?</details>', "", html.as_html(report), flags=re.S).encode())
-    page = drawn_in(without_conversations + 8000, report, monkeypatch)
+    page = drawn_in(without_conversations - 1000, report, monkeypatch)
     assert len(page.encode()) < without_conversations
     assert "<b>More on the judges:</b> left out to keep the report small. The JSON and Markdown reports have" in page
     assert (page.count("<caption>Judges against people"), shown_items(page)) == (2, {})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from pathlib import Path
 
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from eqbench.reports.analysis.report import Report
@@ -33,15 +33,16 @@ _STYLES = ("static/eqbench/base.css", "static/eqbench/conversation.css", "report
 _MOST_COLUMNS = 6
 # A file stays under this size, so that it can be mailed.
 MOST_BYTES = 3_000_000
-# For the styles, and for the markup around a dimension's parts.
-_BYTES_AROUND, _BYTES_A_DIMENSION = 30_000, 800
+# For the markup around the parts.
+_BYTES_AROUND, _BYTES_A_DIMENSION = 1000, 900
 _BEHIND_ORDERS = "Conversations behind the misordered pairs"
 
 
 def as_html(report: Report, ending: str = "") -> str:
     kind = "Accuracy" if report.accuracy else "Tuning" if tuning.is_on_tuning_items(report) else "Validity"
-    body = as_fragment(report, room=MOST_BYTES - _size(ending))
-    return standalone(f"{kind} report: {report.study}", format_html("{}{}", body, ending))
+    title = f"{kind} report: {report.study}"
+    body = as_fragment(report, room=MOST_BYTES - _size(standalone(title, SafeString()), ending))
+    return standalone(title, format_html("{}{}", body, ending))
 
 
 def standalone(title: str, body: SafeString) -> str:
@@ -110,6 +111,7 @@ def details(report: Report, room: int = MOST_BYTES) -> SafeString:
     lists = {"": [ReadingList(_BEHIND_ORDERS, cases.behind_orders(report, overall))]}
     lists |= {key: _reading_lists(report, key) for key in rated}
     room -= _BYTES_AROUND + _BYTES_A_DIMENSION * len(report.dimensions) + _size(*fixed.values(), *main.values())
+    room -= _size(*(escape(each.label + each.question) for each in report.dimensions.values()))
     further = {key: _further_figures(report, key) for key in rated}
     room = _shortened(further.values(), room - cases.least_size(lists.values()))
     to_read = cases.drawn(report, lists, room)
