@@ -72,3 +72,12 @@ def test_scores_that_cannot_be_refused_are_not_stored_for_a_trial(monkeypatch, h
         load_records(study, [score(f"c{n}", "ann", 2) for n in range(6)])
     assert sum("INSERT INTO studies_rating" in query["sql"] for query in queries) == 2
     assert Rating.objects.filter(scores={"warmth": 2}).count() == 6
+
+
+@pytest.mark.django_db
+def test_long_conversations_are_stored_fewer_at_a_time(monkeypatch):
+    monkeypatch.setattr("eqbench.studies.loading.spool.CHARACTERS_PER_BATCH", 25_000)
+    study = make_study()
+    with CaptureQueriesContext(connection) as queries:
+        load_records(study, [item(f"c{n}", text=f"{n}" * 10_000) for n in range(6)])
+    assert sum("INSERT INTO studies_item" in query["sql"] for query in queries) == 3

@@ -15,7 +15,7 @@ from eqbench.studies.readers.records import PairRecord, RatedItem
 from eqbench.studies.readers.spellings import Spellings
 
 # These are small enough that raters wait only briefly for a batch's transaction on SQLite.
-CONVERSATIONS_PER_BATCH, RATINGS_PER_BATCH = 250, 2000
+CONVERSATIONS_PER_BATCH, RATINGS_PER_BATCH, CHARACTERS_PER_BATCH = 500, 2000, 5_000_000
 RECORDS_IN_MEMORY = 20_000
 
 
@@ -27,7 +27,7 @@ class Spool:
         self.retests = RetestSorter()
         self._in_memory: dict[tuple[bool, str], Batch] = defaultdict(Batch)
         self._has_flushed = False
-        self._rows = self._rows_read = 0
+        self._rows = self._rows_read = self._texts = self._characters = 0
         # Whether a person's rows may be retests, or contradict each other.
         self._has_repeats = False
         # An empty name makes a temporary file that is deleted at once, and so goes with the process.
@@ -56,6 +56,7 @@ class Spool:
 
     def add_text(self, digest: str, messages: str) -> None:
         self._database.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (digest, messages))
+        self._texts, self._characters = self._texts + 1, self._characters + len(messages)
 
     def texts(self, digests: Iterable[str]) -> Iterator[tuple[str, str]]:
         return (self._database.execute("SELECT * FROM texts WHERE digest = ?", (key,)).fetchone() for key in digests)
@@ -68,12 +69,18 @@ class Spool:
 
     @property
     def is_one_batch(self) -> bool:
-        return not self._has_flushed and len(self._in_memory) <= CONVERSATIONS_PER_BATCH
+        return not self._has_flushed and len(self._in_memory) <= self._batch_size
+
+    @property
+    def _batch_size(self) -> int:
+        """Long conversations go fewer at a time."""
+        fitting = CHARACTERS_PER_BATCH * self._texts // self._characters if self._texts else CONVERSATIONS_PER_BATCH
+        return min(CONVERSATIONS_PER_BATCH, max(1, fitting))
 
     @property
     def share_read(self) -> float:
         """How far the latest pass over the batches has come."""
-        return self._rows_read / self._rows if self._rows else 1
+        return self._rows_read / (self._rows or len(self._in_memory)) if self._rows_read else 1
 
     def find_retests(self) -> None:
         """Looks over all of people's rows. It comes after the last record, and before the first batch."""
@@ -113,18 +120,26 @@ class Spool:
             self._rows_read += 1 + len(others)
             yield first
 
+    def _in_order(self, with_ratings: bool) -> Iterator[Batch]:
+        if self._has_flushed:
+            self._flush()
+            yield from self._merged(f"SELECT is_pair, key, items, {'ratings' if with_ratings else 'NULL'} FROM facts")
+            return
+        keys = sorted(self._in_memory, key=lambda key: (key[0], key[1].casefold()))
+        for count, key in enumerate(keys, start=1):
+            part, self._rows_read = self._in_memory[key], count
+            yield part if with_ratings else Batch(part.transcripts, part.pairs, part.subsets)
+
     def _unsorted_batches(self, with_ratings: bool = True) -> Iterator[Batch]:
-        batch = Batch()
+        batch, size = Batch(), self._batch_size
         if self.is_one_batch:
             for part in self._in_memory.values():
                 batch.merge(part)
             yield batch
             return
-        self._flush()
-        for part in self._merged(f"SELECT is_pair, key, items, {'ratings' if with_ratings else 'NULL'} FROM facts"):
+        for part in self._in_order(with_ratings):
             batch.merge(part)
-            size = max(len(batch.transcripts), len(batch.pairs))
-            if size >= CONVERSATIONS_PER_BATCH or len(batch.ratings) >= RATINGS_PER_BATCH:
+            if max(len(batch.transcripts), len(batch.pairs)) >= size or len(batch.ratings) >= RATINGS_PER_BATCH:
                 yield batch
                 batch = Batch()
         if batch.transcripts or batch.pairs:

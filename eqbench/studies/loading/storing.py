@@ -63,8 +63,9 @@ def store_batch(study: Study, spool: Spool, batch: Batch, journal: Journal, repl
         return counts + store_scores(batch.ratings, item_ids, raters, journal, replace)
     if replace:
         counts += set_old_versions_aside(study, spool, batch, journal)
-    with journal.watching(_items_named(study, batch)):
-        return counts + _store_items_and_ratings(study, spool, batch, raters, journal, replace)
+    stored = {row.key: row for part in with_keys(study.transcripts.all(), batch.transcripts) for row in part}
+    with journal.watching(_items_named(study, batch) if stored or batch.pairs else ()):
+        return counts + _store_items_and_ratings(study, spool, batch, stored, raters, journal, replace)
 
 
 def _items_that_stay(study: Study, batch: Batch) -> dict[str, int]:
@@ -78,12 +79,18 @@ def _items_that_stay(study: Study, batch: Batch) -> dict[str, int]:
 
 
 def _store_items_and_ratings(
-    study: Study, spool: Spool, batch: Batch, raters: Mapping[str, Rater], journal: Journal, replace: bool
+    study: Study,
+    spool: Spool,
+    batch: Batch,
+    stored: dict[str, Transcript],
+    raters: Mapping[str, Rater],
+    journal: Journal,
+    replace: bool,
 ) -> Counter[str]:
     digests = {str(digest) for facts in batch.transcripts.values() if (digest := facts.get("text_id"))}
     sql.execute_many(_ADD_TEXT, spool.texts(sorted(digests)))
     counts = Counter[str]()
-    transcripts, added, edited = _store_transcripts(study, batch.transcripts, journal, replace, counts)
+    transcripts, added, edited = _store_transcripts(study, batch.transcripts, stored, journal, replace, counts)
     wanted, rated = study.ratings_per_item if study.human_sample is None else 0, {key.item for key in batch.ratings}
     changed = {transcript.key for transcript in added + edited}
     new_items, updated_items = store_items(
@@ -130,21 +137,26 @@ def set_values(transcript: Transcript, values: Mapping[str, object]) -> None:
 
 
 def _store_transcripts(
-    study: Study, by_key: Mapping[str, Facts], journal: Journal, replace: bool, counts: Counter[str]
+    study: Study,
+    by_key: Mapping[str, Facts],
+    stored: dict[str, Transcript],
+    journal: Journal,
+    replace: bool,
+    counts: Counter[str],
 ) -> tuple[dict[str, Transcript], list[Transcript], list[Transcript]]:
     """Returns all of them by key, then the new ones, and then the edited ones. It counts the replaced details."""
-    stored = {row.key: row for part in with_keys(study.transcripts.all(), by_key) for row in part}
     new, edited, repeated = [], [], {}
     for key, facts in by_key.items():
         transcript = stored.get(key) or Transcript(study_id=study.pk, key=key, load_number=journal.number)
         additions = facts.additions_to(known := values_of(transcript) if key in stored else {}, replace=replace)
-        additions |= {} if transcript.former_key else _from_ratings(facts, known, replace, counts)
+        if facts.fallbacks and not transcript.former_key:
+            additions |= _from_ratings(facts, known, replace, counts)
         if transcript.former_key and additions:
             raise facts.place.refusal(f"{key} is an old version of {transcript.former_key}, and cannot be changed.")
         if "text_id" in additions:
             additions["reply_words"] = facts.get("reply_words")
         set_values(transcript, additions)
-        if names := known.keys() & facts.values.keys():
+        if known and (names := known.keys() & facts.values.keys()):
             repeated[key] = transcript.load_number, names
             counts["replaced_details"] += len((names & additions.keys()) - {"text_id", "reply_words"})
         if key not in stored:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from eqbench.errors import Refusal
@@ -13,6 +14,7 @@ from eqbench.studies.text import column_name, quoted
 
 _NOT_SPACE = re.compile(r"\S")
 _A_PLAIN_MESSAGE = {"role", "content"}
+_NESTED = {dict, list}
 _BLOCK = 2**20
 # A text that is cut inside -Infinity or an escaped pair of surrogates fails this far before its end.
 _LONGEST_TOKEN = 16
@@ -89,7 +91,7 @@ class _Stream:
             raise place.refusal(_TOO_DEEP) from error
         except (Refusal, ValueError) as error:
             raise place.refusal(str(error)) from error
-        if sum(self._text.count(bracket, self._position, end) for bracket in "[{") > NESTING and _is_too_deep(value):
+        if _is_too_deep(value):
             raise place.refusal(_TOO_DEEP)
         if not isinstance(value, dict):
             raise place.refusal(f"expected a JSON object, and found {quoted(value)}.")
@@ -142,12 +144,9 @@ class _Stream:
 
 
 def _is_too_deep(value: object) -> bool:
-    level = [value]
+    level: list[Any] = [value] if type(value) in _NESTED else []
     for _ in range(NESTING):
-        level = [
-            part
-            for parent in level
-            for part in (parent.values() if isinstance(parent, dict) else parent if isinstance(parent, list) else ())
-            if isinstance(part, dict | list)
-        ]
-    return bool(level)
+        parts = chain.from_iterable([one.values() if isinstance(one, dict) else one for one in level])
+        if not (level := [part for part in parts if type(part) in _NESTED]):
+            return False
+    return True
