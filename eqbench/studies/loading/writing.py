@@ -28,6 +28,8 @@ from eqbench.studies.ratings.storage import recount
 from eqbench.studies.rounds.discussed import with_a_discussed_text
 
 _LARGE_LOAD_RECORDS = 500
+# After these batches the tables may have outgrown PostgreSQL's plans, which would then read them whole for each row.
+_NEW_STATISTICS_AFTER = (2, 16, 128, 1024)
 
 
 class PartlyLoaded(Refusal):
@@ -60,10 +62,12 @@ class Writer:
         dataclasses.replace(self, arrivals=None)._try_batches(every_batch=self.study.unit.is_part_of_conversation)
         counts = Counter[str]()
         try:
-            for batch in self.spool.batches():
+            for number, batch in enumerate(self.spool.batches(), start=1):
                 with self._locked(journal):
                     counts += self._store_batch(batch, journal)
                     journal.save(counts)
+                if number in _NEW_STATISTICS_AFTER:
+                    transaction.on_commit(sql.refresh_statistics)
                 self.progress.advance("Storing", self.spool.share_read)
             with self._locked(journal):
                 return self._finish(counts, journal)
