@@ -74,10 +74,17 @@ def _prepare_process() -> None:
     open_files.raised_limit()
     # Idle BLAS threads spin, and our matrices are too small to gain from them. A library's own variable outranks this.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    # Imports and large results make many objects and little garbage, so Python's usual 700 mostly finds nothing.
-    gc.set_threshold(50_000)
+    gc.disable()
     # Spares the last collections, which would walk every object just before the system frees them all.
     atexit.register(gc.freeze)
+
+
+def _after_imports() -> None:
+    """Starts the garbage collector, on what is made from now on. Imports make many objects and no garbage."""
+    gc.freeze()
+    # The same goes for loads and large results, where Python's usual 700 would mostly find nothing.
+    gc.set_threshold(50_000)
+    gc.enable()
 
 
 def _message(error: Exception) -> str:
@@ -91,24 +98,37 @@ def _run(arguments: list[str]) -> None:
     if arguments[0] == "audit":
         from eqbench.console.management import audit
 
+        _after_imports()
         audit.main(arguments[1:])
     elif arguments[0] == "score":
         from eqbench.console.management import score
 
+        _after_imports()
         score.main(arguments[1:])
     elif arguments[0] != "calibrate" or not _calibrated_from_a_file(arguments[1:]):
-        from django.core.management import CommandError, execute_from_command_line
+        _run_with_django(arguments)
 
-        os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
-        try:
-            # With --traceback, Django raises the error in place of printing it after the name of its class.
-            execute_from_command_line(["eqbench", arguments[0], "--traceback", *arguments[1:]])
-        except CommandError as error:
-            print(_message(error), file=sys.stderr)
-            sys.exit(error.returncode)
+
+def _run_with_django(arguments: list[str]) -> None:
+    from django.core.management import BaseCommand, CommandError, ManagementUtility
+
+    class Utility(ManagementUtility):
+        def fetch_command(self, subcommand: str) -> BaseCommand:
+            command = super().fetch_command(subcommand)
+            _after_imports()
+            return command
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "eqbench.settings"
+    try:
+        # With --traceback, Django raises the error in place of printing it after the name of its class.
+        Utility(["eqbench", arguments[0], "--traceback", *arguments[1:]]).execute()
+    except CommandError as error:
+        print(_message(error), file=sys.stderr)
+        sys.exit(error.returncode)
 
 
 def _calibrated_from_a_file(arguments: list[str]) -> bool:
     from eqbench.console.management import calibrate
 
+    _after_imports()
     return calibrate.main(arguments)

@@ -20,12 +20,13 @@ from eqbench.console.queries.card_scores import available_scores
 from eqbench.console.queries.cards import worked_examples
 from eqbench.console.queries.exports import EXPORTS
 from eqbench.console.queries.file_templates import templates_for
-from eqbench.console.queries.results import available_leaderboard, available_report, profiles_of
+from eqbench.console.queries.profiles import profiles_of
+from eqbench.console.queries.results import available_leaderboard, available_report
 from eqbench.console.queries.study_cards import available_card
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.audit import AuditReport
-from eqbench.reports.audit.formats import render_report
+from eqbench.reports.audit_report import render_report
 from eqbench.reports.cache import Available
 from eqbench.reports.calibration import card_page, score_page
 from eqbench.reports.calibration.card import Card

@@ -15,7 +15,7 @@ from eqbench.library.tidy import Library, frame_of, library_named
 from eqbench.library.views import NO_MATPLOTLIB, View
 from eqbench.library.wording import command_for_python, for_python
 from eqbench.reports.analysis import report as reports
-from eqbench.reports.audit.formats import render_report
+from eqbench.reports.audit_report import render_report
 from eqbench.reports.calibration import score_page
 from eqbench.reports.calibration.scores import CardScores
 from eqbench.reports.formats import FORMATS, as_json

@@ -20,7 +20,13 @@ SCRIPTS = sorted((ROOT / "annotation").rglob("*.js"))
 STYLES = [*(ROOT / "annotation").rglob("*.css"), *(ROOT / "eqbench/static").rglob("*.css")]
 MODULES = [*sorted((ROOT / "annotation").rglob("*.py")), *sorted((ROOT / "eqbench/web").glob("*.py"))]
 # Only an admin meets the errors of these.
-FOR_ADMINS = ("chat/setup.py", "crowd/pay_lists.py", "quality/exercises.py", "publish_consent")
+FOR_ADMINS = (
+    "chat/setup.py",
+    "crowd/pay_lists.py",
+    "quality/exercises.py",
+    "quality/exercise_files.py",
+    "publish_consent",
+)
 SCORE_CHECKS = {"dimension.py": ("check", "_checked_tags"), "rubric.py": ("check", "dimension")}
 # The endings of three phrases' keys.
 KEY_ENDINGS = '["Title", "Text", "Yes"]'

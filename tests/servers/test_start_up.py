@@ -16,10 +16,10 @@ instructions = "Rate the replies."
 dimensions = [{ key = "warmth", name = "Warmth", question = "How warm?", scale = { min = 1, max = 5 } }]
 """
 RUN_AND_TELL = """
-import json, os, sys
+import gc, json, os, sys
 from eqbench.cli import main
 main()
-print(json.dumps({"modules": list(sys.modules), "threads": os.environ["OMP_NUM_THREADS"]}))
+print(json.dumps({"modules": list(sys.modules), "threads": os.environ["OMP_NUM_THREADS"], "gc": gc.isenabled()}))
 """
 
 
@@ -42,10 +42,11 @@ def test_a_command_imports_no_large_library_that_it_does_not_use(eqbench):
     load = after(eqbench, "load", "s", "c.jsonl", "r.csv")
     assert not {*NEVER_NEEDED, "numpy", "eqbench.studies.migrations.0001_initial"} & {*load["modules"]}
     report = after(eqbench, "report", "s", "--html", "r.html")
-    assert not NEVER_NEEDED & {*report["modules"]}
+    assert not {*NEVER_NEEDED, "eqbench.studies.readers.sources", "eqbench.reports.paper"} & {*report["modules"]}
     audit = after(eqbench, "audit", "r.csv", "--json", OMP_NUM_THREADS="3")
     assert not {*NEVER_NEEDED, "eqbench.studies.models"} & {*audit["modules"]}
     assert (load["threads"], report["threads"], audit["threads"]) == ("1", "1", "3")
+    assert (load["gc"], report["gc"], audit["gc"]) == (True, True, True)
 
 
 def test_a_program_that_imports_eqbench_keeps_its_threads_and_its_collector(tmp_path):

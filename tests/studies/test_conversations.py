@@ -5,7 +5,7 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from annotation.quality.exercises import load_exercises
+from annotation.quality.exercise_files import load_exercises
 from eqbench.errors import Refusal
 from eqbench.studies import readers
 from eqbench.studies.loading.load import load_files

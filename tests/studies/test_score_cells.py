@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from annotation.models import Exercise
-from annotation.quality.exercises import load_exercises
+from annotation.quality.exercise_files import load_exercises
 from eqbench.console.queries.exports import EXPORTS
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.dimension import main_figures

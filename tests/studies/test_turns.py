@@ -3,7 +3,7 @@ from itertools import permutations
 
 import pytest
 
-from annotation.quality.exercises import load_exercises
+from annotation.quality.exercise_files import load_exercises
 from annotation.queue import answers, assignments
 from eqbench.errors import Refusal
 from eqbench.shapes import checked

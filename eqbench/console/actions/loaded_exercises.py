@@ -6,7 +6,8 @@ from django.db import transaction
 
 from annotation.models import CrowdSetup, Exercise
 from annotation.old_versions import pass_on_known_answers
-from annotation.quality.exercises import EXERCISE_FIELDS, load_exercises
+from annotation.quality.exercise_files import load_exercises
+from annotation.quality.exercises import EXERCISE_FIELDS
 from annotation.queue.assignments import take_back
 from eqbench.studies.loading.footprint import Footprint
 from eqbench.studies.loading.journal import Journal, Table, Values

@@ -14,8 +14,9 @@ from eqbench.console.api.operations import ADMINS, ApiRequest, Operation, pagina
 from eqbench.console.models import READERS
 from eqbench.console.queries.monitoring import MONITOR, Monitor
 from eqbench.console.queries.planner import PlanTermsForm, available_plan
+from eqbench.console.queries.profiles import profiles_from
 from eqbench.console.queries.prompts import judges_of, prompt_and_answers
-from eqbench.console.queries.results import available_leaderboard, available_report, is_split, profiles_from
+from eqbench.console.queries.results import available_leaderboard, available_report, is_split
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.cache import Available

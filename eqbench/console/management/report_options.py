@@ -9,16 +9,14 @@ from django.core.management import BaseCommand
 from rich.console import Console
 
 from eqbench.console.files.output import write_file
-from eqbench.console.files.paper_folder import write_paper
 from eqbench.console.management import gates
 from eqbench.reports.analysis.report import Report
-from eqbench.reports.audit.formats import render_report
+from eqbench.reports.audit_report import render_report
 from eqbench.reports.formats import FORMATS, as_json
 from eqbench.reports.formats.latex import blocks_as_latex
 from eqbench.reports.formats.table import Block
 from eqbench.reports.formats.terminal import print_blocks, print_report
 from eqbench.reports.leaderboard.result import Leaderboard
-from eqbench.reports.paper.layout import why_no_plots
 
 PIPED_WIDTH = 130
 
@@ -54,6 +52,10 @@ def add_paper_argument(parser: _ActionsContainer) -> None:
 
 
 def write_for_a_paper(folder: Path, report: Report, leaderboard: Leaderboard | None, stderr: IO[str]) -> None:
+    # Here, so that only those who ask for a paper wait for its modules.
+    from eqbench.console.files.paper_folder import write_paper
+    from eqbench.reports.paper.layout import why_no_plots
+
     write_paper(folder, report, leaderboard)
     stderr.write(" ".join([f"Wrote {folder}. Its README.md says what each file is.", why_no_plots()]).strip() + "\n")
 

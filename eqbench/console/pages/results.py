@@ -18,12 +18,11 @@ from eqbench.console.pages.report_buttons import AdminControls
 from eqbench.console.pages.wording import worded
 from eqbench.console.queries.exports import EXPORT_LABELS
 from eqbench.console.queries.planner import PlanTermsForm, available_plan, terms_of
+from eqbench.console.queries.profiles import profiles_from, profiles_of
 from eqbench.console.queries.results import (
     drawn_leaderboard,
     drawn_report,
     is_split,
-    profiles_from,
-    profiles_of,
 )
 from eqbench.errors import Refusal
 from eqbench.reports.cache import Available, cache_key

@@ -2,21 +2,12 @@
 
 from dataclasses import replace
 
-from django.contrib.auth.models import User
-from django.db.models import QuerySet
-from django.http import Http404
-
-from eqbench.console.accounts import role_in
-from eqbench.console.models import Role
 from eqbench.console.queries.planner import terms_of
-from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.cache import Available, CacheKey
 from eqbench.reports.formats.drawn import DrawnReport
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.leaderboard.study import LEADERBOARD, DrawnLeaderboard
-from eqbench.reports.profile.composite import Profiles, only, profiles
-from eqbench.reports.profile.config import default_path, read_config
 from eqbench.reports.study_report import PSEUDONYMOUS, TUNING, computed_report, study_report
 from eqbench.studies.models import Study
 
@@ -48,22 +39,3 @@ def available_leaderboard(study: Study, reference: str = "") -> Available[Leader
 
 def drawn_leaderboard(study: Study, reference: str) -> Available[DrawnLeaderboard]:
     return LEADERBOARD.against(reference).drawn(DrawnLeaderboard, study)
-
-
-def profiles_from(user: User, studies: QuerySet[Study]) -> Profiles:
-    if not default_path().exists():
-        raise Refusal("No study is mapped to a capability yet.")
-    readable = [study.pk for study in studies if role_in(study, user) != Role.ADJUDICATOR]
-    try:
-        return profiles(read_config(), Study.objects.filter(pk__in=readable), wait=False)
-    except Refusal as refusal:
-        if user.is_superuser:
-            raise
-        raise Refusal("The mapping has a fault, which the installation's owner can see.") from refusal
-
-
-def profiles_of(report: Profiles, model: str) -> Profiles:
-    """Returns one model's profile, or all where none is named."""
-    if model and model not in report.models:
-        raise Http404
-    return only(report, model) if model else report

@@ -5,35 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from eqbench.errors import Refusal
-from eqbench.reports.analysis.report import Report, analyse
+from eqbench.reports.analysis.report import analyse
 from eqbench.reports.audit.assembly import dataset_from
+from eqbench.reports.audit_report import AuditReport
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.groups import with_reference
 from eqbench.reports.leaderboard.assembly import leaderboard_of
-from eqbench.reports.leaderboard.result import Leaderboard
-from eqbench.reports.results import Omitted, Result
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.readers.files import name_of
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.text import listed
 
-__all__ = ["ReadOptions", "audit"]
-
-
-class _StudyKeys(Result):
-    study: object
-    progress: object
-    plan: object
-    split: object
-    exclusions: object
-    accuracy: object
-
-
-class AuditReport(Report, _StudyKeys):
-    """An audit's JSON begins with the keys that only a study fills in."""
-
-    leaderboard: Omitted[Leaderboard] = None
+__all__ = ["AuditReport", "ReadOptions", "audit"]
 
 
 def audit(

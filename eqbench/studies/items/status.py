@@ -9,7 +9,6 @@ from django.db.models.functions import Coalesce
 
 from eqbench.errors import Refusal
 from eqbench.studies.items.sampling import draw_sample, random_number, seal_draw
-from eqbench.studies.loading.load import load_records
 from eqbench.studies.models import Item, ItemQuerySet, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study, note_ruling
 from eqbench.studies.ratings.storage import chunks, lock_items, recount
@@ -81,6 +80,9 @@ def replace_at_random(item: Item) -> Item:
 @transaction.atomic
 def replace_by_text(item: Item, corrected: ItemRecord) -> Item:
     """Replaces an item by a new one with the corrected text, because the ratings so far are of the old text."""
+    # Here, since every command imports this module, and few of them load anything.
+    from eqbench.studies.loading.load import load_records
+
     if not item.study.unit.is_whole_transcript or item.study.design.has_key:
         raise Refusal(
             "A pair, a turn or a test's question cannot be corrected. Set it aside, and "
