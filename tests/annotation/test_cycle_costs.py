@@ -86,7 +86,16 @@ def test_a_row_from_plain_sql_is_what_the_orm_reads():
         [[ours]], theirs = sql.instances((model,), model._meta.db_table), model.objects.get()
         state, _ = vars(ours).pop("_state"), vars(theirs).pop("_state")
         assert (state.adding, state.db) == (False, "default")
-        assert repr(vars(ours)) == repr(vars(theirs))
+        assert [repr(getattr(ours, name)) for name in vars(theirs)] == list(map(repr, vars(theirs).values()))
+
+
+def test_a_study_from_plain_sql_has_its_rubric_with_no_query_and_follows_a_change(django_assert_num_queries):
+    study = make_study(1)
+    [[ours]] = sql.instances((Study,), "studies_study")
+    with django_assert_num_queries(0):
+        assert ours.rubric == ours.rubric_for_raters == study.rubric
+    ours.rubric_data = study.rubric_data | {"title": "Another"}
+    assert ours.rubric_for_raters.title == "Another"
 
 
 @pytest.fixture

@@ -46,7 +46,9 @@ def _select_list(models: tuple[type[Model], ...]) -> str:
 
 @cache
 def _attributes(model: type[Model]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields]
+    """A field in the model's LEFT_AS_JSON is deferred, as by the ORM, and its text goes into an attribute beside it."""
+    undecoded = getattr(model, "LEFT_AS_JSON", ())
+    return [field.attname + "_json" * (field.name in undecoded) for field in model._meta.concrete_fields]
 
 
 @cache
@@ -55,12 +57,13 @@ def _converters(model: type[Model]) -> list[tuple[str, Any, Any]]:
     return [
         (field.attname, field.cached_col, _from_json if isinstance(field, JSONField) else convert)
         for field in model._meta.concrete_fields
+        if field.attname in _attributes(model)
         for convert in connection.ops.get_db_converters(field.cached_col) + field.get_db_converters(connection)
     ]
 
 
 def _from_json(text: str, *_: object) -> Any:
-    """Takes a third of the time of Django's own, and each request reads its study's rubric."""
+    """Takes a third of the time of Django's own."""
     return from_json(text)
 
 

@@ -6,7 +6,6 @@ from typing import Self
 
 from django.db import models
 from django.utils import timezone
-from pydantic_core import to_json
 
 from eqbench.studies.designs.base import Design
 from eqbench.studies.plan.analysis import Analysis
@@ -21,7 +20,7 @@ HASH_LENGTH = 64
 
 # Checking a long rubric would be most of a request.
 @lru_cache(maxsize=128)
-def _checked_rubric(data: bytes, translations: bytes = b"{}") -> Rubric:
+def _checked_rubric(data: str, translations: str = "{}") -> Rubric:
     """Returns the rubric that this JSON holds, with the translations added."""
     if languages := json.loads(translations):
         return RaterTranslations(languages=languages).added_to(_checked_rubric(data))
@@ -42,6 +41,8 @@ class Study(models.Model):
 
     # A study has one of these in place of a status while its archive is being restored, or its rows are being deleted.
     RESTORING, DELETING = "restoring", "deleting"
+    # Each of a rater's requests reads the study with `sql.instances`, and would decode these long fields for nothing.
+    LEFT_AS_JSON = ("rubric_data", "rater_translations", "tuning_scenarios", "withdrawn_marks")
 
     name = models.SlugField(max_length=64, unique=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
@@ -87,7 +88,7 @@ class Study(models.Model):
 
     @cached_property
     def rubric(self) -> Rubric:
-        return _checked_rubric(to_json(self.rubric_data))
+        return _checked_rubric(self._json_of("rubric_data"))
 
     @property
     def translations(self) -> RaterTranslations:
@@ -96,9 +97,12 @@ class Study(models.Model):
     @property
     def rubric_for_raters(self) -> Rubric:
         """The rubric with its built-in translations, for showing to people. Hashes and judges go by `rubric`."""
-        if not self.rater_translations:
-            return self.rubric
-        return _checked_rubric(to_json(self.rubric_data), to_json(self.rater_translations))
+        return _checked_rubric(self._json_of("rubric_data"), self._json_of("rater_translations"))
+
+    def _json_of(self, name: str) -> str:
+        """Returns the text that plain SQL left, unless the field has been loaded or set since."""
+        text = None if name in vars(self) else vars(self).get(f"{name}_json")
+        return text or json.dumps(getattr(self, name))
 
     @property
     def unit(self) -> Unit:
