@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import UTC, datetime
+from queue import SimpleQueue
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -17,6 +19,7 @@ from annotation.models import Assignment, CrowdSetup
 from eqbench.sqlite import base as sqlite_backend
 from eqbench.studies.database import sql
 from eqbench.studies.models import Rater, Rating, Study
+from eqbench.web import serving
 from eqbench.web.api import QuickJSONRenderer
 from tests.annotation.test_api import RaterClient
 from tests.support import ANSWER, make_study
@@ -84,8 +87,8 @@ def test_a_row_from_plain_sql_is_what_the_orm_reads():
     CrowdSetup.objects.create(study=study, reward="1.50", warning={"es": "¡Ojo! 😀"})
     for model in (Study, CrowdSetup, Rater, Assignment, Rating):
         [[ours]], theirs = sql.instances((model,), model._meta.db_table), model.objects.get()
-        state, _ = vars(ours).pop("_state"), vars(theirs).pop("_state")
-        assert (state.adding, state.db) == (False, "default")
+        del theirs._state
+        assert (ours._state.adding, ours._state.db) == (False, "default")
         assert [repr(getattr(ours, name)) for name in vars(theirs)] == list(map(repr, vars(theirs).values()))
 
 
@@ -96,6 +99,23 @@ def test_a_study_from_plain_sql_has_its_rubric_with_no_query_and_follows_a_chang
         assert ours.rubric == ours.rubric_for_raters == study.rubric
     ours.rubric_data = study.rubric_data | {"title": "Another"}
     assert ours.rubric_for_raters.title == "Another"
+
+
+def test_the_queue_has_one_thread_and_does_not_wait_behind_slow_pages():
+    lanes, pages_may_end, served_by = serving._Lanes(), threading.Event(), SimpleQueue()
+
+    def send(path, service):
+        lanes.add_task(SimpleNamespace(requests=[SimpleNamespace(path=path)], service=service))
+
+    try:
+        for _ in range(serving.THREADS):
+            send("/studies/", pages_may_end.wait)
+        for _ in range(5):
+            send("/api/v1/assignments/", lambda: served_by.put(threading.get_ident()))
+        assert len({served_by.get(timeout=30) for _ in range(5)}) == 1
+    finally:
+        pages_may_end.set()
+        lanes.shutdown()
 
 
 @pytest.fixture
