@@ -112,14 +112,12 @@ def _dimension(everyone: DimensionData) -> PilotDimension:
         ranking = RankingData.on(data.dataset, data.dimension, data.analysis)
         checker = OrderChecker(ranking.against(everyone.reference_name))
 
-    def order_of(name: str) -> str:
-        return checker.order_of(name).verdict if checker else ""
-
     variance, scenario = _variance(data), data.people.scenario[data.people.counts > 0]
-    judges = {
-        name: replace(_judge(data, judge, variance), answers=(verdict_on(data, judge).verdict, order_of(name)))
-        for name, judge in data.active_judges.items()
-    }
+    judges = {}
+    for name, judge in data.active_judges.items():
+        comparison = data.compare(judge)
+        answers = verdict_on(data, judge, comparison).verdict, checker.order_of(name).verdict if checker else ""
+        judges[name] = replace(_judge(data, judge, comparison, variance), answers=answers)
     if not judges:
         figures = _assumed_figures(data)
         judges[ASSUMED_JUDGE] = PilotJudge(
@@ -140,11 +138,13 @@ def _has_a_mean(data: DimensionData) -> bool:
     return not data.dataset.scoring.as_numbers(data.people, data.dimension).nominal
 
 
-def _judge(data: DimensionData, judge: JudgeScores, variance: ScoreVariance | str) -> PilotJudge:
+def _judge(
+    data: DimensionData, judge: JudgeScores, comparison: Comparison, variance: ScoreVariance | str
+) -> PilotJudge:
     order, paired = _order(data, judge, variance), data.people.only(comparable(data.people, judge.scores))
     if paired.n_items < LEAST_PILOT_ITEMS:
         return PilotJudge(_TOO_FEW_PAIRED, order, _TOO_FEW_PAIRED if _has_a_mean(data) else NO_MEAN)
-    comparison, loads = data.compare(judge), np.bincount(paired.rater)
+    loads = np.bincount(paired.rater)
     design = Design(
         ratings=max(2, _ratings_an_item(paired)),
         quota=float(loads @ loads / loads.sum()) if data.resampling.crowd else None,
