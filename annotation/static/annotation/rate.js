@@ -99,7 +99,9 @@ function onRefused(error) {
   if (busy) refusal = whyRefused(error);
 }
 
-function onLeftovers(leftovers) {
+function onLeftovers(all) {
+  // What they entered on the held item, before their rating came back, returns with that item.
+  const leftovers = all.filter(({ id }) => !current || id !== heldAfter(current.id)?.id);
   const isCorrectable = ({ id, isClosed }) => isClosed && [progress.correctable, progress.correcting].includes(id);
   showLeftovers(leftovers, draft, (each) => isCorrectable(each) && (() => step(() => correct(each.id))));
   if (isLeaving && !leftovers.length) step(next);
