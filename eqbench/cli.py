@@ -75,6 +75,8 @@ def _prepare_process() -> None:
     # Idle BLAS threads spin, and our matrices are too small to gain from them. A library's own variable outranks this.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     gc.disable()
+    # Once glibc has freed a block this large it reuses smaller ones, where it would ask the system for each array anew.
+    bytes(4 * 2**20)
     # Spares the last collections, which would walk every object just before the system frees them all.
     atexit.register(gc.freeze)
 

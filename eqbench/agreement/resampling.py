@@ -101,7 +101,7 @@ def _resampled(rows: Floats | sparse.csr_array, drawn: Counts) -> Iterator[Float
     for at in blocks(len(drawn), rows.shape[1]):
         # Transposed, so that each feature's totals lie together.
         parts = [columns @ drawn[at][some].astype(np.float64).T for some in blocks(*drawn[at].shape)]
-        yield np.concatenate(parts, axis=1).T
+        yield (np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]).T
 
 
 def shares_draws(scores: Scores) -> bool:
