@@ -29,9 +29,7 @@ def store_raters(
     for rater in raters.values():
         if rater.pseudonym != rater.name and (facts := by_name.get(rater.pseudonym)):
             raise facts.place.refusal(f"{rater.pseudonym} is the pseudonym of a rater whom the study has by name.")
-    # An erasure finds a person in the other rounds by their pseudonym.
-    elsewhere = Rater.objects.filter(study__in=rounds).exclude(pseudonym__in=study.raters.values("pseudonym"))
-    pseudonyms = {(rater.name.casefold(), rater.kind): rater.pseudonym for rater in elsewhere}
+    pseudonyms = _pseudonyms_elsewhere(study, rounds) if by_name.keys() - raters.keys() else {}
     for name, facts in by_name.items():
         if not (rater := raters.get(name)):
             pseudonym = pseudonyms.get((name.casefold(), str(facts.get("kind")))) or new_pseudonym()
@@ -55,3 +53,9 @@ def store_raters(
     if counts:
         note_change(study)
     return raters, counts
+
+
+def _pseudonyms_elsewhere(study: Study, rounds: list[Study]) -> dict[tuple[str, str], str]:
+    """Returns them by folded name and kind. An erasure finds a person in the other rounds by their pseudonym."""
+    elsewhere = Rater.objects.filter(study__in=rounds).exclude(pseudonym__in=study.raters.values("pseudonym"))
+    return {(rater.name.casefold(), rater.kind): rater.pseudonym for rater in elsewhere}

@@ -133,6 +133,7 @@ def store_scores(
             if rating.explanations or not scores:
                 counts["new_failures"] += 1
     _write(new, superseded, journal.number)
+    count_missing(list({rating.slot[0] for rating in new if rating.slot[1] in people}))
     return counts
 
 
@@ -150,7 +151,6 @@ def _write(new: list[_NewRating], superseded: list[int], load_number: int | None
     for ids in chunks(superseded):
         Rating.objects.filter(pk__in=ids).update(superseded_at=now, superseded_by_load=load_number)
     sql.insert(Rating, _COLUMNS, map(_NewRating.row, new), load_number=load_number, created_at=now)
-    count_missing(list({rating.slot[0] for rating in new}))
 
 
 def _merge(rating: _NewRating, earlier: Rating, facts: RatingFacts, replace: bool, counts: Counter[str]) -> bool:
