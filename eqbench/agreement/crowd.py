@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from eqbench.agreement.arrays import Floats, Ints
+from eqbench.agreement.estimator import blocks
 from eqbench.agreement.figure import Figure, critical_value
 from eqbench.agreement.scores import Scores
 
@@ -29,12 +31,18 @@ def allow_for_raters(
     if (raters := float(loads.sum() ** 2 / (loads @ loads))) < 2:
         return figures
     by_rater, by_cell = (
-        ((raters - 1) / raters * np.einsum("ij,ij->j", sums, sums)).tolist()
-        for sums in (scores.of_each_rater @ effects, scores.of_each_cell @ effects)
+        ((raters - 1) / raters * _squares_of_sums(groups, effects)).tolist()
+        for groups in (scores.of_each_rater, scores.of_each_cell)
     )
     return [
         _widened(*each, raters, confidence) for each in zip(figures, item_variances, by_rater, by_cell, strict=True)
     ]
+
+
+def _squares_of_sums(groups: csc_array, effects: Floats) -> Floats:
+    """Takes a few columns at a time, since there may be nearly as many groups as scores."""
+    sums = (groups @ effects[:, at] for at in blocks(effects.shape[1], groups.shape[0]))
+    return np.concatenate([np.einsum("ij,ij->j", some, some) for some in sums])
 
 
 def _widened(

@@ -110,12 +110,15 @@ class Estimator:
 
     def _projected_without_each_score(self, directions: Floats) -> Floats:
         table, items, row_of_score = self._without_one_score
-        # The extra row of zeros is for items that drop out.
-        projected = np.zeros((len(items) + 1, directions.shape[1]))
-        for at in blocks(len(items), _CELLS_A_ROW):
-            rows = table if at.stop - at.start == len(items) else table[at]
-            projected[at] = self._projected(self.describe(rows, items[at]), directions)
-        return projected.take(row_of_score, axis=0)
+        projected = np.zeros((len(row_of_score), directions.shape[1]))
+        for at in blocks(len(projected), _CELLS_A_ROW):
+            if (remains := (rows := row_of_score[at]) >= 0).any():
+                span = slice(rows[remains].min(), rows.max() + 1)
+                features = self.describe(table if span.stop - span.start == len(items) else table[span], items[span])
+                self._projected(features, directions).take(rows - span.start, axis=0, out=projected[at], mode="clip")
+                # These items drop out.
+                projected[at][~remains] = 0
+        return projected
 
     def _computed(self, totals: Floats) -> Values:
         return self.compute({name: totals[:, at] for name, at in self._columns.items()})

@@ -110,14 +110,14 @@ def variances_from_taste(
     return variances
 
 
-def with_rater_error(estimates: ModelEstimates, covariance: Floats, rater: Ints, confidence: float) -> ModelEstimates:
-    """Adds an error that comes from who rated to the intervals and to the resamples."""
+def with_rater_error(estimates: ModelEstimates, covariance: Floats, loads: Ints, confidence: float) -> ModelEstimates:
+    """Adds an error that comes from who rated to the intervals and to the resamples. `loads` are by rater."""
     sizes, directions = np.linalg.eigh(covariance)
     if sizes.max(initial=0) < NO_VARIANCE:
         return estimates
     # The symmetric root is unique, so the draws do not depend on the signs that the solver gives its directions.
     root = directions * np.sqrt(np.maximum(sizes, 0)) @ directions.T
-    added, loads = (root**2).sum(axis=0), np.bincount(rater)
+    added = (root**2).sum(axis=0)
     raters, figures = max(2, loads.sum() ** 2 / (loads @ loads)), []
     for figure, own, more in zip(estimates.figures, estimates.variances, added, strict=True):
         if figure.value is not None and figure.low is not None and figure.high is not None and more > NO_VARIANCE:

@@ -36,11 +36,12 @@ class PeoplesRanking:
     before_raters: ModelEstimates
     shifts: Floats
     from_raters: Floats
-    rater: Ints
+    # How many scores each rater gave.
+    loads: Ints
     confidence: float
 
     def allowing_for_raters(self, estimates: ModelEstimates) -> ModelEstimates:
-        return with_rater_error(estimates, self.from_raters, self.rater, self.confidence)
+        return with_rater_error(estimates, self.from_raters, self.loads, self.confidence)
 
     @property
     def estimates(self) -> ModelEstimates:
@@ -56,7 +57,9 @@ def means_by_people(votes: Votes, resamples: Resamples, *, crowd: bool) -> Peopl
         residuals = scores.value - estimates.values[model]
         tastes = variances_from_taste(model, scores.rater, cluster, weights_in_means(scores), residuals, votes.n_models)
         covariance = covariance + np.diag(tastes)
-    return PeoplesRanking(evidence, estimates, correction.shifts, covariance, scores.rater, resamples.confidence)
+    return PeoplesRanking(
+        evidence, estimates, correction.shifts, covariance, np.bincount(scores.rater), resamples.confidence
+    )
 
 
 def elo_by_people(votes: Votes, resamples: Resamples, *, crowd: bool) -> PeoplesRanking:
@@ -75,4 +78,6 @@ def elo_by_people(votes: Votes, resamples: Resamples, *, crowd: bool) -> Peoples
         both_sides = np.r_[first, second], rater, cluster, np.ones(len(rater)), np.r_[residuals, -residuals]
         inverse = ELO_A_LOGIT * Matchups(first, second, size).covariance(chance * (1 - chance))
         covariance = inverse * variances_from_taste(*both_sides, size) @ inverse
-    return PeoplesRanking(evidence, estimates, np.zeros(size), covariance, scores.rater, resamples.confidence)
+    return PeoplesRanking(
+        evidence, estimates, np.zeros(size), covariance, np.bincount(scores.rater), resamples.confidence
+    )

@@ -39,7 +39,8 @@ class HaloScores:
     def add(self, data: DimensionData) -> None:
         key, people = data.dimension.key, data.people
         if data.dimension.scale and len(data.dataset.columns[key].item):
-            self._people[key] = people.item * len(data.dataset.raters) + people.rater, people.value
+            rating = people.item * len(data.dataset.raters) + people.rater
+            self._people[key] = rating.astype(np.min_scalar_type(rating.max(initial=0))), people.value
             for name, judge in data.judges.items():
                 self._judges.setdefault(name, {})[key] = judge.scores
 

@@ -77,6 +77,8 @@ class Column:
         return cls(*map(np.concatenate, zip(*(vars(column).values() for column in columns), strict=True)))
 
     def where(self, chosen: Mask | Ints) -> "Column":
+        if chosen.dtype == bool and chosen.all():
+            return self.compact()
         # A mask would be searched again for each array.
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Column(*(values[rows] for values in vars(self).values())).compact()
