@@ -4,7 +4,6 @@ Everything in them is simulated. The folder keeps them, so that a part can be me
 """
 
 import argparse
-import json
 import random
 import re
 import statistics
@@ -15,10 +14,10 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
 import psycopg
 import tomli_w
 
+from benchmarks.search import BUILD, signed_in
 from benchmarks.simulated import (
     RATING,
     Rater,
@@ -54,8 +53,6 @@ PAGES += (
     "team/",
     "log/",
     "plan/",
-    "items/?q=tired",
-    "items/?q=nowhere",
 )
 CROWD, EVERY_SECONDS, ROUNDS = 500, 10, 6
 
@@ -70,6 +67,8 @@ def installation(folder: Path, size: int, postgres: str | None) -> Installation:
     if eqbench.attempt("create", "bench", "--rubric", "empathy").returncode == 0:
         files = write_transcripts(own / "t.jsonl", size), write_ratings(own / "r.csv", size)
         print("{:,}: load {:.0f} s, {:.0f} MB".format(size, *measured(eqbench, "load", "bench", *files)), flush=True)
+    # Or the server would be building the search index while it is timed.
+    eqbench.run("shell", "-c", BUILD)
     return eqbench
 
 
@@ -117,12 +116,7 @@ def crowd(installations: dict[int, Installation], workers: int) -> None:
 def pages(installations: dict[int, Installation], workers: int) -> None:
     """With the background results computed. Each figure is the median of three."""
     eqbench = installations[SIZES[-1]]
-    [account] = json.loads(eqbench.run("invite", "bench", "--researcher", f"admin{time.time_ns()}", "--json"))
-    eqbench.run("shell", "-c", "Membership.objects.update(role='admin')")
-    with eqbench.serving(workers=workers) as address, httpx.Client(base_url=address, timeout=600) as browser:
-        browser.get("/sign-in/")
-        form = {"username": account["name"], "password": account["password"]}
-        browser.post("/sign-in/", data=form | {"csrfmiddlewaretoken": browser.cookies["eqbench_csrf"]})
+    with signed_in(eqbench, workers) as browser:
         for page in ("overview/", "", "leaderboard/", "plan/"):
             browser.get(f"/studies/bench/{page}")
         while eqbench.run("shell", "-v0", "-c", "print(Job.objects.filter(state='open').count())").strip() != "0":

@@ -113,11 +113,11 @@ def index_megabytes(eqbench: Installation) -> float:
 
 
 @contextmanager
-def signed_in(eqbench: Installation) -> Iterator[httpx.Client]:
+def signed_in(eqbench: Installation, workers: int = 1) -> Iterator[httpx.Client]:
     """Yields the browser of a new admin of the study "bench", on a server of its own."""
     [account] = json.loads(eqbench.run("invite", "bench", "--researcher", f"admin{time.time_ns()}", "--json"))
     eqbench.sql("UPDATE console_membership SET role = 'admin'")
-    with eqbench.serving() as address, httpx.Client(base_url=address, timeout=600) as browser:
+    with eqbench.serving(workers=workers) as address, httpx.Client(base_url=address, timeout=600) as browser:
         browser.get("/sign-in/")
         form = {"username": account["name"], "password": account["password"]}
         browser.post("/sign-in/", data=form | {"csrfmiddlewaretoken": browser.cookies["eqbench_csrf"]})

@@ -13,6 +13,14 @@ from eqbench.studies.ordering import ids_in_natural_order
 from eqbench.studies.search import building, postings
 from eqbench.studies.search.scanning import matches
 
+# For the command `shell`.
+INDEX = """
+from eqbench.console.indexing import build_index
+from eqbench.studies.search import building
+building.MIN_ITEMS = 1
+build_index(0)
+"""
+
 
 @pytest.fixture
 def small_studies_are_indexed(monkeypatch):

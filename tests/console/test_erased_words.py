@@ -15,18 +15,12 @@ from eqbench.studies.models import Text, TextNumber, Word
 from eqbench.studies.plan.lifecycle import create_study
 from eqbench.studies.rubrics.files import read_rubric
 from eqbench.studies.search import building
-from tests.indexing import found, index, indexed_words, small_studies_are_indexed  # noqa: F401
+from tests.indexing import INDEX, found, index, indexed_words, small_studies_are_indexed  # noqa: F401
 from tests.installation import write_jsonl
 from tests.loads import load, transcript, undo
 from tests.support import make_study
 from tests.turns import attunebench_file
 
-INDEX = """
-from eqbench.console.indexing import build_index
-from eqbench.studies.search import building
-building.MIN_ITEMS = 1
-build_index(0)
-"""
 # What is done to the study "secret", in this process and in a command.
 ERASURES = {
     "withdrawal": (

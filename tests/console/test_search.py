@@ -104,6 +104,7 @@ def reads_texts(study, words):
 def test_random_searches_find_what_a_scan_does_in_a_whole_or_half_built_index(seed, steps, monkeypatch):
     monkeypatch.setattr(building, "TEXTS_AT_A_TIME", 15)
     monkeypatch.setattr(finding, "WORDS_AT_A_TIME", 4)
+    monkeypatch.setattr(finding, "FEW_TEXTS", 2)
     rng, study = random.Random(seed), make_study()
     texts, names = [random_text(rng) for _ in range(60)], ["", "GPT-4o", "Éclair_2", "模型"]
     records = [
@@ -134,7 +135,7 @@ def test_a_word_or_a_part_of_one_is_found_without_reading_any_text_and_a_phrase_
     for words, keys in {"TIRED": ["c2", "c10"], "ret": ["c2"], "y": ["c2", "c10"], "C1": ["c10"], "nil": []}.items():
         assert (found(study, words), reads_texts(study, words)) == (keys, False)
     assert (found(study, "so tired"), reads_texts(study, "so tired")) == (["c10"], True)
-    assert not reads_texts(study, "so nil")
+    assert not reads_texts(study, "so absent")
 
 
 def test_the_page_and_the_api_count_order_and_filter_what_the_index_finds(admin, api):

@@ -20,7 +20,7 @@ from eqbench.studies.search.words import words_of_text
 
 # A smaller study is read in a few hundredths of a second, and so is spared a second copy of its words.
 MIN_ITEMS = 1000
-TEXTS_AT_A_TIME, CHARACTERS_AT_A_TIME = 250, 2_000_000
+TEXTS_AT_A_TIME, CHARACTERS_AT_A_TIME, _TEXTS_IN_MEMORY = 250, 2_000_000, 50
 _TEXTS = ("transcript__text", "transcript_b__text")
 _ENTRY = ("item", "study", "transcript_a", "transcript_b", "text_a", "text_b", "names", "sort_key")
 
@@ -108,20 +108,22 @@ def _index_next_texts() -> bool:
 
 
 def _words_of_texts_after(last: int) -> dict[int, set[str]]:
-    words_by_text, characters = {}, 0
-    following = _texts_after(last).annotate(messages=Text.objects.filter(pk=OuterRef("digest")).values("messages"))
-    for number, messages in following.values_list("pk", "messages")[:TEXTS_AT_A_TIME]:
-        text = " ".join(message["content"] for message in messages or ())
-        words_by_text[number] = words_of_text(text)
-        if (characters := characters + len(text)) > CHARACTERS_AT_A_TIME:
+    words_by_text, characters = dict[int, set[str]](), 0
+    stored = Text.objects.filter(pk=OuterRef("digest")).values("messages")
+    while len(words_by_text) < TEXTS_AT_A_TIME and characters < CHARACTERS_AT_A_TIME:
+        following = _texts_after(max(words_by_text, default=last)).annotate(messages=stored)
+        if not (rows := following.values_list("pk", "messages")[: min(_TEXTS_IN_MEMORY, TEXTS_AT_A_TIME)]):
             break
+        for number, messages in rows:
+            text = " ".join(message["content"] for message in messages)
+            words_by_text[number], characters = words_of_text(text), characters + len(text)
     return words_by_text
 
 
-def _number_words(words: set[str]) -> dict[str, int]:
-    """Returns each word's number, and stores those that are new."""
+def _number_words(words: set[str]) -> dict[str, str]:
+    """Returns each word's number in digits, and stores those that are new."""
     given = "json_each(%(words)s)" if connection.vendor == "sqlite" else "json_array_elements_text(%(words)s)"
-    known = f"SELECT spelling, word.id FROM {given} given JOIN studies_word word ON spelling = given.value"
+    known = f"SELECT spelling, CAST(word.id AS text) FROM {given} given JOIN studies_word word ON spelling = value"
     numbers = dict(sql.rows(known, words=json.dumps(list(words))))
-    new = f"INSERT INTO studies_word (spelling) SELECT value FROM {given} RETURNING spelling, id"
+    new = f"INSERT INTO studies_word (spelling) SELECT value FROM {given} RETURNING spelling, CAST(id AS text)"
     return numbers | dict(sql.rows(new, words=json.dumps(sorted(words - numbers.keys()))))

@@ -19,6 +19,8 @@ Ids = list[int] | QuerySet[Any, Any]
 # A yes or no for each TextNumber.
 Texts = NDArray[np.bool_]
 WORDS_AT_A_TIME, WORDS_OF_A_PHRASE, MAX_NEW_ITEMS = 50, 3, 5000
+# Reading this many is quicker than looking up a phrase's next word.
+FEW_TEXTS = 1000
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Search:
         sides = ("text_a", "text_b")[: len(self.study.unit.sides)]
         found, unsure = _look_up(self.words)
         if unsure.any():
-            found[_having(self.words, unsure & _texts_of(entries, sides, len(unsure)))] = True
+            found[_having(self.words, _used_by(entries, sides, unsure))] = True
         in_a_text = (_is_among(side, found) for side in sides if found.any())
         return entries.filter(Q(*in_a_text, ("names__icontains", self.words), _connector=Q.OR))
 
@@ -86,6 +88,8 @@ def _look_up(search: str) -> tuple[Texts, Texts]:
             found[: indexed + 1], is_complete = _texts_with(word, indexed)
             if is_complete:
                 possible[: indexed + 1] &= found[: indexed + 1]
+            if np.count_nonzero(possible[: indexed + 1]) <= FEW_TEXTS:
+                break
     found &= words == [search]
     possible[0] = False
     return found, possible & ~found
@@ -105,11 +109,11 @@ def _texts_with(letters: str, indexed: int) -> tuple[Texts, bool]:
     return found, True
 
 
-def _texts_of(entries: Entries, sides: tuple[str, ...], size: int) -> Texts:
-    texts = np.zeros(size, bool)
+def _used_by(entries: Entries, sides: tuple[str, ...], texts: Texts) -> Texts:
+    used = np.zeros_like(texts)
     for side in sides:
-        texts[list(entries.filter(**{f"{side}__lt": size}).values_list(side, flat=True))] = True
-    return texts
+        used[list(entries.filter(_is_among(side, texts)).values_list(side, flat=True))] = True
+    return used
 
 
 def _having(words: str, texts: Texts) -> list[int]:

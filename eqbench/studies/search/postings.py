@@ -46,10 +46,10 @@ def last_text() -> int:
     return int(found[0][0]) if found else 0
 
 
-def add(words_by_text: Mapping[int, Iterable[int]]) -> None:
+def add(words_by_text: Mapping[int, Iterable[str]]) -> None:
     """The caller holds the lock, and gives the texts that follow the last one."""
     template = "{}" if _on_sqlite() else "{{{}}}"
-    values = [(text, template.format(",".join(map(str, words)))) for text, words in words_by_text.items()]
+    values = [(text, template.format(",".join(words))) for text, words in words_by_text.items()]
     sql.execute_many(f"INSERT INTO {TABLE} (rowid, words) VALUES (%s, %s)", values)
 
 
