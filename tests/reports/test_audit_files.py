@@ -172,3 +172,10 @@ def test_possible_answers_come_from_the_data_unless_given(read):
 def test_a_judges_blanks_can_be_failed_calls(read):
     column = read(BY_DIMENSION, blank_is_failure=True).columns["good_advice"]
     assert column.failed.tolist() == [True, False, False]
+
+
+def test_dimensions_that_the_same_raters_scored_share_one_copy_of_who_rated_what(read):
+    rows = [f"c{n},r{n % 2},human,{key},{n + at}\n" for at, key in enumerate("abc") for n in range(3 + (key == "c"))]
+    a, b, c = read(HEADER + "".join(rows)).columns.values()
+    assert (a.item is b.item, a.rater is b.rater, a.repeat.strides) == (True, True, (0,))
+    assert (b.value.tolist(), c.item.tolist()) == ([1, 2, 3], [0, 1, 2, 3])

@@ -6,7 +6,7 @@ It gives what the table's own rows would, or gives up. So every message, and all
 import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -124,7 +124,7 @@ def _cell_bounds(block: bytes, separator: int, width: int) -> tuple[Ints, Ints, 
         starts, ends, ends_a_row = starts[~is_blank_line], ends[~is_blank_line], ends_a_row[~is_blank_line]
     if len(ends) != width * np.count_nonzero(ends_a_row) or not ends_a_row[width - 1 :: width].all():
         raise Irregular
-    lines_above = np.searchsorted(line_ends, np.r_[starts[::width], len(data)])
+    lines_above = np.searchsorted(line_ends, np.append(starts[::width], len(data)))
     return starts.reshape(-1, width).T.copy(), ends.reshape(-1, width).T.copy(), lines_above
 
 
@@ -154,6 +154,9 @@ def _rows_alike(block: bytes, starts: Ints, lengths: Ints) -> NDArray[np.integer
     # The eight bytes from each place on, as one number.
     eights = np.ndarray(len(block) - 7, "<u8", block, strides=1)
     words = [eights[starts + at] & _FIRST_BYTES.take(lengths - at, mode="clip") for at in range(0, longest + 1, 8)]
-    hashes = (reduce(lambda some, word: (some + word) * _SCATTER, words, np.uint64(0)) >> 48).astype(np.int64)
-    like = first_rows(hashes, 2**16).take(hashes)
+    hashes = np.zeros(len(rows), dtype=np.uint64)
+    for word in words:
+        hashes = (hashes + word) * _SCATTER
+    slots = (hashes >> 48).astype(np.int64)
+    like = first_rows(slots, 2**16).take(slots)
     return np.where(np.all([word == word.take(like) for word in words], axis=0), like, rows)
