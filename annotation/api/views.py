@@ -47,11 +47,6 @@ class Commented(Versioned, Noted):
     pass
 
 
-class Scored(Commented):
-    scores = serializers.DictField()
-    replace = serializers.BooleanField(default=True)
-
-
 class ShownNext(StrictSerializer):
     id = serializers.UUIDField(help_text="The held item's.")
     seconds_ago = serializers.IntegerField(
@@ -59,7 +54,9 @@ class ShownNext(StrictSerializer):
     )
 
 
-class ScoredAndMovedOn(Scored):
+class Scored(Commented):
+    scores = serializers.DictField()
+    replace = serializers.BooleanField(default=True)
     next = ShownNext(required=False, help_text="Asks for the lease on the item that was held to follow this one.")
 
 
@@ -163,9 +160,9 @@ class Draft(RaterView):
 
 
 class Submission(RaterView):
-    @described("Hands in a rating, or corrects the last one. Safe to repeat.", ScoredAndMovedOn, RATING)
+    @described("Hands in a rating, or corrects the last one. Safe to repeat.", Scored, RATING)
     def put(self, request: Request, assignment_id: UUID) -> Response:
-        answer = self.body(ScoredAndMovedOn)
+        answer = self.body(Scored)
         if (shown := answer.pop("next", None)) and not self.must_see_the_page:
             at = timezone.now() - timedelta(seconds=shown["seconds_ago"])
             moved = ahead.submit_and_move_on(self.rater, assignment_id, answer, shown["id"], at)
