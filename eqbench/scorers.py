@@ -36,10 +36,10 @@ from eqbench.reports.calibration.card import Card, JudgeSetup, read_card
 from eqbench.reports.calibration.scores import CardScores, CarriedScore, DimensionScores, ItemScore
 from eqbench.reports.calibration.scoring import score_with
 from eqbench.reports.datasets.dataset import ItemInfo
-from eqbench.reports.words import counted
 from eqbench.studies.hashing import content_hash
 from eqbench.studies.readers.tools.nested import Node
 from eqbench.studies.text import language_tag
+from eqbench.words import counted
 from judging.judges.prompts import Method
 from judging.judges.readings import reading_of
 

@@ -10,8 +10,8 @@ from eqbench.reports.analysis.dimension import DimensionResult
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.analysis.steps import NextStep
 from eqbench.reports.results.study import TryResult, TuningSplit
-from eqbench.reports.words import counted
 from eqbench.studies.models import Rater, Rating, Study, Try
+from eqbench.words import counted
 
 
 def tries_of(study: Study) -> list[TryResult]:

@@ -13,10 +13,10 @@ from eqbench.errors import Refusal
 from eqbench.reports.calibration.as_judge import default_name
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.calibration.fitting import MIN_ITEMS
-from eqbench.reports.words import listed
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study, note_change
 from eqbench.studies.text import identifier
+from eqbench.words import listed
 
 
 class CalibrationForm(forms.Form):

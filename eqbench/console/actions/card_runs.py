@@ -7,8 +7,8 @@ from eqbench.console.queries.card_prompts import Examples, method_of, setup_of
 from eqbench.llm.changes import HARMLESS
 from eqbench.llm.model import Model
 from eqbench.reports.calibration.card import SAMPLING_FIELDS, Card, JudgeSetup
-from eqbench.reports.words import listed
 from eqbench.shapes import checked
+from eqbench.words import listed
 from judging.judges.planning import JudgePlan
 
 FROM_THE_CARD = {"max_tokens", "temperature", "token_field", "schema_mode", "token_probabilities"}

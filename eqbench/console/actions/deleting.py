@@ -14,11 +14,11 @@ from eqbench.console.models import Token
 from eqbench.console.rounds.leaving import leave_rounds
 from eqbench.errors import Refusal
 from eqbench.jobs.running import enqueue
-from eqbench.reports.words import counted
 from eqbench.studies.models import Rating, Study
 from eqbench.studies.plan.lifecycle import note_change
 from eqbench.studies.plan.revisions import lock_plan
 from eqbench.studies.rounds.chain import lock_rounds
+from eqbench.words import counted
 from judging.models import Call, Run
 from judging.runs.lifecycle import end_run
 

@@ -15,11 +15,11 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.models import LogEntry
 from eqbench.console.queries.gold import Dispute, case_of, refreshed
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.items.status import ask_for_extra_ratings
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.ratings.storage import chunks, ids_by_key, lock_items
+from eqbench.words import counted
 
 EXTRA_RATINGS = 2
 

@@ -32,7 +32,6 @@ from eqbench.console.summaries.loads import (
     why_no_draw,
 )
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.items.batches import verdicts_are_final
 from eqbench.studies.loading import load
 from eqbench.studies.loading.facts import Conflict
@@ -46,6 +45,7 @@ from eqbench.studies.readers.files import files_in
 from eqbench.studies.readers.formats.packed import open_zip
 from eqbench.studies.readers.reading import Reading
 from eqbench.studies.rubrics.dimension import Scale
+from eqbench.words import counted
 from judging.models import Run
 
 _AFTER_A_CONFLICT = (

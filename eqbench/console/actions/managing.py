@@ -12,12 +12,12 @@ from eqbench.console.files.profile_settings import is_in_profiles, rename_in_pro
 from eqbench.console.models import LogEntry, Role
 from eqbench.console.rounds import copying
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.models import Study
 from eqbench.studies.plan import lifecycle
 from eqbench.studies.plan.revisions import lock_plan
 from eqbench.studies.ratings.raters import key_of_marks
 from eqbench.studies.rounds.chain import lock_rounds
+from eqbench.words import counted
 from judging.models import Run
 
 NAME_HELP = "Letters, digits, - and _."

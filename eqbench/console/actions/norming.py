@@ -16,11 +16,11 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.models import LogEntry
 from eqbench.console.queries.norming import MOST_ITEMS, possible_members, progress_of
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.models import Item, Rater, Study
 from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.rounds.chain import lock_rounds, round_ids
 from eqbench.studies.text import quoted
+from eqbench.words import counted
 
 
 class _Names(forms.MultipleChoiceField):

@@ -12,9 +12,9 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.actions.norming import lock_norming, require_open
 from eqbench.console.actions.norming_log import log_reveal
 from eqbench.errors import Refusal
-from eqbench.reports.words import listed
 from eqbench.studies.rounds.chain import lock_rounds
 from eqbench.studies.text import storable
+from eqbench.words import listed
 
 
 def _named(item: NormingItem) -> str:

@@ -14,10 +14,10 @@ from eqbench.console.actions.selections import exercise_of, items_with, take_out
 from eqbench.console.models import LogEntry, Role
 from eqbench.console.queries.norming import agreed_items
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Item, Study
 from eqbench.studies.rounds.chain import lock_rounds, rounds_of
 from eqbench.studies.rubrics.dimension import Score
+from eqbench.words import counted, listed
 
 
 def _agreed(norming: Norming) -> list[NormingItem]:

@@ -2,8 +2,8 @@
 
 from annotation.norming.models import NormingItem
 from eqbench.console.actions.actor import Actor
-from eqbench.reports.words import counted
 from eqbench.studies.models import Item
+from eqbench.words import counted
 
 _KEYS_NAMED = 5
 

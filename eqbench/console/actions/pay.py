@@ -11,9 +11,9 @@ from annotation.models import CrowdSetup, Participant
 from eqbench.console.actions.actor import Actor
 from eqbench.console.models import LogEntry
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import lock_study
+from eqbench.words import counted
 
 
 class PaymentForm(forms.ModelForm):  # type: ignore[type-arg]

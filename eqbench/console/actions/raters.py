@@ -11,12 +11,12 @@ from annotation.models import Link, Participant
 from eqbench.console.actions.actor import Actor
 from eqbench.console.models import LogEntry
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.plan.revisions import lock_plan, record_revision
 from eqbench.studies.ratings.raters import lock_rater, set_exclusion
 from eqbench.studies.rounds.chain import in_every_round
 from eqbench.studies.text import identifier
+from eqbench.words import counted, listed
 
 
 class InviteForm(forms.Form):

@@ -14,12 +14,12 @@ from eqbench.console.actions.analysis import AUTOMATIC, reference_named
 from eqbench.console.models import LogEntry
 from eqbench.console.queries.plan import group_like, groups_in
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.items.resizing import sample_hash, sample_keys, sample_noun, sample_size
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.plan import revisions
 from eqbench.studies.plan.lifecycle import MAX_RATINGS_PER_ITEM
 from eqbench.studies.text import quoted
+from eqbench.words import counted
 from judging.models import Conversation, Run
 
 _SETTINGS = {

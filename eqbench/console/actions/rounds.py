@@ -18,7 +18,6 @@ from eqbench.console.rounds.copying import copy_setup, count_afresh, tuned_judge
 from eqbench.console.rounds.people import copy_people
 from eqbench.console.rounds.refitting import Refitted, named, refit
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.database import sql
 from eqbench.studies.models import Item, Rater, Rating, Study, Transcript, Try
 from eqbench.studies.plan.revisions import record_revision, scored_by_people
@@ -26,6 +25,7 @@ from eqbench.studies.ratings.storage import lock_items
 from eqbench.studies.rounds.chain import lock_rounds, next_round_of, rounds_of
 from eqbench.studies.rounds.differences import differences
 from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.words import counted
 from judging.models import Call, Run
 from judging.runs.lifecycle import refreshed
 

@@ -15,9 +15,9 @@ from eqbench.console.files.uploads import as_paths
 from eqbench.errors import Refusal
 from eqbench.llm.model import Model
 from eqbench.llm.registry import ModelRegistry
-from eqbench.reports.words import counted
 from eqbench.shapes import checked
 from eqbench.studies.models import Study
+from eqbench.words import counted
 from judging.generation import planning as generation
 from judging.judges import planning as judges
 from judging.judges.identity import find_judge

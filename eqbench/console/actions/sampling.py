@@ -9,10 +9,10 @@ from eqbench.console.models import LogEntry
 from eqbench.console.summaries.loads import describe_draw
 from eqbench.console.summaries.runs import scheduled_lines
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.items.tuning_split import set_aside
 from eqbench.studies.models import Rater, Study, Try
 from eqbench.studies.plan.revisions import record_revision
+from eqbench.words import counted
 from judging import pairing
 
 

@@ -15,13 +15,13 @@ from eqbench.console.actions.actor import Actor
 from eqbench.console.models import LogEntry
 from eqbench.console.queries.items import SearchForm, search_items
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted, listed
 from eqbench.studies.items.status import set_item_status
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.ordering import natural_key
 from eqbench.studies.plan.lifecycle import lock_study
 from eqbench.studies.ratings.storage import chunks
 from eqbench.studies.rounds.chain import rounds_of
+from eqbench.words import counted, listed
 
 KEYS_NAMED = 3
 _REGULAR, _ASIDE, _EXERCISE = Item.Status.REGULAR, Item.Status.WITHDRAWN, Item.Status.EXERCISE

@@ -4,12 +4,12 @@ from django.db import transaction
 
 from eqbench.console.actions.actor import Actor
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.models import Study
 from eqbench.studies.plan.revisions import lock_plan, record_revision
 from eqbench.studies.ratings.translated import in_a_rater_translation, on_items_in
 from eqbench.studies.rubrics.translations import RaterTranslation, RaterTranslations, catalogs, offered_for
 from eqbench.studies.text import language_name, listed, quoted
+from eqbench.words import counted
 
 
 @transaction.atomic

@@ -15,9 +15,9 @@ from eqbench.llm.model import Model
 from eqbench.llm.registry import ModelRegistry
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.datasets.groups import usual_reference, with_reference
-from eqbench.reports.words import counted
 from eqbench.shapes import checked
 from eqbench.studies.models import Rater, Study
+from eqbench.words import counted
 from judging.judges import planning as judges
 from judging.judges.failures import failed_ratings
 from judging.judges.identity import Match

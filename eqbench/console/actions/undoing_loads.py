@@ -11,7 +11,6 @@ from eqbench.console.actions.loading import could_see_results, disclose, refuse_
 from eqbench.console.models import LogEntry
 from eqbench.console.queries.history import not_undone
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted, listed
 from eqbench.studies.loading.facts import DETAIL
 from eqbench.studies.loading.footprint import Footprint
 from eqbench.studies.loading.journal import Table
@@ -21,6 +20,7 @@ from eqbench.studies.ratings.storage import chunks
 from eqbench.studies.rounds.chain import next_round_of
 from eqbench.studies.rounds.differences import takes_every_answer
 from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.words import counted, listed
 from judging.models import Call, Run
 
 

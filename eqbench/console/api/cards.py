@@ -26,8 +26,8 @@ from eqbench.llm.registry import ModelRegistry
 from eqbench.reports.cache import Available
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.calibration.scores import CardScores
-from eqbench.reports.words import listed
 from eqbench.web.api import StrictSerializer
+from eqbench.words import listed
 
 ComputedCard, ComputedScores = computed(Card), computed(CardScores)
 

@@ -10,7 +10,7 @@ from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.paper.folder import paper_files
-from eqbench.reports.words import counted
+from eqbench.words import counted
 
 # The checksums of the files that were written here, by which a later run tells them from the user's.
 CHECKSUMS = ".eqbench-checksums"

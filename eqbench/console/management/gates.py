@@ -6,7 +6,7 @@ from eqbench.agreement import Verdict
 from eqbench.agreement.order import OrderVerdict
 from eqbench.errors import Refusal
 from eqbench.reports.analysis.report import Report
-from eqbench.reports.words import listed
+from eqbench.words import listed
 
 ON_SCORES = {"validated": {Verdict.VALIDATED}, "ranks_only": {Verdict.VALIDATED, Verdict.RANKS_ONLY}}
 ON_ORDER = {"holds": {OrderVerdict.HOLDS}, "mostly_holds": {OrderVerdict.HOLDS, OrderVerdict.MOSTLY_HOLDS}}

@@ -29,8 +29,8 @@ from eqbench.llm.registry import ModelRegistry, model_from
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.calibration.scores import CardScores
 from eqbench.reports.formats.rows import Row, table_lines
-from eqbench.reports.words import counted
 from eqbench.studies.text import printable
+from eqbench.words import counted
 
 NOTHING_MISSING = "Nothing is missing, so no model is called."
 _RATING_COLUMNS = "item", "rater", "kind", "dimension", "value", "comment", "repeat", "sides_swapped", "probabilities"

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from eqbench.errors import Refusal
 from eqbench.reports.calibration.card import Card, JudgeSetup, examples_path
-from eqbench.reports.words import counted
 from eqbench.shapes import read_text
+from eqbench.words import counted
 from judging.judges.prompts import Method
 
 # By judge, the worked examples in its prompt.

@@ -17,8 +17,8 @@ from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.from_study import dataset_of
 from eqbench.reports.formats.prose import on_changed_settings
 from eqbench.reports.models import ScoringCard
-from eqbench.reports.words import counted
 from eqbench.studies.models import Rater, Study
+from eqbench.words import counted
 from judging.judges.versions import versions_of
 from judging.models import Judge
 

@@ -17,9 +17,9 @@ from eqbench.reports.formats.prose import on_changed_settings
 from eqbench.reports.progress import progress_of
 from eqbench.reports.results.study import StudyProgress
 from eqbench.reports.tuning import tries_of
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.transcripts.messages import Message
+from eqbench.words import counted, listed
 from judging.judges.prompts import Method
 from judging.judges.versions import versions_of
 from judging.models import Judge

@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 
 from eqbench.console.queries.raters import people_in
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.items.resizing import sample_noun, sample_size
 from eqbench.studies.models import Rater, Study
 from eqbench.studies.text import folded, quoted
+from eqbench.words import counted
 
 
 def groups_in(study: Study) -> Counter[str]:

@@ -15,11 +15,11 @@ from eqbench.reports.calibration.files import read_ratings, score_datasets
 from eqbench.reports.calibration.scores import CardScores
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.merging import merged
-from eqbench.reports.words import counted
 from eqbench.studies.readers import has_only_details, has_transcripts
 from eqbench.studies.readers.files import files_in
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.reading import Reading, describe
+from eqbench.words import counted
 
 
 class Files:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from eqbench.errors import Refusal
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.datasets.dataset import ItemInfo
-from eqbench.reports.words import listed
 from eqbench.studies.rubrics.rubric import Rubric
 from eqbench.studies.transcripts.messages import Message, words_by_turn
 from eqbench.studies.transcripts.showing import Side, show
 from eqbench.studies.units.base import Conversation
 from eqbench.studies.units.keys import pair_key
+from eqbench.words import listed
 from judging.judges.prompts import Method
 from judging.judges.replies import Question
 

@@ -13,7 +13,6 @@ from eqbench.console.scoring.ratings import Rating
 from eqbench.errors import Refusal
 from eqbench.reports.calibration.card import Card
 from eqbench.reports.datasets.dataset import RaterInfo
-from eqbench.reports.words import counted
 from eqbench.studies import readers
 from eqbench.studies.loading.checks import RecordChecker
 from eqbench.studies.loading.facts import DETAIL, Batch, Facts, refuse_case_variants
@@ -21,6 +20,7 @@ from eqbench.studies.loading.spool import Spool
 from eqbench.studies.readers.lengths import parse_lengths
 from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.records import ItemRecord, PairRecord, Record, ScoreRecord
+from eqbench.words import counted
 
 _LENGTH = f"{DETAIL}reply_words"
 

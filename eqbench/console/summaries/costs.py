@@ -3,8 +3,8 @@
 from annotation.chat.setup import chat_setup_of
 from annotation.chat.spending import conversations_cost
 from eqbench.llm.costs import Cost, money, total_cost
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Study
+from eqbench.words import counted, listed
 from judging.runs.costs import costs_of
 
 

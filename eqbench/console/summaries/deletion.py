@@ -12,9 +12,9 @@ from annotation.crowd.payments import bonuses_due
 from annotation.models import Assignment
 from eqbench.console.files.profile_settings import is_in_profiles
 from eqbench.console.models import Role, Token
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.rounds.chain import rounds_of
+from eqbench.words import counted, listed
 from judging.models import Run
 
 WROTE_AN_ARCHIVE = "Wrote an archive."

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from django.db.models.fields.json import KT
 
-from eqbench.reports.words import counted, listed
 from eqbench.studies.designs.answer_key import ANSWERS
 from eqbench.studies.items.batches import Drawn
 from eqbench.studies.items.resizing import sample_noun
@@ -13,6 +12,7 @@ from eqbench.studies.loading.load import Loaded
 from eqbench.studies.models import Study
 from eqbench.studies.readers.retests import describe_retests
 from eqbench.studies.readers.values import parse_number
+from eqbench.words import counted, listed
 
 _IF_NO_RETESTS = "make it a part of the item or the dimension, undo this load, and load the corrected file"
 

@@ -10,8 +10,8 @@ from annotation.chat.spending import chat_cost
 from annotation.models import CrowdSetup
 from eqbench.console.summaries.costs import amount_in_words, cost_in_words
 from eqbench.llm.costs import Cost, money, total_cost
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Study
+from eqbench.words import counted, listed
 from judging.models import Call, Run
 from judging.pairing import OPPONENTS, Scheduled
 from judging.runs.costs import cost_of, costs_of, estimated_cost, room_for_a_call

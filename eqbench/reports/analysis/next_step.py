@@ -18,7 +18,7 @@ from eqbench.reports.analysis.data import DimensionData, JudgeScores
 from eqbench.reports.analysis.diagnosis import Diagnosis
 from eqbench.reports.analysis.judges import JudgeResult
 from eqbench.reports.analysis.steps import NextStep, Steps, StudyState
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 # With more of the plan still to come than this, more ratings are no news.
 _MUCH_OF_THE_PLAN = 0.1

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from eqbench.reports.planner.costs import Terms
 from eqbench.reports.results import Omitted, Result
 from eqbench.reports.results.study import StudyProgress
-from eqbench.reports.words import counted
+from eqbench.words import counted
 
 Action = Literal["rate_more_items", "add_raters", "norm_raters", "reword", "calibrate", "change_judge", "nothing"]
 # What a crowd rater usually does in one sitting.

@@ -22,7 +22,7 @@ from eqbench.reports.formats.wording import (
     number,
     worth_in_words,
 )
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 T = TypeVar("T")
 _DIRECTIONS = {"higher_is_better": "higher is better", "higher_is_worse": "higher is worse", "neither": "descriptive"}

@@ -15,7 +15,6 @@ from eqbench.reports.datasets.coverage import is_partial
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.groups import with_reference
 from eqbench.reports.datasets.merging import merged
-from eqbench.reports.words import counted, listed
 from eqbench.shapes import checked
 from eqbench.studies.plan.analysis import Analysis
 from eqbench.studies.readers.files import name_of
@@ -23,6 +22,7 @@ from eqbench.studies.readers.options import ReadOptions
 from eqbench.studies.readers.reading import Reading, describe
 from eqbench.studies.rubrics.dimension import MAX_SCALE_POINTS, OpenScale
 from eqbench.studies.rubrics.rubric import Rubric
+from eqbench.words import counted, listed
 
 
 def card_from_file(

@@ -8,7 +8,7 @@ from eqbench.agreement import Figure
 from eqbench.reports.calibration.scores import CardScores, CarriedScore, DimensionScores
 from eqbench.reports.formats.html import blocks_as_fragment, standalone
 from eqbench.reports.formats.table import Block, Cell, Heading, Row, Table, figure_cell, table
-from eqbench.reports.words import listed
+from eqbench.words import listed
 
 _ON_THE_TEST = (
     "The card holds if the range includes 0, or the difference is tiny. The range includes the card's own error, so a "

@@ -18,8 +18,8 @@ from eqbench.reports.calibration.warnings import UNNAMED, warnings_on
 from eqbench.reports.datasets.coverage import MOST_MISSING
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.datasets.groups import groups_of
-from eqbench.reports.words import counted
 from eqbench.studies.plan.analysis import Analysis
+from eqbench.words import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from eqbench.reports.calibration.coding import Outputs, input_values
 from eqbench.reports.datasets.dataset import Column, Dataset
 from eqbench.reports.datasets.groups import groups_of
 from eqbench.reports.leaderboard.probes import family_of
-from eqbench.reports.words import counted, listed
 from eqbench.studies.text import language_code
+from eqbench.words import counted, listed
 
 UNNAMED = "(no model)"
 # Replies are unlike the card's if their median is outside the middle 90% of those, and this many times theirs.

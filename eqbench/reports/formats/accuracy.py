@@ -8,7 +8,7 @@ from eqbench.reports.formats.references import cite, with_citations
 from eqbench.reports.formats.table import Block, Cell, Heading, Row, Table, percent_cell, table
 from eqbench.reports.formats.wording import distinct, marked
 from eqbench.reports.results.accuracy import Accuracy, AnswerSummary, BaselineScore, RespondentScore
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 _PARTS = {
     "emotion": "Emotion",

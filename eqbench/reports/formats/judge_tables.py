@@ -13,7 +13,7 @@ from eqbench.reports.formats.people_tables import PAIR_COLUMNS, pair_cells
 from eqbench.reports.formats.prose import FEW_CLUSTERS
 from eqbench.reports.formats.table import Cell, Row, Table, table, verdict_cell
 from eqbench.reports.formats.wording import MAPS, in_full, judge_label, judges_of, number, worth_in_words
-from eqbench.reports.words import counted
+from eqbench.words import counted
 
 MOST_KAPPA_COLUMNS = 6
 _NO_BAR = (Verdict.HUMANS_DISAGREE, Verdict.TOO_LITTLE_DATA)

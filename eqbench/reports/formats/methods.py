@@ -10,9 +10,9 @@ from eqbench.reports.formats.prose import changed_settings, exclusions, later_ro
 from eqbench.reports.formats.references import cite, with_citations
 from eqbench.reports.formats.summary import against_whom
 from eqbench.reports.formats.wording import VERDICTS, judge_label
-from eqbench.reports.words import counted, listed
 from eqbench.studies.text import language_name
 from eqbench.studies.units import UNITS
+from eqbench.words import counted, listed
 
 _PASSING = (
     "Each judge gets a verdict on each dimension, by a rule that is eqbench's own. It is “{validated}” if the lower "

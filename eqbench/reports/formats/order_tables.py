@@ -6,7 +6,7 @@ from itertools import starmap
 from eqbench.reports.formats.table import Cell, Row, Table, table
 from eqbench.reports.formats.wording import ORDERS, in_full, number
 from eqbench.reports.leaderboard.order import Order
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 MOST_MISORDERED = 15
 

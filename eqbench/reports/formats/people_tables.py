@@ -8,7 +8,7 @@ from eqbench.reports.analysis.judges import JudgePair
 from eqbench.reports.analysis.people import PeopleAgreement
 from eqbench.reports.formats.table import Row, Table, table
 from eqbench.reports.formats.wording import distinct, in_full
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 MOST_RATERS = 30
 PAIR_COLUMNS = ["Items", "Kappa", "Mean difference", "Pearson", "Spearman", "Kendall"]

@@ -10,7 +10,7 @@ from eqbench.reports.analysis.report import Exclusions, Report
 from eqbench.reports.formats import tuning
 from eqbench.reports.formats.wording import HOLDS, VERDICTS, judge_label, judges_of, number
 from eqbench.reports.results.study import ChangedSettings, SpotCheckProgress
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 FEW_CLUSTERS = 30
 FEW_CROWD_RATERS = 10

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from eqbench.reports.words import listed
+from eqbench.words import listed
 
 _SOURCES = {"article": "{journal}, {volume}({number}), {pages}", "book": "{edition} edition, {publisher}"}
 

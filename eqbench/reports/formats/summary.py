@@ -16,7 +16,7 @@ from eqbench.reports.formats.table import Block, Heading
 from eqbench.reports.formats.wording import ACTIONS, PANEL, USES, judge_label, point
 from eqbench.reports.leaderboard.order import Order
 from eqbench.reports.planner.costs import Terms
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 # A longer list of dimensions is cut short, and the grid has them all.
 MOST_NAMED = 8

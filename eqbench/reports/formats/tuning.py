@@ -11,7 +11,7 @@ from eqbench.reports.formats.summary import against_whom
 from eqbench.reports.formats.table import Block, Cell, Heading, Row, Table, figure_cell, table
 from eqbench.reports.formats.wording import judge_label, number
 from eqbench.reports.results.study import TryResult, TuningSplit
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 _OUTCOMES = {
     "gain": "gains",

@@ -13,9 +13,9 @@ from eqbench.reports.gold.aggregation import METHODS, Method
 from eqbench.reports.gold.disputes import disputes
 from eqbench.reports.gold.labels import gold_labels, gold_ratings, peoples_dataset
 from eqbench.reports.results import Result
-from eqbench.reports.words import counted
 from eqbench.studies.models import Item, Rating, Study
 from eqbench.studies.ordering import natural_key
+from eqbench.words import counted
 
 # The keys of some dimensions, by the key of their item.
 ByItem = dict[str, list[str]]

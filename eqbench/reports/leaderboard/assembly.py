@@ -13,8 +13,8 @@ from eqbench.reports.leaderboard.rankings import OverallRanking, Ranking, rankin
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.leaderboard.scores import RankingData, counted_dimensions, overall_range
 from eqbench.reports.parts import key_of
-from eqbench.reports.words import counted
 from eqbench.studies.plan.analysis import Analysis
+from eqbench.words import counted
 
 
 def leaderboard_of(

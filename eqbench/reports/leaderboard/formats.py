@@ -25,7 +25,7 @@ from eqbench.reports.leaderboard.new_model_wording import (
 from eqbench.reports.leaderboard.plot import plot_of
 from eqbench.reports.leaderboard.rankings import OverallRanking, Ranking
 from eqbench.reports.leaderboard.result import Leaderboard
-from eqbench.reports.words import counted
+from eqbench.words import counted
 
 MOST_REVERSALS = 10
 PROVISIONAL = "Provisional: not all of the planned ratings are in."

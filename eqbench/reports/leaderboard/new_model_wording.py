@@ -11,7 +11,7 @@ from eqbench.reports.leaderboard.rankings import (
     ModelScore,
 )
 from eqbench.reports.leaderboard.result import Leaderboard
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 _MEANINGS = {
     "carried_over": (

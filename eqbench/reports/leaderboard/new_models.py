@@ -17,9 +17,9 @@ from eqbench.reports.calibration.study import with_calibrated_judges
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.leaderboard.rankings import CarryOver, JudgeRanking, ModelScore, ModelScores, Ranking
 from eqbench.reports.leaderboard.scores import RankingData
-from eqbench.reports.words import counted, listed
 from eqbench.studies.models import Study
 from eqbench.studies.plan.analysis import Analysis
+from eqbench.words import counted, listed
 
 AnyRanking = TypeVar("AnyRanking", bound=Ranking)
 _UNSCORED = ModelScore(None, reason="none of its items has a score")

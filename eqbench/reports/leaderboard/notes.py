@@ -10,7 +10,7 @@ from eqbench.agreement.ranking import FEW_RATED_ITEMS
 from eqbench.reports.datasets.coverage import is_partial
 from eqbench.reports.datasets.dataset import Dataset
 from eqbench.reports.leaderboard.scores import RankingData
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 # A smaller correction does not show in two decimals.
 _LEAST_SHIFT = 0.005

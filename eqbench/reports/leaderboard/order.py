@@ -13,7 +13,7 @@ from eqbench.agreement.verdict import round_up
 from eqbench.reports.leaderboard.examples import telling_items
 from eqbench.reports.leaderboard.scores import JudgeColumn, RankingData
 from eqbench.reports.results import JsonFigure, Result
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 _EXPLANATIONS = {
     OrderVerdict.NO_ORDER: "People do not tell any two of the models apart, so there is no order to keep",

@@ -16,8 +16,8 @@ from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.parts import Parts
 from eqbench.reports.progress import progress_of
 from eqbench.reports.results import Result
-from eqbench.reports.words import counted
 from eqbench.studies.models import Study
+from eqbench.words import counted
 
 
 def leaderboard(

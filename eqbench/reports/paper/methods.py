@@ -10,7 +10,7 @@ from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.paper.report_tables import is_simulated
 from eqbench.reports.paper.selection import main_columns
 from eqbench.reports.results.accuracy import Accuracy
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 
 def paragraphs(report: Report, leaderboard: Leaderboard | None) -> dict[str, str]:

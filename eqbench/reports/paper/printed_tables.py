@@ -10,7 +10,7 @@ from eqbench.reports.formats.wording import HOLDS, ORDERS, VERDICTS, VerdictWord
 from eqbench.reports.leaderboard.formats import scores_table
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.paper.selection import about_scores, checked_orders, groups_in, heading_of, main_columns
-from eqbench.reports.words import counted
+from eqbench.words import counted
 
 # A table whose first column has this title gets its values as subheadings.
 GROUPED_BY = "On"

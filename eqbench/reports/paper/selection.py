@@ -12,7 +12,7 @@ from eqbench.reports.leaderboard.order import Order
 from eqbench.reports.leaderboard.rankings import Ranking
 from eqbench.reports.leaderboard.result import Leaderboard
 from eqbench.reports.paper.report_tables import is_simulated
-from eqbench.reports.words import listed
+from eqbench.words import listed
 
 
 def marks_of(*results: Report | Leaderboard) -> str:

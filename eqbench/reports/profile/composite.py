@@ -16,8 +16,8 @@ from eqbench.reports.profile.config import Capability, Config, Source
 from eqbench.reports.profile.evidence import PARTIAL, StudyScore, against_right_answers, as_rated
 from eqbench.reports.results import JsonFigure, Result
 from eqbench.reports.study_report import PSEUDONYMOUS
-from eqbench.reports.words import listed
 from eqbench.studies.models import Study
+from eqbench.words import listed
 
 LEAST_CONFIDENCE = 5
 NO_EVIDENCE = "there is no evidence that counts"

@@ -8,7 +8,7 @@ from eqbench.reports.formats.html import blocks_as_fragment, standalone
 from eqbench.reports.formats.table import Block, Cell, Heading, Row, percent_cell, table
 from eqbench.reports.profile.composite import LEAST_CONFIDENCE, ModelProfile, Profiles
 from eqbench.reports.profile.config import Capability
-from eqbench.reports.words import listed
+from eqbench.words import listed
 
 _METHOD = (
     "Scores are out of 100. A family or a capability is the weighted mean of the evidence that counts, and the "

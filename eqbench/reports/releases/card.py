@@ -15,8 +15,8 @@ from eqbench.reports.gold.aggregation import Method
 from eqbench.reports.gold.labels import gold_ratings
 from eqbench.reports.gold.table import gold_table
 from eqbench.reports.models import Release
-from eqbench.reports.words import listed
 from eqbench.studies.models import Rating
+from eqbench.words import listed
 
 _SCORE = {"dimension": "string", "value": "float64", "choice": "string"}
 _ITEM = {"item": "string", "model": "string", "scenario": "string", "simulated": "bool"}

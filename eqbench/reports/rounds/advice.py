@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from eqbench.agreement.verdict import MAX_GROWTH, TENTATIVE_ALPHA, growth_to_clear, round_up
 from eqbench.reports.rounds.results import DimensionChange, RoundComparison
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 
 def notes(comparison: RoundComparison, *, has_judges: bool) -> Iterator[str]:

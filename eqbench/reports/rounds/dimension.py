@@ -15,9 +15,9 @@ from eqbench.agreement.verdict import negated
 from eqbench.reports.formats.wording import in_full, point
 from eqbench.reports.rounds.results import DimensionChange, FigureChange, JudgeChange, Outcome, Overlap
 from eqbench.reports.rounds.sides import Side
-from eqbench.reports.words import counted
 from eqbench.studies.rounds.differences import has_same_answers
 from eqbench.studies.rubrics.dimension import Dimension
+from eqbench.words import counted
 
 # With fewer, the interval's coverage has not been measured.
 FEWEST_ITEMS = 10

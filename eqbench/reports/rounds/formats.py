@@ -15,7 +15,7 @@ from eqbench.reports.formats.templates import render_template
 from eqbench.reports.formats.wording import GLOSSARY, ORDERS, PANEL, VERDICTS, distinct, marked, point
 from eqbench.reports.rounds.results import DimensionChange, JudgeChange, RoundComparison, RoundVerdicts
 from eqbench.reports.rounds.wording import edits
-from eqbench.reports.words import counted, listed
+from eqbench.words import counted, listed
 
 # Each outcome's mark, and the verdict whose colour it takes.
 OUTCOMES = {

@@ -8,8 +8,8 @@ from eqbench.console.management.flags import HUMAN_SAMPLE_HELP, add_flag
 from eqbench.console.management.model_options import add_model_arguments, add_run_arguments, models_form
 from eqbench.console.management.running import estimate_or_run
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.plan.lifecycle import find_study
+from eqbench.words import counted
 from judging.scenarios.files import BUILT_IN
 
 

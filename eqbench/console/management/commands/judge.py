@@ -11,10 +11,10 @@ from eqbench.console.management.model_settings import settings_for_stored_model
 from eqbench.console.management.running import estimate_or_run
 from eqbench.errors import Refusal
 from eqbench.llm.registry import ModelRegistry
-from eqbench.reports.words import counted
 from eqbench.shapes import read_text
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import find_study
+from eqbench.words import counted
 from judging.judges.planning import shortfall
 
 _MAKE_A_JUDGE = {

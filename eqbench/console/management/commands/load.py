@@ -10,9 +10,9 @@ from eqbench.console.management.progress import ProgressLine
 from eqbench.console.management.read_options import add_column_arguments, add_rater_arguments, add_repeatable
 from eqbench.console.summaries.loads import describe_changes, describe_draw, describe_replacements
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.studies.designs.answer_key import sample_tests
 from eqbench.studies.plan.lifecycle import find_study
+from eqbench.words import counted
 
 
 class Command(EqbenchCommand):

@@ -11,9 +11,9 @@ from eqbench.console.files.output import write_file
 from eqbench.console.management.base import EqbenchCommand
 from eqbench.console.management.flags import add_flag, form_from
 from eqbench.errors import Refusal
-from eqbench.reports.words import counted
 from eqbench.shapes import read_text
 from eqbench.studies.plan.lifecycle import find_study
+from eqbench.words import counted
 
 
 class Command(EqbenchCommand):
