@@ -194,7 +194,7 @@ def _overall_column(dataset: Dataset, dimensions: list[Dimension]) -> Column:
     lowest, highest = overall_range(dataset)
     dimensions = [*dimensions, OVERALL] if OVERALL.key in dataset.columns else dimensions
     columns = [dataset.columns[dimension.key] for dimension in dimensions]
-    readings = 1 + max(column.reading.max(initial=0) for column in columns)
+    readings = 1 + max(int(column.reading.max(initial=0)) for column in columns)
 
     def numbers(column: Column) -> Ints:
         return (column.item * len(dataset.raters) + column.rater) * readings + column.reading
