@@ -70,7 +70,8 @@ def correct_for_leniency(scores: Scores, n_models: int, *, crowd: bool) -> Corre
     equations, totals = _equations(
         scores, rater, n_raters + present, between_items / (rest + scores.counts * between_items)
     )
-    equations += sparse.diags_array(np.r_[np.full(n_raters, rest / between_raters), np.zeros(n_present)], format="csc")
+    ridge = sparse.diags_array(np.r_[np.full(n_raters, rest / between_raters), np.zeros(n_present)])
+    equations = sparse.csc_array(equations + ridge)
     solve = sparse.linalg.splu(equations).solve
     leniency = solve(totals)[:n_raters]
 

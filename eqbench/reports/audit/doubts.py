@@ -48,10 +48,8 @@ def doubts_on_overlap(dataset: Dataset) -> Iterator[str]:
     for at, column in enumerate(dataset.columns.values()):
         is_scored[is_judge[column.rater], at, column.item] = True
     keys = [item.key for item in dataset.items]
-    yield from warnings_on_overlap("item", *(set(compress(keys, side)) for side in is_scored.any(axis=1)))
-    yield from warnings_on_overlap(
-        "dimension", *(set(compress(dataset.columns, side)) for side in is_scored.any(axis=2))
-    )
+    for noun, names, others in (("item", keys, 1), ("dimension", list(dataset.columns), 2)):
+        yield from warnings_on_overlap(noun, *(set(compress(names, side)) for side in is_scored.sum(axis=others)))
 
 
 def doubts_on_names(dataset: Dataset) -> Iterator[str]:
