@@ -162,6 +162,13 @@ def test_the_longest_ids_are_indexed():
     assert sorted(found(study, "reply")) == sorted(keys)
 
 
+def test_a_damaged_text_does_not_stop_the_job():
+    study = make_study(2)
+    Text.objects.filter(pk=study.transcripts.get(key="c0").text_id).update(messages=[{"role": "user"}])
+    index()
+    assert (found(study, "reply"), reads_texts(study, "reply")) == (["c1"], False)
+
+
 def test_both_sides_of_a_pair_and_every_turn_are_found():
     pairs = pair_study(["m1", "m2", "m3"], pairs=[pair("m1", "m2"), pair("m1", "m3")])
     turns = turn_study(2, name="turns")

@@ -17,6 +17,7 @@ from eqbench.studies.ratings.storage import chunks
 from eqbench.studies.search import postings
 from eqbench.studies.search.scanning import NAMES
 from eqbench.studies.search.words import words_of_text
+from eqbench.studies.transcripts.messages import Message
 
 # A smaller study is read in a few hundredths of a second, and so is spared a second copy of its words.
 MIN_ITEMS = 1000
@@ -115,9 +116,16 @@ def _words_of_texts_after(last: int) -> dict[int, set[str]]:
         if not (rows := following.values_list("pk", "messages")[: min(_TEXTS_IN_MEMORY, TEXTS_AT_A_TIME)]):
             break
         for number, messages in rows:
-            text = " ".join(message["content"] for message in messages)
+            text = _contents(messages)
             words_by_text[number], characters = words_of_text(text), characters + len(text)
     return words_by_text
+
+
+def _contents(messages: list[Message]) -> str:
+    # An archive that was edited by hand may hold anything, and one such text must not hold up all that follow.
+    with suppress(TypeError, KeyError):
+        return " ".join(message["content"] for message in messages)
+    return ""
 
 
 def _number_words(words: set[str]) -> dict[str, str]:
