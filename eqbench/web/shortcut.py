@@ -6,7 +6,7 @@ from csp.constants import HEADER
 from csp.utils import build_policy
 from django.conf import settings
 from django.core.handlers.exception import response_for_exception
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import Resolver404, resolve
 from rest_framework.response import Response
 
@@ -28,7 +28,7 @@ class QueueShortcutMiddleware:
             request.resolver_match = match = resolve(request.path_info)
             # Refuses a host that is not allowed.
             request.get_host()
-            response = match.func(request, **match.kwargs)
+            response: HttpResponse = match.func(request, **match.kwargs)
             if isinstance(response, Response):
                 response.render()
         except Resolver404:

@@ -54,11 +54,11 @@ def _attributes(model: type[Model]) -> list[str]:
 @cache
 def _converters(model: type[Model]) -> list[tuple[str, Any, Any]]:
     """Returns each conversion from the database's values to Python's, with its attribute and its column."""
+    decoded = (field for field in model._meta.concrete_fields if field.attname in _attributes(model))
     return [
-        (field.attname, field.cached_col, _from_json if isinstance(field, JSONField) else convert)
-        for field in model._meta.concrete_fields
-        if field.attname in _attributes(model)
-        for convert in connection.ops.get_db_converters(field.cached_col) + field.get_db_converters(connection)
+        (column.target.attname, column, _from_json if isinstance(column.target, JSONField) else convert)
+        for column in (field.cached_col for field in decoded)
+        for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
     ]
 
 
