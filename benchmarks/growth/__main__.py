@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.first_release import TODAY, first_release
 from benchmarks.growth.jobs import Cost, run_jobs
 from benchmarks.growth.studies import BASE, SIZES, Size, write_study
+from benchmarks.tables import print_table
 
 JOBS = {
     "load": "`load`",
@@ -83,22 +84,15 @@ def growth(today: Costs) -> Iterator[list[str]]:
             yield [_name(size), f"{_larger(size)[1]}×", *(f"{ratio:.1f}×" for ratio in ratios)]
 
 
-def _print_table(title: str, rows: Iterable[list[str]]) -> None:
-    header, *body = rows
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in body:
-        print(f"| {' | '.join(row)} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES), help="the base is always measured")
     parser.add_argument("--runs", type=int, default=1, help="how many runs each figure is the median of")
     options = parser.parse_args()
     today, first = measure(list(dict.fromkeys([BASE, *map(SIZES.get, options.sizes)])), options.runs)
-    _print_table("CPU seconds today against the first release's, and how many times as fast:", times(today, first))
-    _print_table("Sizes today against the first release's:", sizes_and_memory(today, first))
-    _print_table("Today's figures as multiples of the base's:", growth(today))
+    print_table("CPU seconds today against the first release's, and how many times as fast:", times(today, first))
+    print_table("Sizes today against the first release's:", sizes_and_memory(today, first))
+    print_table("Today's figures as multiples of the base's:", growth(today))
 
 
 if __name__ == "__main__":

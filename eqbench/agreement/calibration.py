@@ -45,7 +45,10 @@ class Map:
         outputs: Floats = _filled(inputs - self.centres) @ weights + self.intercepts
         if len(self.intercepts) > 1:
             return special.softmax(outputs, axis=1)
-        return np.interp(outputs, *zip(*self.knots, strict=True)) if self.knots else outputs
+        if not self.knots:
+            return outputs
+        raw, mapped = np.array(self.knots).T
+        return np.asarray(np.interp(outputs, raw, mapped))
 
 
 @dataclass(frozen=True, eq=False)

@@ -163,7 +163,7 @@ def rank_by_mean(evidence: Evidence, model: Ints, n_models: int, resamples: Resa
     evidence = evidence.where(cells.items)
     rated, judged = evidence.votes > 0, ~np.isnan(evidence.judge)
     people, judge = np.where(rated, evidence.people, 0), np.where(judged, evidence.judge, 0)
-    terms = Terms.of(1.0 * rated, judged, evidence.batch, cells.model, n_models)
+    terms = Terms.of(rated.astype(float), judged, evidence.batch, cells.model, n_models)
     values, resampled = cells.means(people, terms.people), cells.resampled_means(people, terms.people)
     influence = terms.people * (people - values[cells.model])
     variances, tunings = cells.variances(influence), terms.tuning([(people, judge)])

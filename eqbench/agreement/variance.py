@@ -55,7 +55,7 @@ def group_means(group: Ints, values: Floats) -> Floats:
 def fit_raters(group: Ints, rater: Ints, values: Floats) -> RaterFit | None:
     """Compares raters within groups of scores, such as items. Returns None where too few of them meet in a group."""
     (group, n_groups), (number, n_raters) = compact(group), compact(rater)
-    meetings = tally(number, group, (n_raters, n_groups), np.bincount(group)[group] ** -0.5)
+    meetings = tally(number, group, (n_raters, n_groups), np.bincount(group)[group].astype(float) ** -0.5)
     shared = meetings @ meetings.T
     contrasts = n_raters - sparse.csgraph.connected_components(shared, directed=False)[0]
     if (freedom := len(rater) - n_groups - contrasts) < MIN_FREEDOM:

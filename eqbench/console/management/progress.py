@@ -31,7 +31,12 @@ class ProgressLine:
 
     def before(self, write: Callable[[str], object]) -> Callable[[str], object]:
         """Returns a function that writes on a clean line."""
-        return lambda text: (self.clear(), write(text))
+
+        def on_a_clean_line(text: str) -> object:
+            self.clear()
+            return write(text)
+
+        return on_a_clean_line
 
     def _overwrite(self, text: str) -> None:
         self._stream.write(f"\r{' ' * self._width}\r{text}", ending="")

@@ -74,7 +74,7 @@ class Coverage:
 
     def is_complete(self, answered: Floats) -> bool:
         """Says whether these answers cover the items, or the part of them that people rate."""
-        totals = ((answered @ part, self.asked @ part) for part in self._parts)
+        totals = ((float(answered @ part), float(self.asked @ part)) for part in self._parts)
         return any(asked and not is_partial(done, asked) for done, asked in totals)
 
     def complete_models(self, answered: Floats, sides: tuple[Ints, Ints], n_models: int) -> Mask:

@@ -31,9 +31,10 @@ def store_raters(
             raise facts.place.refusal(f"{rater.pseudonym} is the pseudonym of a rater whom the study has by name.")
     pseudonyms = _pseudonyms_elsewhere(study, rounds) if by_name.keys() - raters.keys() else {}
     for name, facts in by_name.items():
-        if not (rater := raters.get(name)):
+        if name not in raters:
             pseudonym = pseudonyms.get((name.casefold(), str(facts.get("kind")))) or new_pseudonym()
-            rater = raters[name] = Rater(study=study, name=name, pseudonym=pseudonym, load_number=journal.number)
+            raters[name] = Rater(study=study, name=name, pseudonym=pseudonym, load_number=journal.number)
+        rater = raters[name]
         if rater.calibrated_from:
             raise facts.place.refusal(f"{name} is a calibrated judge, whose scores are worked out and never loaded.")
         known = {key: value for key in _RATER_FIELDS if (value := getattr(rater, key))}
