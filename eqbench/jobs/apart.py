@@ -3,20 +3,19 @@
 Python runs one thread at a time, so a thread that computes would hold up every request that its server is answering.
 """
 
-import multiprocessing
 import os
 import signal
 
 import django
+
+from eqbench.processes import run_in_a_process
 
 _NICENESS = 5
 
 
 def execute_apart(job_id: int, attempts: int) -> None:
     """Waits for it. If the process is killed, the job's lease runs out, and it comes due again."""
-    process = multiprocessing.get_context("spawn").Process(target=_execute, args=(job_id, attempts), daemon=True)
-    process.start()
-    process.join()
+    run_in_a_process(_execute, job_id, attempts)
 
 
 def _execute(job_id: int, attempts: int) -> None:

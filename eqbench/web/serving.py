@@ -1,9 +1,6 @@
 """Waitress on a socket, in this process or in further ones. It imports no model, so a new process can start here."""
 
 import gc
-import multiprocessing
-import os
-import signal
 import socket
 import threading
 import time
@@ -22,6 +19,7 @@ from waitress.server import BaseWSGIServer, create_server
 from waitress.task import ThreadedTaskDispatcher
 
 from eqbench import limits, open_files
+from eqbench.processes import run_in_a_process
 from eqbench.web.language import QUEUE_PATH
 
 THREADS = 4
@@ -118,20 +116,10 @@ def _without_a_body_for_head(application: WSGIApplication) -> WSGIApplication:
 def supervise_worker(listener: socket.socket, host: str, stopping: threading.Event) -> None:
     """Runs a worker process, and starts another whenever it dies."""
     while not stopping.is_set():
-        worker = multiprocessing.get_context("spawn").Process(target=_work, args=(listener, host), daemon=True)
-        worker.start()
-        worker.join()
+        run_in_a_process(_work, listener, host)
         time.sleep(1)
 
 
 def _work(listener: socket.socket, host: str) -> None:
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
     with suppress(KeyboardInterrupt):
         prepared_server(listener, host)()
-
-
-def _end_with_the_parent() -> None:
-    """Ends this process with its parent, even one that was killed, so that the port is freed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
