@@ -88,10 +88,12 @@ def _dated(available: Available[Any]) -> Any:
     return available.result
 
 
-def report(study: Study, suffix: str, *, for_tuning: bool = False, reference: str = "") -> HttpResponse:
+def report(
+    study: Study, suffix: str, *, for_tuning: bool = False, reference: str = "", full: bool = False
+) -> HttpResponse:
     result = _dated(available_report(study, for_tuning=for_tuning, reference=reference))
-    renderers = {name: known.render for name, known in FORMATS.items()}
-    return _result(result, renderers, f"{study.name}-{'tuning-' * for_tuning}report", suffix)
+    renderers = {name: partial(render_report, suffix=name, full=full) for name in FORMATS}
+    return _result(result, renderers, f"{study.name}-{'full-' * full}{'tuning-' * for_tuning}report", suffix)
 
 
 def leaderboard(study: Study, suffix: str, reference: str = "") -> HttpResponse:

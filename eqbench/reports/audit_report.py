@@ -24,7 +24,9 @@ class AuditReport(Report, _StudyKeys):
     leaderboard: Omitted[Leaderboard] = None
 
 
-def render_report(report: Report, suffix: str) -> str:
-    if suffix == "html" and isinstance(report, AuditReport) and report.leaderboard:
-        return html.as_html(report, format_html("<h2>Leaderboard</h2>{}", as_fragment(report.leaderboard)))
-    return FORMATS[suffix].render(report)
+def render_report(report: Report, suffix: str, *, full: bool = False) -> str:
+    """Only the HTML has a limit on its size, which `full` lifts."""
+    if suffix != "html":
+        return FORMATS[suffix].render(report)
+    board = report.leaderboard if isinstance(report, AuditReport) else None
+    return html.as_html(report, format_html("<h2>Leaderboard</h2>{}", as_fragment(board)) if board else "", full=full)

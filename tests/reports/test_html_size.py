@@ -1,12 +1,16 @@
 """The HTML report stays small enough to mail, and says what it leaves out."""
 
 import re
+from argparse import ArgumentParser
 from collections import Counter
+from io import StringIO
 
 import pytest
 
+from eqbench.console.management.report_options import add_output_arguments, write_report
 from eqbench.reports.formats import html
 from eqbench.studies.transcripts import markup
+from tests.reports.ranked import Ranked
 from tests.reports.support import report_on, rows_of, simulated
 
 SPEAKERS = ("user", "assistant")
@@ -61,3 +65,26 @@ def test_tables_that_do_not_fit_are_named_with_where_they_are(report, monkeypatc
     assert len(page.encode()) < without_conversations
     assert "<b>More on the judges:</b> left out to keep the report small. The JSON and Markdown reports have" in page
     assert (page.count("<caption>Judges against people"), shown_items(page)) == (2, {})
+
+
+def test_the_command_says_when_it_leaves_something_out_and_the_full_file_has_it_all(report, monkeypatch, tmp_path):
+    whole, said, parser = html.as_html(report), StringIO(), ArgumentParser()
+    monkeypatch.setattr(html, "MOST_BYTES", 170_000)
+    add_output_arguments(parser)
+    small, full = tmp_path / "small.html", tmp_path / "full.html"
+    write_report(report, vars(parser.parse_args([f"--html={small}", f"--full-html={full}"])), said, said)
+    first, second = said.getvalue().splitlines()
+    assert (first.endswith("For all of them, add --full-html FILE."), second) == (True, f"Wrote {full}.")
+    assert small.stat().st_size < 170_000
+    assert full.read_text(encoding="utf-8") == whole
+
+
+@pytest.mark.django_db
+def test_the_reports_page_links_to_the_full_file(client, django_user_model, monkeypatch):
+    Ranked(3, 11).by_people(2).rate("j")
+    client.force_login(django_user_model.objects.create_superuser("owner"))
+    monkeypatch.setattr(html, "MOST_BYTES", 10_000)
+    [link] = re.findall(r'href="([^"]+)">full HTML report', client.get("/studies/pilot/").text)
+    small, full = (client.get(address).text for address in ("/studies/pilot/report.html", link))
+    assert (html.leaves_something_out(small), html.leaves_something_out(full)) == (True, False)
+    assert ("I had a bad day." in small, "I had a bad day." in full) == (False, True)

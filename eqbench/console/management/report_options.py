@@ -13,6 +13,7 @@ from eqbench.console.management import gates
 from eqbench.reports.analysis.report import Report
 from eqbench.reports.audit_report import render_report
 from eqbench.reports.formats import FORMATS, as_json
+from eqbench.reports.formats.html import leaves_something_out
 from eqbench.reports.formats.latex import blocks_as_latex
 from eqbench.reports.formats.table import Block
 from eqbench.reports.formats.terminal import print_blocks, print_report
@@ -32,7 +33,10 @@ def add_output_arguments(parser: ArgumentParser) -> None:
             const=name,
             help=f"print the whole report as {FORMATS[name].label}",
         )
-    group.add_argument("--html", type=Path, metavar="FILE", help="write the whole report, with charts, as one file")
+    group.add_argument("--html", type=Path, metavar="FILE", help="write the report, with charts, as one small file")
+    group.add_argument(
+        "--full-html", type=Path, metavar="FILE", help="the same, with all that --html leaves out to stay under 3 MB"
+    )
     add_paper_argument(group)
     group.add_argument(
         "--fail-unless",
@@ -85,6 +89,12 @@ def print_result(command: BaseCommand, options: dict[str, Any], result: Any, blo
         print_blocks(blocks(result), console_on(cast(IO[str], command.stdout)))
 
 
+def _write_html(path: Path, report: Report, stderr: IO[str], *, full: bool) -> None:
+    write_file(path, [page := render_report(report, "html", full=full)])
+    hint = " To stay small, it leaves out some conversations or tables. For all of them, add --full-html FILE."
+    stderr.write(f"Wrote {path}.{hint if leaves_something_out(page) else ''}\n")
+
+
 def write_report(
     report: Report,
     options: dict[str, Any],
@@ -97,11 +107,12 @@ def write_report(
     if options["paper"]:
         write_for_a_paper(options["paper"], report, leaderboard, stderr)
     if options["html"]:
-        write_file(options["html"], [render_report(report, "html")])
-        stderr.write(f"Wrote {options['html']}.\n")
+        _write_html(options["html"], report, stderr, full=False)
+    if options["full_html"]:
+        _write_html(options["full_html"], report, stderr, full=True)
     if options["printed"]:
         stdout.write(FORMATS[options["printed"]].render(report))
-    elif not (options["html"] or options["paper"]):
+    elif not (options["html"] or options["full_html"] or options["paper"]):
         print_report(report, console := console_on(stdout))
         print_blocks(ending, console)
         stderr.write("For every figure, add --html FILE, --paper FOLDER, --json, --markdown or --latex.\n")

@@ -90,7 +90,8 @@ def report(request: StudyRequest, reference: str) -> HttpResponse:
 @for_roles(*READERS)
 @_with_reference
 def report_file(request: StudyRequest, file_format: str, reference: str) -> HttpResponse:
-    return downloads.report(request.study, file_format, for_tuning=_for_tuning(request), reference=reference)
+    for_tuning, full = _for_tuning(request), "full" in request.GET
+    return downloads.report(request.study, file_format, for_tuning=for_tuning, reference=reference, full=full)
 
 
 @for_roles(*READERS)

@@ -21,7 +21,7 @@ from eqbench.studies.transcripts import markup
 
 _MESSAGE = '<li class="message {}"><span class="speaker">{}</span><div class="prose" dir="auto">{}</div>'
 # At most what the markup around each takes.
-_BYTES_A_MENTION, _BYTES_A_LIST = 110, 300
+_BYTES_A_MENTION, _BYTES_A_LIST = 110, 360
 
 
 class Mention(NamedTuple):

@@ -1,5 +1,6 @@
 """The report as HTML: a part of the study's page, or one file that needs nothing else."""
 
+import sys
 from collections.abc import Callable, Iterable
 from operator import itemgetter
 from pathlib import Path
@@ -34,15 +35,21 @@ _MOST_COLUMNS = 6
 # A file stays under this size, so that it can be mailed.
 MOST_BYTES = 3_000_000
 # For the markup around the parts.
-_BYTES_AROUND, _BYTES_A_DIMENSION = 1000, 900
+_BYTES_AROUND, _BYTES_A_DIMENSION = 1000, 1300
 _BEHIND_ORDERS = "Conversations behind the misordered pairs"
 
 
-def as_html(report: Report, ending: str = "") -> str:
+def as_html(report: Report, ending: str = "", *, full: bool = False) -> str:
+    """The `full` file leaves nothing out, whatever its size."""
     kind = "Accuracy" if report.accuracy else "Tuning" if tuning.is_on_tuning_items(report) else "Validity"
     title = f"{kind} report: {report.study}"
-    body = as_fragment(report, room=MOST_BYTES - _size(standalone(title, SafeString()), ending))
+    room = sys.maxsize if full else MOST_BYTES - _size(standalone(title, SafeString()), ending)
+    body = as_fragment(report, room=room)
     return standalone(title, format_html("{}{}", body, ending))
+
+
+def leaves_something_out(page: str) -> bool:
+    return ' left-out">' in page
 
 
 def standalone(title: str, body: SafeString) -> str:
