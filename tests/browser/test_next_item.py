@@ -68,7 +68,7 @@ def test_the_next_item_shows_before_any_answer_and_the_page_stays_one_rating_ahe
     page.on("request", lambda request: asked.append(request.url.split("/")[-2]))
     with slow_line(page, "**/api/**"):
         go_ahead(page)
-        expect(page.locator("#saved")).to_have_text("Saving…")
+        expect(page.locator("#saved")).to_have_text("New conversation. Saving…")
         enter(page, "second", warmth=3, tact=4)
         page.locator("#submit").click()
         expect(page.locator("#submit")).to_be_disabled()

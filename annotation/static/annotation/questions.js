@@ -107,6 +107,7 @@ export class Questions {
     Object.assign(this, { pane, comment, onChange });
     comment.addEventListener("input", () => onChange({ comment: this.answer.comment }));
     pane.addEventListener("wheel", ({ target }) => target.type === "number" && target.blur(), { passive: true });
+    pane.addEventListener("pointerdown", () => this.#holdStill());
   }
 
   /** Items differ in their dimensions and language, so each brings its own questions. */
@@ -126,7 +127,7 @@ export class Questions {
         const isMovingOn = this.#pause && this.active === question;
         this.#stay();
         if (question.wasAnswered && !isMovingOn) return;
-        this.#pause = setTimeout(() => this.advance({ focus: false, from: question }), MISTAP_MS);
+        this.#advanceSoon(question);
       });
     }
   }
@@ -219,8 +220,19 @@ export class Questions {
     this.onChange({ scores: { [question.key]: question.value ?? null } });
   }
 
+  #advanceSoon(from) {
+    this.#stay();
+    this.#pause = { from, timer: setTimeout(() => this.advance({ focus: false, from }), MISTAP_MS) };
+  }
+
+  /** A tap lands on what is there when the finger lifts, so nothing may slide while it is down. */
+  #holdStill() {
+    this.#scrollTo(this.pane.scrollTop, "instant");
+    if (this.#pause) this.#advanceSoon(this.#pause.from);
+  }
+
   #stay() {
-    clearTimeout(this.#pause);
+    clearTimeout(this.#pause?.timer);
     this.#pause = null;
   }
 

@@ -15,6 +15,8 @@ import { send } from "./server.js";
 import { isStale } from "./unsent.js";
 
 const HEARTBEAT_MS = Math.min(60, config.leaseSeconds / 4) * 1000;
+// A second press of Submit within this time was meant for the item before.
+const DOUBLE_PRESS_MS = 700;
 const { byId, onClick, request } = screen;
 
 const questions = new Questions(byId("questions"), byId("comment"), answerChanged);
@@ -31,6 +33,8 @@ let hasCorrected = false;
 let busy = false;
 let renewedAt = Date.now();
 let retryTimer;
+// When the item on the page took another's place with no wait, unless they have begun to answer it.
+let wentAheadAt = -Infinity;
 
 const offline = () => screen.showProblem(say("offline"));
 const notSaved = () => screen.showProblem(say("notSaved"));
@@ -54,6 +58,7 @@ async function step(action) {
 function present(assignment, state, { correcting = false } = {}) {
   current = { id: assignment.id, assignment, correcting };
   isLeaving = false;
+  wentAheadAt = -Infinity;
   screen.showMode(current);
   screen.showConversation(assignment);
   questions.form = assignment.form_html;
@@ -73,6 +78,7 @@ function countAnswers() {
 }
 
 function answerChanged(change) {
+  wentAheadAt = -Infinity;
   countAnswers();
   draft.save(change);
 }
@@ -195,7 +201,8 @@ function goAhead(rating) {
   if (!answered) return false;
   hasAnswered = true;
   present(held, held);
-  screen.showSaved(say("saving"));
+  wentAheadAt = performance.now();
+  screen.showSaved(say("savingBehind"));
   const setback = answered.then(({ data, error, unsent }) => {
     if (error) return () => goBack(assignment, rating, unsent, error);
     screen.showSaved(say("ratingSaved"));
@@ -264,6 +271,7 @@ async function moveOn(why = say("finishedElsewhere")) {
 }
 
 function submit() {
+  if (performance.now() - wentAheadAt < DOUBLE_PRESS_MS) return screen.focusConversation();
   if (draft.isClosed) return step(moveOn);
   if (busy || screen.leadToWhatIsLeft(questions)) return;
   const rating = { ...questions.answer, replace: current.correcting };

@@ -6,7 +6,7 @@ import { retry, Refused, send } from "./server.js";
 import { focusConversation, isPair, leadToB, panes, startAtA } from "./sides.js";
 import { load, store } from "./storage.js";
 
-export { showSide } from "./sides.js";
+export { focusConversation, showSide } from "./sides.js";
 export const byId = (id) => document.getElementById(id);
 export const onClick = (id, action) => byId(id).addEventListener("click", action);
 export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -160,6 +160,18 @@ function closeOnEnter(event) {
   event.currentTarget.close();
 }
 
+/** The second half of a double tap would take the focus, and press whatever the first has only just brought up. */
+function ignoreSecondTap(button) {
+  let beganOnIt = false;
+  const ignore = (event) => {
+    if (event.detail === 1) beganOnIt = event.target === button;
+    if (event.detail < 2 || !beganOnIt) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) addEventListener(type, ignore, { capture: true });
+}
+
 /** Sets up the buttons and dialogs around the questions. `skip` gets the reason and the note. */
 export function useControls(questions, { submit, skip }) {
   onClick("open-instructions", () => {
@@ -183,8 +195,7 @@ export function useControls(questions, { submit, skip }) {
   for (const id of ["instructions", "help", "feedback"]) byId(id).addEventListener("keydown", closeOnEnter);
   // Left on the button that opened the dialog, focus would make Enter open it again.
   for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", focusConversation);
-  // The second half of a double tap would send what the first had only just brought up.
-  byId("submit").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  ignoreSecondTap(byId("submit"));
   byId("rating").addEventListener("submit", (event) => {
     event.preventDefault();
     submit();
