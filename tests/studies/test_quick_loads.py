@@ -7,10 +7,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from eqbench.errors import Refusal
+from eqbench.limits import NESTING
 from eqbench.studies import readers
 from eqbench.studies.hashing import canonical
 from eqbench.studies.loading.load import load_files, load_records
 from eqbench.studies.models import Rating
+from eqbench.studies.readers.formats.json_rows import json_rows
 from eqbench.studies.transcripts.messages import canonical_messages, reply_words
 from tests.studies.test_large_loads import shrink
 from tests.support import item, make_study, score
@@ -81,3 +83,16 @@ def test_long_conversations_are_stored_fewer_at_a_time(monkeypatch):
     with CaptureQueriesContext(connection) as queries:
         load_records(study, [item(f"c{n}", text=f"{n}" * 10_000) for n in range(6)])
     assert sum("INSERT INTO studies_item" in query["sql"] for query in queries) == 3
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a": ', "}")])
+@pytest.mark.parametrize("innermost", ["[]", "{}", '["a", 1.5, null]', '{"a": true}'])
+def test_json_is_refused_exactly_one_level_past_the_limit(opening, closing, innermost):
+    def nested(levels):
+        return list(
+            json_rows("a.json", iter([f'{{"a": {opening * (levels - 2)}{innermost}{closing * (levels - 2)}}}']))
+        )
+
+    assert len(nested(NESTING)) == 1
+    with pytest.raises(Refusal, match="nested too deeply"):
+        nested(NESTING + 1)

@@ -1,9 +1,9 @@
 """Rows from JSON: one object a line, or one array of objects."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from eqbench.errors import Refusal
@@ -14,7 +14,6 @@ from eqbench.studies.text import column_name, quoted
 
 _NOT_SPACE = re.compile(r"\S")
 _A_PLAIN_MESSAGE = {"role", "content"}
-_NESTED = {dict, list}
 _BLOCK = 2**20
 # A text that is cut inside -Infinity or an escaped pair of surrogates fails this far before its end.
 _LONGEST_TOKEN = 16
@@ -144,9 +143,9 @@ class _Stream:
 
 
 def _is_too_deep(value: object) -> bool:
-    level: list[Any] = [value] if type(value) in _NESTED else []
+    level = [value]
     for _ in range(NESTING):
-        parts = chain.from_iterable([one.values() if isinstance(one, dict) else one for one in level])
-        if not (level := [part for part in parts if type(part) in _NESTED]):
+        # This returns what the lists and dictionaries hold, several times as fast as a loop over them.
+        if not (level := gc.get_referents(*level)):
             return False
-    return True
+    return any(isinstance(part, dict | list) for part in level)

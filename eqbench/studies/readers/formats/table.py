@@ -59,7 +59,8 @@ def check_titles(place: Place, titles: Collection[str]) -> None:
     """Holds a table's columns, or the fields of JSON rows, to their limits."""
     if len(titles) > COLUMNS:
         raise place.refusal(f"there are more columns or fields than the limit of {COLUMNS:,}.")
-    bounded(max(titles, key=len, default=""), f"{place}: the name of the column or field", TITLE_CHARACTERS)
+    if len(longest := max(titles, key=len, default="")) > TITLE_CHARACTERS:
+        bounded(longest, f"{place}: the name of the column or field", TITLE_CHARACTERS)
 
 
 def _names(keys: Keys) -> Sequence[str]:
