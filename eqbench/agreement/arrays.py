@@ -24,7 +24,13 @@ def divide(numerator: Floats, denominator: Floats, where: Mask, otherwise: float
 
 def tally(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> csr_array:
     """Returns a sparse table of how often, or with what total weight, each (row, column) occurs."""
-    table = csr_array((np.ones(len(rows)) if weights is None else weights, (rows, columns)), shape=shape)
+    weights = np.ones(len(rows)) if weights is None else weights
+    if (rows[1:] >= rows[:-1]).all():
+        # SciPy takes several times as long to build a table from coordinates.
+        starts = np.append(0, np.bincount(rows, minlength=shape[0]).cumsum())
+        table = csr_array((weights, columns, starts), shape=shape, copy=True)
+    else:
+        table = csr_array((weights, (rows, columns)), shape=shape)
     table.sum_duplicates()
     return table
 

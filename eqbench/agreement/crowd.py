@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 
 from eqbench.agreement.arrays import Floats, Ints
-from eqbench.agreement.estimator import blocks
+from eqbench.agreement.estimator import row_blocks
 from eqbench.agreement.figure import Figure, critical_value
 from eqbench.agreement.scores import Scores
 
@@ -30,19 +30,22 @@ def allow_for_raters(
     loads = np.bincount(scores.rater)
     if (raters := float(loads.sum() ** 2 / (loads @ loads))) < 2:
         return figures
-    by_rater, by_cell = (
-        ((raters - 1) / raters * _squares_of_sums(groups, effects)).tolist()
-        for groups in (scores.of_each_rater, scores.of_each_cell)
-    )
+    squares = _squares(scores.of_each_rater @ effects), _squares_by_cell(scores.of_each_cell, effects)
+    by_rater, by_cell = ((raters - 1) / raters * np.array(squares)).tolist()
     return [
         _widened(*each, raters, confidence) for each in zip(figures, item_variances, by_rater, by_cell, strict=True)
     ]
 
 
-def _squares_of_sums(groups: csc_array, effects: Floats) -> Floats:
-    """Takes a few columns at a time, since there may be nearly as many groups as scores."""
-    sums = (groups @ effects[:, at] for at in blocks(effects.shape[1], groups.shape[0]))
-    return np.concatenate([np.einsum("ij,ij->j", some, some) for some in sums])
+def _squares(sums: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->j", sums, sums)
+    return squares
+
+
+def _squares_by_cell(cells: csr_array, effects: Floats) -> Floats:
+    """Takes some cells at a time, since there may be nearly as many as scores."""
+    squares: Floats = np.sum([_squares(some @ effects) for some in row_blocks(cells, effects.shape[1])], axis=0)
+    return squares
 
 
 def _widened(

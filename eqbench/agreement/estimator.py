@@ -102,7 +102,8 @@ class Estimator:
         This is to first order. `changes` has a row for each figure, of how it changes when the totals are `nudged`.
         """
         slopes = np.where(np.isnan(changes), 0, changes / self._steps).T.copy()
-        effects, as_they_are = self._projected_without_each_score(slopes), self.projected(slopes)
+        # In this order, the first one's working arrays are freed before the second, the largest of all, is made.
+        as_they_are, effects = self.projected(slopes), self._projected_without_each_score(slopes)
         for at in blocks(len(effects), _CELLS_A_ROW):
             effects[at] -= as_they_are.take(self.scores.item[at], axis=0)
         effects -= np.ones(len(effects)) @ effects / len(effects)
@@ -168,3 +169,8 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """Splits the rows of a table, so that the arrays made from each part stay small."""
     size = max(1, BLOCK_CELLS // max(1, width))
     return (slice(start, min(rows, start + size)) for start in range(0, rows, size))
+
+
+def row_blocks(table: sparse.csr_array, width: int) -> Iterator[sparse.csr_array]:
+    """Yields the `blocks` of a sparse table. A slice of one is a copy, so a small table comes as it is."""
+    return (table if at.stop - at.start == table.shape[0] else table[at] for at in blocks(table.shape[0], width))

@@ -197,11 +197,12 @@ class Scores:
         return membership(self.rater, int(self.rater.max(initial=0)) + 1)
 
     @cached_property
-    def of_each_cell(self) -> csc_array:
+    def of_each_cell(self) -> csr_array:
         """Marks in a row the scores that one rater gave in one cluster."""
-        if self.clusters.count == self.n_items:
-            return membership(np.arange(len(self.item)), len(self.item))
-        return membership(*compact(self.rater * self.clusters.count + self.clusters.of_item[self.item]))
+        cell = self.clusters.of_item[self.item] * self.of_each_rater.shape[0] + self.rater
+        order = np.argsort(cell, kind="stable")
+        starts = np.append(np.flatnonzero(np.diff(cell[order], prepend=-1)), len(cell))
+        return csr_array((np.ones(len(cell)), order, starts), shape=(len(starts) - 1, len(cell)))
 
     @cached_property
     def without_one_score(self) -> tuple[csr_array, Ints, Ints]:

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from eqbench.agreement import Resampling, Scores, alpha, association, cohen_kappa, compare_judge, estimator, resampling
-from eqbench.agreement.arrays import compact
+from eqbench.agreement.arrays import compact, tally
 from eqbench.agreement.association import correlation_matrix
 from eqbench.agreement.brief import compare_briefly
 from eqbench.agreement.concordance import difference_estimator
@@ -79,6 +79,16 @@ def test_the_size_of_a_block_changes_no_figure(monkeypatch):
     monkeypatch.setattr(estimator, "BLOCK_CELLS", 999)
     for figure, expected in zip(figures(), usual, strict=True):
         assert astuple(figure)[:4] == pytest.approx(astuple(expected)[:4], abs=1e-6)
+
+
+@pytest.mark.parametrize("rows", [[0, 0, 0, 2, 2], [2, 0, 2, 0, 0]])
+def test_a_tally_adds_up_each_cell_whatever_the_order_and_leaves_its_arguments_alone(rows):
+    columns, weights, expected = np.array([1, 0, 1, 2, 2]), np.arange(1.0, 6), np.zeros((4, 3))
+    np.add.at(expected, (rows, columns), weights)
+    table = tally(np.array(rows), columns, (4, 3), weights)
+    assert np.array_equal(table.toarray(), expected)
+    assert table.nnz == np.count_nonzero(expected)
+    assert (columns.tolist(), weights.tolist()) == ([1, 0, 1, 2, 2], [1, 2, 3, 4, 5])
 
 
 def test_draws_made_in_blocks_are_those_of_one_call():

@@ -42,7 +42,8 @@ def test_a_command_imports_no_large_library_that_it_does_not_use(eqbench):
     load = after(eqbench, "load", "s", "c.jsonl", "r.csv")
     assert not {*NEVER_NEEDED, "numpy", "eqbench.studies.migrations.0001_initial"} & {*load["modules"]}
     report = after(eqbench, "report", "s", "--html", "r.html")
-    assert not {*NEVER_NEEDED, "eqbench.studies.readers.sources", "eqbench.reports.paper"} & {*report["modules"]}
+    for_other_jobs = {"eqbench.studies.readers.sources", "eqbench.reports.paper", "eqbench.reports.rounds"}
+    assert not (NEVER_NEEDED | for_other_jobs) & {*report["modules"]}
     audit = after(eqbench, "audit", "r.csv", "--json", OMP_NUM_THREADS="3")
     assert not {*NEVER_NEEDED, "eqbench.studies.models"} & {*audit["modules"]}
     assert (load["threads"], report["threads"], audit["threads"]) == ("1", "1", "3")

@@ -7,8 +7,6 @@ from eqbench.console.management.report_options import add_output_arguments, add_
 from eqbench.console.queries.results import named_report
 from eqbench.reports.formats.table import Block
 from eqbench.reports.leaderboard.study import leaderboard
-from eqbench.reports.rounds.formats import summary
-from eqbench.reports.rounds.study import since
 from eqbench.studies.models import Study
 from eqbench.studies.plan.lifecycle import find_study
 
@@ -40,4 +38,8 @@ class Command(EqbenchCommand):
 
 def _against_the_round_before(study: Study) -> Iterator[Block]:
     if earlier := Study.objects.whole().filter(next_round=study).first():
+        # Here, so that a first round's report does not wait for these modules.
+        from eqbench.reports.rounds.formats import summary
+        from eqbench.reports.rounds.study import since
+
         yield from summary(since(earlier).current(study))
