@@ -99,12 +99,16 @@ class Page(Rater):
     def __init__(self, address: str, token: str) -> None:
         super().__init__(address, token)
         self.headers["Accept-Encoding"] = "gzip"
-        self.present = self.held = None
+        # Before the timing, so that each timed cycle has one rating and one item, as a cycle of two requests does.
+        self.open()
+
+    def open(self) -> None:
+        self.present = self.request("POST", "assignments/")["id"]
+        self.held = self.request("PUT", f"assignments/{self.present}/next/")["id"]
 
     def cycle(self) -> None:
         if not self.held:
-            self.present = self.request("POST", "assignments/")["id"]
-            self.held = self.request("PUT", f"assignments/{self.present}/next/")["id"]
+            self.open()
         answer = json.dumps({"scores": SCORES, "next": {"id": self.held}})
         leased = self.request("PUT", f"assignments/{self.present}/rating/", answer)["next"]
         self.present, self.held = self.held, leased and leased["next"] and leased["next"]["id"]

@@ -1,5 +1,6 @@
 """What keeps a rater's cycle quick, and that its shortcuts change no answer."""
 
+import gzip
 import json
 import sqlite3
 import threading
@@ -21,6 +22,7 @@ from eqbench.studies.database import sql
 from eqbench.studies.models import Rater, Rating, Study
 from eqbench.web import serving
 from eqbench.web.api import QuickJSONRenderer
+from tests.annotation.test_ahead import page_in
 from tests.annotation.test_api import RaterClient
 from tests.support import ANSWER, make_study
 
@@ -40,6 +42,23 @@ def test_a_cycle_takes_few_queries_and_none_from_the_orm():
     assert len(statements(captured)) <= (18 if connection.vendor == "sqlite" else 23)
     # The ORM quotes its tables, and takes far longer to build a query than it takes to run.
     assert [query for query in statements(captured) if '"studies_' in query or '"annotation_' in query] == []
+
+
+def test_the_pages_cycle_takes_few_queries_too():
+    page = page_in(make_study(4, human_sample=4))
+    page.move_on()
+    with CaptureQueriesContext(connection) as captured:
+        assert page.move_on()["next"]
+    assert len(statements(captured)) <= (19 if connection.vendor == "sqlite" else 23)
+
+
+def test_an_item_is_compressed_for_a_client_that_accepts_it():
+    client = RaterClient(make_study(1))
+    plain, packed = (client.post("/api/v1/assignments/", headers={"Accept-Encoding": way}) for way in ("", "gzip, br"))
+    assert (plain.get("Content-Encoding"), packed["Content-Encoding"]) == (None, "gzip")
+    assert all("Accept-Encoding" in response["Vary"] for response in (plain, packed))
+    assert json.loads(gzip.decompress(packed.content))["messages"] == plain.json()["messages"]
+    assert int(packed["Content-Length"]) == len(packed.content) < len(plain.content) / 2
 
 
 @pytest.mark.parametrize(
