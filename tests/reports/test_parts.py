@@ -1,7 +1,8 @@
 """Only the parts of a result whose inputs changed are computed again, and the result is that of a fresh start."""
 
 import random
-from collections import Counter
+from collections import ChainMap, Counter
+from itertools import combinations
 
 import pytest
 
@@ -13,19 +14,65 @@ from eqbench.reports.models import CacheEntry
 from eqbench.reports.parts import Parts
 from eqbench.reports.study_report import PSEUDONYMOUS, computed_report, study_report
 from eqbench.studies.loading.load import load_records
-from eqbench.studies.models import Rater, Rating
+from eqbench.studies.models import Rater, Rating, Study
 from eqbench.studies.plan.lifecycle import note_change
 from eqbench.studies.ratings.raters import erase, set_exclusion
+from tests.pairs import pair, pair_study
 from tests.reports.ranked import Ranked
 from tests.reports.support import leaves
 from tests.support import RUBRIC, item, make_raters, score
+from tests.turns import talk, turn_study
 
 pytestmark = pytest.mark.django_db
 TAGS = {"key": "mood", "question": "Which moods?", "tags": ["glad", "sad"], "intensity": {"min": 1, "max": 5}}
 
 
-class Changes:
-    """A study with three kinds of dimension, and the things that can happen to it."""
+class Happenings:
+    """What can happen to a study of any kind."""
+
+    def anyone(self, kind):
+        return self.random.choice(self.study.raters.filter(kind=kind, calibrated_from=[]).order_by("pk"))
+
+    def exclusion(self):
+        rater = self.anyone("human")
+        set_exclusion(rater, None if rater.excluded_for else Rater.ExclusionReason.SPEED)
+
+    def hidden_judge(self):
+        judge = self.anyone("judge")
+        self.edit(self.study.raters.filter(pk=judge.pk), hidden=not judge.hidden)
+
+    def moved_rater(self):
+        self.edit(self.study.raters.filter(pk=self.anyone("human").pk), group=self.random.choice(["expert", "crowd"]))
+
+    def calibration(self):
+        self.study.raters.get_or_create(name="j2 calibrated", kind="judge", calibrated_from=["j2"])
+        note_change(self.study)
+
+    def edit(self, rows, **fields):
+        rows.update(**fields)
+        note_change(self.study)
+
+    def renamed_rater(self):
+        name = f"a{self.random.random()}"
+        self.edit(self.study.raters.filter(pk=self.anyone("human").pk), name=name, pseudonym=name[:12])
+
+    def other_analysis(self):
+        plan = {"crowd": not self.study.crowd, "epsilon": 0.15, "threshold_data": {"min_items": 10, "margin": 0.2}}
+        self.edit(Study.objects.all(), **plan)
+
+    def other_reference(self):
+        self.edit(Study.objects.all(), reference_group="expert")
+
+    def check(self, kinds):
+        for kind in kinds:
+            getattr(self, kind)()
+            for cached, compute in ((PSEUDONYMOUS, computed_report), (LEADERBOARD, leaderboard)):
+                kept, fresh = cached.current(self.study), compute(self.study)
+                assert leaves(kept.to_dict()) == pytest.approx(leaves(fresh.to_dict()), abs=1e-9), kind
+
+
+class Changes(Happenings):
+    """A study of transcripts with three kinds of dimension, and the things that can happen to it."""
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -43,9 +90,6 @@ class Changes:
         kind, keys = "judge" if name[0] == "j" else "human", keys or self.ranked.quality
         given = ((key, *each) for key in keys for each in self.answer().items() if each[0] != "warmth")
         load_records(self.study, [score(key, name, value, kind=kind, dimension=on, **more) for key, on, value in given])
-
-    def anyone(self, kind):
-        return self.random.choice(self.study.raters.filter(kind=kind, calibrated_from=[]).order_by("pk"))
 
     def some_items(self):
         return self.random.sample(sorted(self.ranked.quality), self.random.choice([5, 31, 33]))
@@ -82,24 +126,48 @@ class Changes:
     def new_details(self):
         load_records(self.study, [item(self.some_items()[0], model="m1", scenario="s99")], replace=True)
 
-    def exclusion(self):
-        rater = self.anyone("human")
-        set_exclusion(rater, None if rater.excluded_for else Rater.ExclusionReason.SPEED)
 
-    def hidden_judge(self):
-        judge = self.anyone("judge")
-        self.edit(self.study.raters.filter(pk=judge.pk), hidden=not judge.hidden)
+class OfAnotherUnit(Happenings):
+    """A study of pairs or of turns."""
 
-    def moved_rater(self):
-        self.edit(self.study.raters.filter(pk=self.anyone("human").pk), group=self.random.choice(["expert", "crowd"]))
+    def __init__(self, unit, seed):
+        self.random, self.is_on_pairs = random.Random(seed), unit == "pair"
+        if self.is_on_pairs:
+            pairs = [pair(a, b, at) for a, b in combinations(["m1", "m2", "m3"], 2) for at in range(11)]
+            self.study, self.keys = pair_study(["m1", "m2", "m3"], 11, pairs), [each.key for each in pairs]
+        else:
+            self.study, self.keys = turn_study(), [f"c{at}@{turn}" for at in range(33) for turn in (1, 2)]
+            load_records(self.study, [talk(f"c{at}", 2, model=f"m{at % 3}") for at in range(33)])
+        for name in ("ann", "bob", "j1", "j2"):
+            self.rate(name, self.keys)
 
-    def calibration(self):
-        self.study.raters.get_or_create(name="j2 calibrated", kind="judge", calibrated_from=["j2"])
-        note_change(self.study)
+    def answer(self, key):
+        number, choice = self.random.randint, self.random.choice
+        if self.is_on_pairs:
+            return {(key, "warmth"): number(-5, 5), (key, "pick"): choice(["A", "tie", "B"])}
+        mood = {choice(["glad", "sad"]): number(1, 7)}
+        return {(key, "warmth"): number(1, 5), (key, "mood"): mood, (key.partition("@")[0], "overall"): number(1, 5)}
 
-    def edit(self, rows, **fields):
-        rows.update(**fields)
-        note_change(self.study)
+    def rate(self, name, keys, **more):
+        kind, given = "judge" if name[0] == "j" else "human", ChainMap(*map(self.answer, keys))
+        records = [score(key, name, value, kind=kind, dimension=on, **more) for (key, on), value in given.items()]
+        load_records(self.study, records, replace=True)
+
+    def one_rating(self):
+        self.rate("cy", self.random.sample(self.keys, 1))
+
+    def one_score_replaced(self):
+        self.rate("j2", self.random.sample(self.keys, 1))
+
+    def new_judge(self):
+        self.rate("j0", self.keys[:31])
+
+    def new_group(self):
+        self.rate("dee", self.keys, group="expert")
+        self.rate("eve", self.keys, group="expert")
+
+    def repeat(self):
+        self.rate("j1", self.keys[:9], **{"sides_swapped": True} if self.is_on_pairs else {"repeat": 1})
 
 
 KINDS = [
@@ -111,11 +179,18 @@ KINDS = [
 @pytest.mark.parametrize("seed", [0])
 def test_after_any_changes_the_results_are_those_of_a_fresh_start(seed):
     changes = Changes(seed)
-    for kind in ["skip", *changes.random.sample(KINDS, len(KINDS))]:
-        getattr(changes, kind)()
-        for cached, compute in ((PSEUDONYMOUS, computed_report), (LEADERBOARD, leaderboard)):
-            kept, fresh = cached.current(changes.study), compute(changes.study)
-            assert leaves(kept.to_dict()) == pytest.approx(leaves(fresh.to_dict()), abs=1e-9), kind
+    changes.check(["skip", *changes.random.sample(KINDS, len(KINDS))])
+
+
+@pytest.mark.parametrize(
+    ("unit", "kinds"),
+    [
+        ("pair", ["calibration", "repeat", "one_score_replaced", "renamed_rater", "other_analysis"]),
+        ("turn", ["new_group", "one_rating", "new_judge", "other_reference", "hidden_judge"]),
+    ],
+)
+def test_so_are_those_on_pairs_and_turns_and_after_a_change_of_the_plan(unit, kinds):
+    OfAnotherUnit(unit, seed=0).check(kinds)
 
 
 @pytest.fixture
