@@ -24,7 +24,7 @@ from eqbench.reports.models import CacheEntry
 from eqbench.reports.parts import Parts
 from eqbench.reports.results import Result
 from eqbench.studies.hashing import hash_of
-from eqbench.studies.models import Rating, Study
+from eqbench.studies.models import QUEUED, Rating, Study
 from eqbench.studies.plan.lifecycle import lock_study
 
 R = TypeVar("R", bound=Result)
@@ -153,7 +153,8 @@ class CachedResult(Generic[R]):
         entry = self._entries(study).only("fingerprint", "computed_at", "seconds", column).first()
         if entry and entry.fingerprint == fingerprint:
             return read(entry)
-        may_lag = bool(is_watched and entry and but_for_ratings and entry.fingerprint.startswith(but_for_ratings))
+        has_only_new_ratings = bool(entry and but_for_ratings and entry.fingerprint.startswith(but_for_ratings))
+        may_lag = is_watched and has_only_new_ratings and _awaits_ratings(study)
         scores = ratings * min(len(study.rubric.dimensions), _MOST_SCORES_A_RATING) / self.times_quicker
         is_small = scores <= MAX_SCORES_IN_A_REQUEST / (self.less_while_rating if may_lag else 1)
         # Only computing it tells whether a group has ratings.
@@ -183,6 +184,11 @@ class CachedResult(Generic[R]):
                 if not stored.update(**fields):
                     CacheEntry.objects.create(study=study, kind=self.kind, **fields)
         return result, CacheEntry(**fields)
+
+
+def _awaits_ratings(study: Study) -> bool:
+    """Once the last one is in, there are no raters to make way for, and the final result should not wait."""
+    return study.items.regular().filter(QUEUED).exists()
 
 
 def _after_a_rest(entry: CacheEntry) -> datetime:

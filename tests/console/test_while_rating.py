@@ -76,6 +76,18 @@ def test_the_api_and_an_admins_own_change_still_get_a_current_result(admin, rank
     assert (BEHIND in page, "j2" in page) == (False, True)
 
 
+@pytest.mark.parametrize("path", ["", "leaderboard/", "overview/"])
+def test_after_the_last_rating_a_small_studys_page_has_the_final_result_at_once(admin, monkeypatch, path):
+    monkeypatch.setattr(cache, "MAX_SCORES_IN_A_REQUEST", 500)
+    ranked = Ranked(3, 11).by_people(2).rate("j")
+    ranked.rate("cy", items=ranked.drawn[2:])
+    one_more_rating(ranked.study)
+    admin.read(path)
+    one_more_rating(ranked.study)
+    page = admin.read(path)
+    assert (BEHIND in page, "Provisional" in page, Job.objects.count()) == (False, False, 0)
+
+
 def test_the_job_rests_while_ratings_arrive_but_not_after_another_change(admin, ranked, monkeypatch):
     admin.read()
     monkeypatch.setattr(cache, "MAX_SCORES_IN_A_REQUEST", 50)
