@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import BinaryField, Count, F, Func, Max, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import BinaryField, F, Func, Max, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import Exact
 from numpy.typing import NDArray
 
@@ -43,14 +43,14 @@ class Search:
     def _listing(self) -> tuple[Entries | None, list[int]]:
         """Returns the study's entries, or None if they are of no use, and the ids of the items that have none."""
         entries = SearchEntry.objects.filter(study=self.study.pk)
-        count, last = entries.aggregate(count=Count("*"), last=Max("pk")).values()
         # An entry's names are on lines of their own.
-        if not count or "\n" in self.words:
+        if "\n" in self.words or not (count := entries.count()):
             return None, []
+        if count == self.study.items.count():
+            return entries, []
         # The job may be adding more.
-        entries, new_ids = entries.filter(pk__lte=last), []
-        if count != self.study.items.count():
-            new_ids = list(entries.lacking(self.study.items.all()).values_list("pk", flat=True)[:MAX_NEW_ITEMS])
+        entries = entries.filter(pk__lte=entries.aggregate(last=Max("pk", default=0))["last"])
+        new_ids = list(entries.lacking(self.study.items.all()).values_list("pk", flat=True)[:MAX_NEW_ITEMS])
         return (entries, new_ids) if len(new_ids) < MAX_NEW_ITEMS else (None, [])
 
     def _items(self, entries: Entries | None, new_ids: list[int]) -> QuerySet[Item]:
@@ -120,8 +120,7 @@ def _having(words: str, texts: Texts) -> list[int]:
     """Reads the texts, and returns the numbers of those that have the words."""
     # With a join, PostgreSQL might read every text first.
     has_them = Text.objects.filter(pk=OuterRef("digest")).values(has=Mentions("messages", words))
-    read = TextNumber.objects.filter(_is_among("pk", texts)).annotate(has=Subquery(has_them))
-    return [number for number, has in read.values_list("pk", "has") if has]
+    return list(TextNumber.objects.filter(_is_among("pk", texts), Subquery(has_them)).values_list("pk", flat=True))
 
 
 def _is_among(column: str, texts: Texts) -> "Exact[Any]":

@@ -25,12 +25,8 @@ def spelled_with(letters: str) -> Q:
     if letters.isascii():
         # It finds the same words as the pattern, in about half the time.
         return Q(Contains(Lower(Collate("spelling", "C")), letters.lower()))
-    return Q(spelling__iregex=_plain_text(letters))
-
-
-def _plain_text(words: str) -> str:
-    """Returns a regular expression for PostgreSQL, where ILIKE takes half as long again."""
-    return f"***={words}"
+    # The prefix makes the rest plain text.
+    return Q(spelling__iregex=f"***={letters}")
 
 
 class Mentions(Func):
@@ -53,5 +49,6 @@ class Mentions(Func):
 
     def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
         column, _parameters = compiler.compile(self.source_expressions[0])
-        in_a_message = f"SELECT 1 FROM jsonb_array_elements({column}) message WHERE message ->> 'content' ~* %s"
-        return f"EXISTS ({in_a_message})", [_plain_text(self.words)]
+        # A path stops at the first message that has them, and copies none. Its flags mean any case, and plain text.
+        path = f'$[*].content ? (@ like_regex {json.dumps(self.words, ensure_ascii=False)} flag "iq")'
+        return f"jsonb_path_exists({column}, %s::jsonpath)", [path]
