@@ -215,6 +215,34 @@ def test_copies_archives_and_generated_conversations_are_indexed(tmp_path):
     assert len(indexed_words()) == 3
 
 
+def test_a_search_finds_nothing_of_another_study():
+    load(study := make_study(), [transcript("a", "Ann keeps bees")])
+    load(other := make_study(name="other"), [transcript("a", "Zelda keeps ferrets"), transcript("b", "Ann keeps bees")])
+    index()
+    searches = ("ferrets", "keeps ferrets", "keeps bees")
+    assert [found(study, words) for words in searches] == [[], [], ["a"]]
+    assert [found(other, words) for words in searches] == [["a"], ["a"], ["b"]]
+
+
+def test_a_search_is_plain_text_and_never_matches_the_json_around_it():
+    texts = ['a "b" c', "a\\b c", "a\nb c", "a\\nb c", "caf\xe9 au", "a\x7f\x01 c", "$.* (x) ' %s", "\U0001f642 c"]
+    load(study := make_study(), [transcript(f"k{at}", f"{text}!") for at, text in enumerate(texts)])
+    for _ in ("by reading", "by the index"):
+        assert [found(study, text) for text in texts] == [[f"k{at}"] for at in range(len(texts))]
+        assert found(study, "nb c") == ["k3"]
+        assert not any(found(study, words) for words in ("e9 au", "u00e9", "assistant", '", "', '":"', "a.b c", "[a]"))
+        index()
+
+
+def test_the_latest_migration_leaves_the_triggers():
+    """A migration that makes SQLite rebuild a table drops its triggers without a word, and must add them again."""
+    query = "SELECT tgname FROM pg_trigger WHERE NOT tgisinternal"
+    if connection.vendor == "sqlite":
+        query = "SELECT name FROM sqlite_master WHERE type = 'trigger'"
+    wanted = {"studies_item_deleted", "studies_item_changed", "studies_transcript_changed"}
+    assert wanted <= {name for (name,) in sql.rows(query)}
+
+
 def test_a_load_writes_nothing_to_the_index_and_the_job_waits_for_its_end():
     load(study := make_study(), transcripts("a"))
     assert [model.objects.count() for model in (Job, SearchEntry, Word)] == [0, 0, 0]

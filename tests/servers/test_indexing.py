@@ -1,6 +1,8 @@
 """A real server indexes what it finds in its database, unasked."""
 
 import gzip
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 from eqbench.studies.search.building import MIN_ITEMS
 from tests.indexing import INDEX
@@ -18,6 +20,16 @@ import sys; sys.path.insert(0, {str(ROOT)!r})
 from tests.indexing import found, indexed_words
 for study in Study.objects.all():
     print(len(indexed_words()) == Text.objects.count() and bool(found(study, "e")))
+"""
+IN_SMALL_STEPS = f"from eqbench.studies.search import building\nbuilding.TEXTS_AT_A_TIME = 2{INDEX}"
+DIE_BEFORE_THE_THIRD_COMMIT = """
+import os, signal
+from eqbench.studies.search import postings
+def add_and_die(words, add=postings.add):
+    add(words)
+    if 5 in words:
+        os.kill(os.getpid(), signal.SIGKILL)
+postings.add = add_and_die
 """
 
 
@@ -43,3 +55,19 @@ def test_the_first_releases_database_is_indexed_and_a_backup_keeps_the_index(eqb
     eqbench.run("backup", "copy")
     (eqbench.folder / "copy").replace(database)
     assert eqbench.run("shell", "-v0", "-c", COMPARE).split() == ["True"] * 3
+
+
+def kill_a_job_and_finish_with_two(eqbench):
+    eqbench.run("create", "large", "--rubric", "empathy")
+    keys = (f"c{number}" for number in range(100))
+    eqbench.run("load", "large", write_jsonl(eqbench.folder / "c.jsonl", transcripts(*keys)))
+    assert eqbench.attempt("shell", "-c", DIE_BEFORE_THE_THIRD_COMMIT + IN_SMALL_STEPS).returncode == -signal.SIGKILL
+    assert counts(eqbench) == "True 4 1"
+    with ThreadPoolExecutor() as jobs:
+        list(jobs.map(lambda code: eqbench.run("shell", "-c", code), [IN_SMALL_STEPS] * 2))
+    assert counts(eqbench) == "False 100 1"
+    assert eqbench.run("shell", "-v0", "-c", COMPARE).split() == ["True"]
+
+
+def test_a_killed_job_is_finished_by_two_at_once(eqbench):
+    kill_a_job_and_finish_with_two(eqbench)

@@ -12,6 +12,7 @@ from eqbench.console.queries.exports import EXPORTS
 from tests.installation import Installation, scratch_database, wait_until
 from tests.own_servers import pgbouncer_before
 from tests.servers.test_concurrency import KEYS, prepare, rate_until_finished
+from tests.servers.test_indexing import counts, kill_a_job_and_finish_with_two
 from tests.servers.visitors import admin_of
 
 ITEMS, RATERS = 12, 6
@@ -57,3 +58,9 @@ def test_a_study_from_its_load_to_its_restored_archive(pooled, server):
     assert json.loads(again)["dimensions"] == report["dimensions"]
     assert "not PgBouncer's" in eqbench.attempt("backup", "copy").stderr
     assert "ERROR" not in eqbench.log.read_text()
+
+
+def test_the_search_index_is_built_read_and_erased(pooled):
+    kill_a_job_and_finish_with_two(pooled)
+    pooled.run("undo", "large")
+    assert counts(pooled) == "False 0 0"
