@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, distinct, divide, on_both
+from eqbench.agreement.arrays import NO_VARIANCE, Floats, Ints, divide, on_both
 from eqbench.agreement.figure import Figure, critical_value
 
 Method = Literal["pearson", "spearman", "kendall"]
@@ -82,7 +82,7 @@ class _Series:
     @cached_property
     def levels(self) -> tuple[Ints, Ints]:
         """Returns each score's place among the distinct values, and how often each of those occurs."""
-        codes = distinct(self.values).searchsorted(self.values)
+        codes = np.unique(self.values, return_inverse=True)[1]
         return codes, np.bincount(codes)
 
     @property

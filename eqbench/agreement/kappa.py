@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eqbench.agreement.arrays import Floats, Ints, on_both
+from eqbench.agreement.arrays import Floats, Ints, distinct, on_both
 from eqbench.agreement.figure import Figure
 
 Weights = Literal["unweighted", "linear", "quadratic"]
@@ -58,9 +58,11 @@ def kappas_of_runs(
 def _mean_distance(values: Floats, others: Floats, weights: Weights) -> Floats:
     """Returns the mean distance from each of `values` to all of `others`, unweighted or linear."""
     ordered, n = np.sort(others), len(others)
-    below = ordered.searchsorted(values)
+    # A scale has few points, however many scores there are.
+    below = ordered.searchsorted(points := distinct(values))
     if weights == "unweighted":
-        return 1 - (ordered.searchsorted(values, side="right") - below) / n
-    running = np.concatenate([[0], ordered.cumsum()])
-    distance: Floats = (values * (2 * below - n) + running[-1] - 2 * running[below]) / n
-    return distance
+        distance = 1 - (ordered.searchsorted(points, side="right") - below) / n
+    else:
+        running = np.concatenate([[0], ordered.cumsum()])
+        distance = (points * (2 * below - n) + running[-1] - 2 * running[below]) / n
+    return distance[points.searchsorted(values)]
