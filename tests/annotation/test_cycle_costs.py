@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from queue import SimpleQueue
 from types import SimpleNamespace
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from django.db import OperationalError, connection
@@ -70,7 +70,7 @@ def test_an_item_is_compressed_for_a_client_that_accepts_it():
         ("post", "", {"Authorization": "Bearer wrong"}),
         ("get", "", {}),
         ("options", "", {}),
-        ("get", f"{uuid4()}/", {"Accept-Language": "es"}),
+        ("get", f"{UUID(int=1)}/", {"Accept-Language": "es"}),
         ("put", "no/such/route/", {}),
     ],
 )
