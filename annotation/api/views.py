@@ -74,8 +74,11 @@ class Skipped(Commented):
 
 
 @cache
-def _serializer(shape: type[StrictSerializer]) -> StrictSerializer:
-    """Requests share one, which holds none of their data. A new one would first copy all its fields."""
+def _serializer(shape: type[StrictSerializer], _language: str) -> StrictSerializer:
+    """Requests share one, which holds none of their data. A new one would first copy all its fields.
+
+    Each language has its own, because a field keeps a message in the language in which it first gave it.
+    """
     return shape()
 
 
@@ -97,7 +100,7 @@ class RaterView(TokenView):
         return is_stale or (is_in_a_live_norming(self.rater) and has_answers_due(self.rater))
 
     def body(self, shape: type[StrictSerializer]) -> Any:
-        return _serializer(shape).run_validation(self.request.data)
+        return _serializer(shape, translation.get_language()).run_validation(self.request.data)
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         self.language = language_of(request)

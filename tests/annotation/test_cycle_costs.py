@@ -163,3 +163,13 @@ def test_a_writer_takes_the_lock_once_it_is_free(locked):
     sqlite_backend.time.sleep = lambda seconds: holder.rollback()
     waiting.set_autocommit(False, force_begin_transaction_with_broken_autocommit=True)
     assert (waiting.connection.in_transaction, holder.in_transaction) == (True, False)
+
+
+def test_a_refusal_is_not_in_the_language_of_an_earlier_request():
+    client = RaterClient(make_study(1))
+    address, messages = f"/api/v1/assignments/{client.next().json()['id']}/draft/", {}
+    for language in ("en", "es"):
+        headers = {"Accept-Language": language}
+        messages[language] = client.patch(address, {"version": -1}, "application/json", headers=headers).text
+    assert "greater than" in messages["en"]
+    assert "mayor o igual" in messages["es"]
