@@ -20,3 +20,6 @@ from eqbench.settings import *  # noqa: E402, F403
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Or each test's client would first list all of the static files.
 WHITENOISE_AUTOREFRESH = True
+# pytest-django knows that a test database is in memory only for Django's own SQLite backend.
+if DATABASES["default"]["ENGINE"] == "eqbench.sqlite":  # noqa: F405
+    DATABASES["default"]["TEST"] = {"NAME": ":memory:"}  # noqa: F405

@@ -224,7 +224,7 @@ def test_no_copy_of_a_frame_is_left(tmp_path, monkeypatch):
 
 def test_every_flag_of_the_command_but_for_its_output_is_a_keyword():
     flags = {flag[2:].replace("-", "_") for flag in _parser()._option_string_actions if flag.startswith("--")}
-    output = {"help", "json", "markdown", "latex", "html", "paper", "fail_unless"}
+    output = {"help", "json", "markdown", "latex", "html", "full_html", "paper", "fail_unless"}
     assert flags - output == {"items", *AuditKeywords.__annotations__}
 
 
