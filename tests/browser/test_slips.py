@@ -121,6 +121,8 @@ def test_a_pair_is_not_submitted_until_b_has_been_opened(site, new_page, how):
     expect(page.locator("#conversation-b")).to_be_visible()
     assert site.exported(study) == []
     page.clock.run_for(2000)
+    # The browser counts taps in a row by the real clock.
+    page.wait_for_timeout(700)
     submit()
     expect(page.locator("#progress-text")).to_contain_text("1 rated")
 
