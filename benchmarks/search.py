@@ -23,7 +23,15 @@ import httpx
 import psycopg
 
 from benchmarks.first_release import TODAY, first_release
-from benchmarks.simulated import CHARACTERS_PER_TURN, SENTENCES, TURNS, conversations, timed, write_transcripts
+from benchmarks.simulated import (
+    CHARACTERS_PER_TURN,
+    SENTENCES,
+    TURNS,
+    browser_of,
+    conversations,
+    timed,
+    write_transcripts,
+)
 from eqbench.studies.hashing import hash_of
 from tests.installation import Installation, scratch_database
 
@@ -117,10 +125,10 @@ def signed_in(eqbench: Installation, workers: int = 1) -> Iterator[httpx.Client]
     """Yields the browser of a new admin of the study "bench", on a server of its own."""
     [account] = json.loads(eqbench.run("invite", "bench", "--researcher", f"admin{time.time_ns()}", "--json"))
     eqbench.sql("UPDATE console_membership SET role = 'admin'")
-    with eqbench.serving(workers=workers) as address, httpx.Client(base_url=address, timeout=600) as browser:
-        browser.get("/sign-in/")
-        form = {"username": account["name"], "password": account["password"]}
-        browser.post("/sign-in/", data=form | {"csrfmiddlewaretoken": browser.cookies["eqbench_csrf"]})
+    with (
+        eqbench.serving(workers=workers) as address,
+        browser_of(address, account["name"], account["password"]) as browser,
+    ):
         yield browser
 
 

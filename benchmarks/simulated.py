@@ -10,7 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -112,6 +112,16 @@ class Page(Rater):
         answer = json.dumps({"scores": SCORES, "next": {"id": self.held}})
         leased = self.request("PUT", f"assignments/{self.present}/rating/", answer)["next"]
         self.present, self.held = self.held, leased and leased["next"] and leased["next"]["id"]
+
+
+@contextmanager
+def browser_of(address: str, name: str, password: str) -> Iterator[httpx.Client]:
+    """Yields a client that is signed in to the console."""
+    with httpx.Client(base_url=address, timeout=600) as browser:
+        browser.get("/sign-in/")
+        token = browser.cookies["eqbench_csrf"]
+        browser.post("/sign-in/", data={"username": name, "password": password, "csrfmiddlewaretoken": token})
+        yield browser
 
 
 def timed(action: Callable[[], object], count: int = 1) -> list[float]:

@@ -14,10 +14,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 from benchmarks.growth.studies import SIZES, Size, write_study
-from benchmarks.simulated import Rater, summary, timed
+from benchmarks.simulated import Rater, browser_of, summary, timed
 from tests.installation import Installation, wait_until
 
 PAGES = {"Report": "", "Leaderboard": "leaderboard/", "Overview": "overview/"}
@@ -29,15 +27,6 @@ def prepare(eqbench: Installation, size: Size) -> None:
     eqbench.run("create", "s", "--rubric", "rubric.toml", "--ratings-per-item", 10)
     eqbench.run("load", "s", "conversations.jsonl", "ratings.csv")
     eqbench.run("shell", "-c", "User.objects.create_superuser('owner', password='simulated')")
-
-
-@contextmanager
-def signed_in(address: str) -> Iterator[httpx.Client]:
-    with httpx.Client(base_url=address, timeout=600) as browser:
-        browser.get("/sign-in/")
-        token = browser.cookies["eqbench_csrf"]
-        browser.post("/sign-in/", data={"username": "owner", "password": "simulated", "csrfmiddlewaretoken": token})
-        yield browser
 
 
 @contextmanager
@@ -66,7 +55,7 @@ def rating(raters: list[Rater], size: Size) -> Iterator[list[float]]:
 
 def time_pages(eqbench: Installation, size: Size, seconds: float) -> None:
     tokens = [each["token"] for each in eqbench.invite("s", RATERS)]
-    with eqbench.serving() as address, signed_in(address) as browser:
+    with eqbench.serving() as address, browser_of(address, "owner", "simulated") as browser:
 
         def read(path: str) -> str:
             return browser.get(f"/studies/s/{path}").raise_for_status().text
