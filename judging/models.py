@@ -137,10 +137,6 @@ class CallQuerySet(models.QuerySet["Call"]):
     def lost(self) -> Self:
         return self.not_under_way().filter(failure=Call.UNANSWERED)
 
-    def of_unknown_cost(self) -> Self:
-        """Leaves out the calls that are under way, whose cost will be known."""
-        return self.not_under_way().filter(usage=Call.Usage.UNKNOWN)
-
     def failed_replies(self) -> Self:
         """Returns the calls whose failure is the model's, and not the server's."""
         return self.filter(failure__in=MODEL_FAILURES).exclude(label=TRUNCATED)
