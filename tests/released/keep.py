@@ -18,6 +18,7 @@ def main():
 
     from tests.every_table import NAMES, fill
     from tests.installation import Installation
+    from tests.public_names import public_names
     from tests.stand_in import StandIn
 
     folder = Path(__file__).parent / version("eqbench")
@@ -34,6 +35,8 @@ def main():
     exports = {name: {what: eqbench.exported(name, what) for what in ("ratings", "transcripts")} for name in NAMES}
     exports["crowd"] |= {what: eqbench.exported("crowd", what) for what in ("gold", "calls")}
     (folder / "exports.json.gz").write_bytes(gzip.compress(json.dumps(exports).encode()))
+    lines = (" ".join([f"{name}:", *sorted(words)]) for name, words in sorted(public_names().items()))
+    (folder / "names.txt").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

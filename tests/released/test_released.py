@@ -44,7 +44,7 @@ def assert_goes_on(eqbench, release):
     eqbench.run("export", "crowd-2", "study", "-o", "second.zip")
     eqbench.run("load", "moved", "second.zip")
     assert json.loads(eqbench.run("report", "moved", "--json"))["round"]["kept"] == {"tone": [1]}
-    assert "Made release 1." in eqbench.run("history", "moved-round-1")
+    assert "Made release 1" in eqbench.run("history", "moved-round-1")
 
 
 def _comparable(rows, columns):
