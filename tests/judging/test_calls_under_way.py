@@ -79,7 +79,7 @@ def test_a_killed_workers_calls_are_listed_as_of_unknown_cost_even_after_a_cance
     assert exported(study, *columns) == [("under_way", "unanswered", "", True, "unknown", None)] * 3
     workers.let_leases_end()
     assert exported(study, *columns) == [("lost", "unanswered", "lost", True, "unknown", None)] * 3
-    assert (run.calls.under_way().count(), run.calls.lost().count()) == (0, 3)
+    assert (run.calls.under_way().count(), run.calls.not_under_way().filter(usage="unknown").count()) == (0, 3)
 
 
 def test_a_lost_call_keeps_its_reservation_against_the_budget(server, workers):

@@ -193,7 +193,7 @@ def test_half_a_reply_never_enters_a_conversation(provider):
 def test_each_cut_off_reply_is_one_failure_and_the_run_goes_on(provider, max_tokens):
     run = judge(make_study(6), model(provider, max_tokens=max_tokens, limit=1))
     assert (failures(), len(provider.requests), run.failed) == (["cut_off"] * 6, 6, 6)
-    unknown = run.calls.filter(usage="unknown").count()
+    unknown = run.calls.not_under_way().filter(usage="unknown").count()
     assert unknown == 6 if isinstance(provider, OpenAI) and max_tokens == 500 else is_billed_as_counted(provider, run)
 
 
